@@ -62,6 +62,8 @@ class Batch:
         None  # all columns, where the backend computes, if they fit at once
     )
     is_float32: tuple[bool, ...] = ()  # by column: the candidates store it so
+    # By candidate: those of the families that have scored it so far.
+    findings: dict[int, list[Finding]] = field(default_factory=lambda: defaultdict(list))
 
     @classmethod
     def of(cls, workspace: Workspace, samples: list[Sample], width: int) -> "Batch":

@@ -27,5 +27,5 @@ class Workspace:
     host: Budget
     budget: Budget  # where the backend computes
     listed: frozenset[str]  # the metrics whose flagged rows are wanted
-    holdout: Holdout | None = None  # while an audit scores its candidates
+    holdout: Holdout | None = None  # while the candidates are scored, and not the holdout itself
     searching: Searching = unwatched
