@@ -77,7 +77,7 @@ class Result:
 
     def __init__(self, record: Record, inputs: Iterable[Path] = ()) -> None:
         self._record = record
-        self._inputs = list(inputs)  # which `save` will not overwrite
+        self._inputs = [path.absolute() for path in inputs]  # which `save` will not overwrite
 
     def __getitem__(self, name: str) -> Array:
         """Return a column's field as [candidate, column], or else a candidate's as [candidate].
@@ -213,7 +213,8 @@ class Result:
         """Raise AssertionError unless every candidate passes this gate, or else the run's own."""
         __tracebackhide__ = True  # so that pytest points at the caller
         record = self._record
-        gate = Gate.of(max, fail_on_different, min) or Gate.recorded(record)
+        given, saved = Gate.of(max, fail_on_different, min), Gate.recorded(record)
+        gate = given.in_place_of(saved) if given else saved
         if not gate or (record.complete and not record.names):
             raise InputError("check needs candidates, and max, min or fail_on_different.")
         if tolerance is not None:

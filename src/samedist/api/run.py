@@ -33,6 +33,7 @@ from samedist.output.writers import TABLE_SUFFIXES, save_table
 from samedist.reading.holdout import Holdout
 from samedist.reading.original import Original
 from samedist.reading.preparing import prepare_original
+from samedist.reading.tables import paths
 from samedist.reading.tables.fingerprints import NO_FILE, Fingerprint
 from samedist.reading.tables.gpu_arrays import Intake
 from samedist.reading.tables.sources import Candidates, Source, real_source
@@ -138,8 +139,10 @@ def run(
     ):
         original.leave_gpu()
     candidates = Candidates(given, original.flat, intake, reference.files)
-    inputs = [*reference.files, *candidates.files]
-    check_outputs(request.files, inputs, TABLE_SUFFIXES)
+    others = reference.files
+    if paths.is_path(settings.metadata):
+        others.append(paths.as_input(settings.metadata))
+    check_outputs(request.files, [*others, *candidates.inputs], TABLE_SUFFIXES)
     watcher = Watcher(request.progress, onlooker.search)
     if candidates.count is not None and settings.group_by is None:
         watcher.total = candidates.count + bool(reference.holdout) + study.preludes
@@ -155,7 +158,8 @@ def run(
             execute: Executor = run_job
             if request.is_remote:
                 cluster = Cluster(stack.enter_context(connected(request.scheduler, request.client)))
-                cluster.require_visible([path for path in inputs if path != original.path])
+                files = [*reference.files, *candidates.files]
+                cluster.require_visible([path for path in files if path != original.path])
                 execute = cluster.run_job
             try:
                 if onlooker.first_look and searches_long(original.rows, settings, request):
@@ -167,6 +171,9 @@ def run(
                 raise
             except (Exception, KeyboardInterrupt) as error:
                 stopped_by = error  # caught in here, so that the saved replicates are kept
+            onlooker.finishing()
+            # An iterator has only now told all its files.
+            check_outputs(request.files, [*others, *candidates.inputs], TABLE_SUFFIXES)
         flagged = {metric: collector.flagged(metric) for metric in sorted(study.listed)}
         for metric, path in request.listings.items():
             save_table(flagged[metric], path)
@@ -194,7 +201,9 @@ def run(
         known = [*original.names, *(skip.name for skip in original.skipped), *collector.ignored]
         for name in settings.ignore:
             Names(list(dict.fromkeys(known))).require(name, "--ignore", original.name)
-    return RunOutcome(record, inputs, stopped_by, flagged, collector.unlisted)
+    return RunOutcome(
+        record, [*others, *candidates.inputs], stopped_by, flagged, collector.unlisted
+    )
 
 
 def _first_look(job: Job[Any], execute: Executor, candidates: Candidates) -> FirstLook:

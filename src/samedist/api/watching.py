@@ -49,6 +49,7 @@ class Onlooker(NamedTuple):
 
     search: Searching = unwatched
     first_look: Callable[[FirstLook], None] | None = None
+    finishing: Callable[[], object] = lambda: None  # the work is over, and only writing is left
 
 
 NOBODY = Onlooker()

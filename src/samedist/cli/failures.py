@@ -9,13 +9,15 @@ import click
 from samedist.cli.status import Status
 from samedist.cli.streams import say, standard_error, standard_output
 from samedist.core.errors import StorageError, one_line
+from samedist.core.signals import like_ctrl_c
 from samedist.output.text import visible
 
 
 @contextmanager
 def reported() -> Iterator[None]:
     try:
-        yield
+        with like_ctrl_c():
+            yield
     except (click.exceptions.Exit, click.Abort):
         raise
     except click.UsageError as error:

@@ -1,11 +1,9 @@
 """What the commands share: checking outputs, running with progress, and the exit status."""
 
-import os
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +14,7 @@ from samedist.cli.status import Status
 from samedist.cli.streams import say, standard_output
 from samedist.core.errors import InputError
 from samedist.core.files import check_outputs, identity
+from samedist.core.signals import uninterrupted
 from samedist.metrics import catalogue
 from samedist.model.record import Command
 from samedist.model.settings import Request, Settings
@@ -43,23 +42,30 @@ def run_command(
     request = Request().updated(given)
     checked_study(command, settings, request)
     real = [path for path in (original, request.holdout) if path]
-    inputs = [Path(os.path.expanduser(path)) for path in (*real, given.get("metadata")) if path]
-    inputs += [file for candidate in candidates for file in paths.expand(candidate, set(), [])]
+    inputs = _inputs([*real, given.get("metadata")], candidates)
     check_outputs([*outputs, *request.files], inputs, writers.SUFFIXES)
 
     candidates = _without(candidates, real)
-    with _stopping_on_termination(), closing(Bars()) as bars:
-        request = replace(request, progress=bars.score)
-        outcome = run(
-            command,
-            PreparedReference.of(original, settings, request),
-            list(candidates),
-            settings,
-            request,
-            onlooker=bars.onlooker,
-        )
-    status = Delivery(form, outputs, show).deliver(outcome.record, outcome.inputs)
+    with ExitStack() as writing:
+        with closing(Bars()) as bars:
+            request = replace(request, progress=bars.score)
+            hold_signals = partial(writing.enter_context, uninterrupted())
+            outcome = run(
+                command,
+                PreparedReference.of(original, settings, request),
+                list(candidates),
+                settings,
+                request,
+                onlooker=bars.onlooker._replace(finishing=hold_signals),
+            )
+        status = Delivery(form, outputs, show).deliver(outcome.record, outcome.inputs)
     return max(status, Status.after(outcome.stopped_by)) if outcome.stopped_by else status
+
+
+def _inputs(others: Sequence[str | None], candidates: Sequence[str]) -> list[Path]:
+    """List what a command reads, so that an output among it is refused before any work."""
+    tables = [table for given in candidates for table in paths.find_tables(given, set(), [])]
+    return [paths.as_input(given) for given in (*others, *candidates) if given] + tables
 
 
 def _without(candidates: tuple[str, ...], real: list[str]) -> tuple[str, ...]:
@@ -77,15 +83,13 @@ def run_clean(original: str, candidate: str, output: Path, **given: Any) -> Stat
     from samedist.reading.tables import rewriting
 
     settings, request = catalogue.resolved(Settings().updated(given)), Request().updated(given)
-    inputs = [Path(os.path.expanduser(path)) for path in (original, given["metadata"]) if path]
-    inputs += paths.expand(candidate, set(), [])
+    inputs = _inputs([original, request.holdout, given["metadata"]], [candidate])
     check_outputs([output, *request.files], inputs, rewriting.SUFFIXES)
-    if any(path.is_dir() and path.resolve() in output.resolve().parents for path in inputs):
-        raise InputError(f"{output} would become a part of one of the inputs. Write it elsewhere.")
-    with _stopping_on_termination(), closing(Bars()) as bars:
+    with closing(Bars()) as bars:
         request = replace(request, progress=bars.score)
         reference = PreparedReference.of(original, settings, request)
         found = cleaned(reference, candidate, settings, request, bars.onlooker)
+    with uninterrupted():
         rewriting.save_rows(found.table, output)
     say("Note: ", found.messages)
     with standard_output() as stdout:
@@ -109,6 +113,7 @@ def run_report(
     if no_detail:
         record.detail = None
     gate = Gate.requested(request)
+    gate = gate and gate.in_place_of(Gate.recorded(record))
     if gating["tolerance"] is not None:
         gate = gate or Gate.recorded(record)
         record = with_tolerance(record, Settings().updated(gating).tolerance)
@@ -116,18 +121,6 @@ def run_report(
         if record.complete and not record.names:
             raise InputError(f"{result} has no candidate to gate.")
         gate.apply(record)
-    status = Delivery(form, outputs, show).deliver(record, [result])
+    with uninterrupted():
+        status = Delivery(form, outputs, show).deliver(record, [result])
     return status if record.complete else max(status, Status.GATE_FAILED)
-
-
-@contextmanager
-def _stopping_on_termination() -> Iterator[None]:
-    """Treat SIGTERM, with which CI and job schedulers stop a run, like Ctrl-C."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)

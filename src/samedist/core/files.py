@@ -26,10 +26,16 @@ def identity(path: Path) -> object:
 
 
 def check_outputs(outputs: list[Path], inputs: list[Path], suffixes: tuple[str, ...]) -> None:
-    read, written = set(map(identity, inputs)), set()
+    """Raise InputError for an output that cannot be written, or that is on or inside an input."""
+    read, written = _contents(inputs if outputs else []), set()
     for path in outputs:
-        if identity(path) in read:
-            raise InputError(f"{path} is one of the inputs, so it will not be overwritten.")
+        for place in (path, *Path(os.path.realpath(path)).parents):
+            if given := read.get(identity(place)):
+                raise InputError(
+                    f"{path} is one of the inputs, so it will not be overwritten."
+                    if identity(path) == identity(given)
+                    else f"{path} is inside {given}, one of the inputs. Write it elsewhere."
+                )
         if path.suffix.lower() not in suffixes:
             raise InputError(f"{path} must end in {' or '.join(suffixes)}.")
         if identity(path) in written:
@@ -39,6 +45,22 @@ def check_outputs(outputs: list[Path], inputs: list[Path], suffixes: tuple[str, 
             if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
                 raise InputError(f"{path} cannot be written: it is read-only, or not a file.")
             tempfile.TemporaryFile(dir=path.resolve().parent).close()
+
+
+def _contents(inputs: list[Path]) -> dict[object, Path]:
+    """Map the identity of each input, and of all that a folder holds or links to, to that input."""
+    found = {identity(given): given for given in inputs}
+    for given in inputs:
+        for parent, folders, files in os.walk(given, followlinks=True):
+            # Hidden folders are never read, and links may lead in a circle.
+            folders[:] = (
+                name
+                for name in folders
+                if not name.startswith(".") and identity(Path(parent, name)) not in found
+            )
+            for name in (*folders, *files):
+                found.setdefault(identity(Path(parent, name)), given)
+    return found
 
 
 @contextmanager

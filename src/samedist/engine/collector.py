@@ -16,6 +16,7 @@ from samedist.metrics.fields import Fields
 from samedist.model.record import Header, OriginalInfo, Record
 from samedist.model.scores import Scores, joined
 from samedist.statistics import ranking, verdict
+from samedist.statistics.fewest_rows import mark_too_few_rows
 from samedist.statistics.generators import generators
 
 
@@ -107,6 +108,7 @@ class Collector(Generic[Summary]):
             header.detail = detail_of(original, settings, holdout_plots, plots)
         record = Record(**vars(header), scores=scores, holdout=holdout or None)
         verdict.judge(record)
+        mark_too_few_rows(record)
         study.conclude(record, settings, summaries, next(iter(of_holdout), None))
         return record
 

@@ -14,6 +14,7 @@ from samedist.metrics.coherence import Coherence
 from samedist.metrics.copies.family import Copied
 from samedist.metrics.family import Family, Needs
 from samedist.metrics.relations import Relation
+from samedist.metrics.repeats import Repeated
 from samedist.metrics.rules.family import Broken
 from samedist.metrics.rules.syntax import parse
 from samedist.model.column_metrics import COLUMN_METRICS, COMPUTED
@@ -26,6 +27,7 @@ FAMILIES: list[Family[Any]] = [
     Coherence(),
     Copied(),
     Broken(),
+    Repeated(),
     Risks(),
     Detection(),
     Utility(),

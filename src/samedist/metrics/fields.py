@@ -37,6 +37,7 @@ _OF_CANDIDATE = (
         DType.BOOL,
         True,
     ),
+    Field("too_few_rows", "Too few rows", "It is under the gate's floor on rows.", DType.BOOL),
     Field("error", "Error", "Why the candidate could not be read.", DType.TEXT),
 )
 _OF_BOOTSTRAP = (

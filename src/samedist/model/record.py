@@ -13,7 +13,7 @@ from samedist.model.detail import Detail
 from samedist.model.saving import SPARSE, Absent
 from samedist.model.scores import WHOLE, Scores
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 Command: TypeAlias = Literal["compare", "bootstrap", "power", "audit"]
 
 
@@ -96,6 +96,7 @@ class RunSettings:
     sizes: tuple[int, ...] | None = field(default=None, metadata=SPARSE)
     attacks: int | Literal["all"] | None = field(default=None, metadata=SPARSE)
     secret: tuple[str, ...] | None = field(default=None, metadata=SPARSE)
+    known: tuple[str, ...] | None = field(default=None, metadata=SPARSE)
     target: str | None = field(default=None, metadata=SPARSE)
 
     def __post_init__(self) -> None:

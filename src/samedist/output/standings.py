@@ -225,6 +225,8 @@ def gate_demands(record: Record) -> Iterator[str]:
         + ("" if limit.of_table else f" in {limit.column or 'every column'}")
         for limit in gate.limits
     ]
+    if gate.fewest_rows is not None:
+        demands.append(f"a candidate has at least {counted(gate.fewest_rows, 'row')}")
     if gate.fail_on_different:
         tolerance = record.settings.tolerance
         demands.append(

@@ -57,7 +57,8 @@ def summary(record: Record) -> list[str]:
     lines = []
     if not record.complete:
         lines.append("INCOMPLETE: the run was stopped early. These are the candidates it finished.")
-    return [*lines, *_lead(record), *_flaws(record), *_yardstick(record), *drift(record)]
+    lines += [*_lead(record), *_flaws(record), *_too_small(record)]
+    return [*lines, *_yardstick(record), *drift(record)]
 
 
 def of_subgroups(entry: Entry) -> list[str]:
@@ -104,6 +105,15 @@ def _flaws(record: Record) -> list[str]:
     if equal := [record.names[i] for i in order if unexplained[i]]:
         lines.append(f"Possible copy of the original, as every distance is 0: {listed(equal)}.")
     return lines
+
+
+def _too_small(record: Record) -> list[str]:
+    is_small = record.scores.by_candidate["too_few_rows"] == 1
+    failures = record.gate.failures if record.gate else ()
+    if not is_small.any() or any(failure.kind == "too_few_rows" for failure in failures):
+        return []
+    names = listed(record.names[i] for i in record.scores.listing_order() if is_small[i])
+    return [f"Too few rows to rule out a large fault: {names}."]
 
 
 def _yardstick(record: Record) -> list[str]:

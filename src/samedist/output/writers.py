@@ -7,6 +7,7 @@ from typing import IO
 import pyarrow as pa
 
 from samedist.core.files import atomic, check_outputs
+from samedist.core.signals import uninterrupted
 from samedist.model.record import Record
 from samedist.output.document import as_plain
 from samedist.output.tabular import to_arrow, write_csv, write_parquet
@@ -17,12 +18,12 @@ SUFFIXES = (".json", *TABLE_SUFFIXES, ".html", ".xml")
 
 def save(record: Record, path: Path, inputs: list[Path]) -> None:
     check_outputs([path], inputs, SUFFIXES)
-    with atomic(path) as file:
+    with uninterrupted(), atomic(path) as file:
         write(record, path.suffix.lower().removeprefix("."), file)
 
 
 def save_table(table: pa.Table, path: Path) -> None:
-    with atomic(path) as file:
+    with uninterrupted(), atomic(path) as file:
         (write_csv if path.suffix.lower() == ".csv" else write_parquet)(table, file)
 
 

@@ -1,12 +1,14 @@
-"""Fails a candidate that is too small for its pass to mean anything. See docs/gate.md."""
+"""The floor: how many rows a candidate needs for its pass to mean anything. See docs/gate.md."""
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.core.errors import counted
+from samedist.metrics import catalogue
 from samedist.metrics.columns import effective_size, ks_critical
 from samedist.metrics.relations import RELATION
 from samedist.model.record import Cell, Failure, Record
@@ -14,54 +16,108 @@ from samedist.statistics.findings import clause
 from samedist.statistics.rare import g_tests
 from samedist.statistics.verdict import MIN_TESTED_ROWS
 
+# The floor of a run that looks beyond single columns, unless half the original's rows are fewer.
+ROWS_FOR_WHOLE_TABLES = 2000
 # A shuffled candidate fails 19 times in 20 or more, once its relation is beyond the tolerance and
 # the critical distance by this, over the root of the effective size.
 SHUFFLE_MARGIN = 3.4
-# No rows are asked for on account of a weaker relation.
+# Losing a weaker relation is not worth setting the tolerance aside.
 WEAK_RELATION = 0.05
 
 
-def too_few_rows(record: Record) -> Iterator[Failure]:
-    """Judge a run with no subgroups."""
-    if record.paired:
-        yield from _of_cases(record)
-        return
-    by_candidate, n = record.scores.by_candidate, record.original.entities or record.original.rows
-    sizes = by_candidate["entities" if record.entity else "rows"]
-    if_shuffled = np.nan_to_num(by_candidate.get("relation_if_shuffled", 0 * sizes))
-    critical = float(ks_critical(record.settings.alpha / len(record.columns), np.array(1)))
-    is_related = if_shuffled > max(WEAK_RELATION, critical / math.sqrt(max(n, 1)))
-    is_related &= if_shuffled > (tolerance := record.settings.tolerance or 0.0)
+class Floor(NamedTuple):
+    """What each candidate has and needs, as [candidate, case]. A table is one case."""
 
-    def size_to_show(beyond: float) -> Array:
-        return (
-            (critical + SHUFFLE_MARGIN) / np.where(is_related, if_shuffled - beyond, np.inf)
-        ) ** 2
+    sizes: Array
+    needed: Array
+    unit: str
 
-    size = size_to_show(0).clip(max=n / 3)  # that of half the original's rows
-    usual = min(MIN_TESTED_ROWS, math.ceil(n / 2))
-    needed = np.maximum(usual, np.ceil((size * n / np.maximum(n - size, 1e-9)).round(6)))
-    for i in np.flatnonzero(sizes < needed).tolist():
-        what = "a difference" if sizes[i] < usual else "whether its columns were shuffled"
-        cause = f"{record.units(sizes[i])} cannot show {what}; the test needs {needed[i]:,.0f}"
+    @classmethod
+    def of(cls, record: Record, given: int | None) -> "Floor":
+        """Return the usual floor, or else the one that `--min rows` has `given`."""
+        if record.paired:
+            ours, sizes = (record.scores.by_column[name] for name in ("n", "m"))
+            unit = "value"
+        elif record.original.entities and given is None:
+            ours, sizes = np.array(record.original.entities), _counted_entities(record)[:, None]
+            unit = "entity"
+        else:
+            ours, sizes = np.array(record.original.rows), _counted_rows(record)[:, None]
+            unit = "row"
+        is_whole = record.row_columns > 1 and catalogue.families(record.settings.metrics)
+        usual = np.ceil(ours / 2).clip(max=ROWS_FOR_WHOLE_TABLES if is_whole else MIN_TESTED_ROWS)
+        return cls(sizes, np.broadcast_to(usual if given is None else given, sizes.shape), unit)
+
+    @property
+    def is_missed(self) -> Array:
+        return self.sizes < self.needed
+
+
+def mark_too_few_rows(record: Record, given: int | None = None) -> None:
+    is_missed = Floor.of(record, given).is_missed.any(axis=1)
+    record.scores.by_candidate["too_few_rows"] = np.where(record.scores.readable, is_missed, np.nan)
+
+
+def too_few_rows(record: Record, given: int | None) -> Iterator[Failure]:
+    floor, fields = Floor.of(record, given), record.scores.by_candidate
+    rows = floor.sizes if record.paired else _counted_rows(record)[:, None]
+    # A case with no value fails as unscored.
+    for i, j in np.argwhere(floor.is_missed & (rows > 0)).tolist():
+        size, needed = int(floor.sizes[i, j]), int(floor.needed[i, j])
+        told = counted(size, floor.unit)
+        if "repeated" in fields and fields["repeated"][i] > 0:
+            told += ", with repeats counted once,"
+        cause = f"{told} {'is' if size == 1 else 'are'} too few: "
+        if given is None:
+            cause += (
+                f"a pass needs {needed:,}, or it could miss a large fault. To release fewer on "
+                f"purpose, give --min rows={int(rows[i, j])}"
+            )
+        else:
+            cause += f"--min rows asks for {needed:,}"
+        case, metric = (record.described.names[j], "m") if record.paired else (None, "rows")
         yield Failure(
-            "too_few_rows", record.names[i], None, "rows", float(sizes[i]), float(needed[i]), cause
+            "too_few_rows", record.names[i], case, metric, float(size), float(needed), cause
         )
-    if tolerance:
-        is_blind = (sizes >= needed) & (
-            effective_size(np.array(n), sizes) < size_to_show(tolerance)
-        )
-        yield from _without_tolerance(record, is_blind, if_shuffled, sizes)
 
 
-def _without_tolerance(
-    record: Record, is_blind: Array, if_shuffled: Array, sizes: Array
-) -> Iterator[Failure]:
-    """Fail those whose relations differ as shuffled ones would, perhaps within the tolerance."""
-    values, found = record.scores.by_column, dict[int, tuple[float, int]]()
+def _counted_rows(record: Record) -> Array:
+    """Count each candidate's rows. Those that repeat far beyond the original's rate count once."""
+    fields = record.scores.by_candidate
+    if "repeated" not in fields:
+        return fields["rows"]
+    return np.where(fields["repeated"] > 0, fields["distinct_rows"], fields["rows"])
+
+
+def _counted_entities(record: Record) -> Array:
+    """Count each candidate's entities, less the share that only repeats the others' rows."""
+    fields = record.scores.by_candidate
+    if "repeated" not in fields:
+        return fields["entities"]
+    distinct, lacking = fields["distinct_rows"], fields["repeated"] * fields["rows"]
+    return np.ceil(fields["entities"] * np.nan_to_num(distinct / (distinct + lacking), nan=1))
+
+
+def hidden_by_tolerance(record: Record) -> Iterator[Failure]:
+    """Fail lost relations where the tables are too small to show them beyond the tolerance.
+
+    The floor is at most half the original, so with a small one it leaves such tables.
+    """
+    by_candidate, values = record.scores.by_candidate, record.scores.by_column
+    if not (tolerance := record.settings.tolerance) or RELATION.name not in values:
+        return
+    n = record.original.entities or record.original.rows
+    sizes = by_candidate["entities" if record.entity else "rows"]
+    if_shuffled = np.nan_to_num(by_candidate["relation_if_shuffled"])
+    alpha = record.settings.alpha / len(record.columns)
+    critical = float(ks_critical(alpha, np.array(1)))
+    is_blind = if_shuffled > max(WEAK_RELATION, critical / math.sqrt(max(n, 1)), tolerance)
+    shown = (critical + SHUFFLE_MARGIN) / np.sqrt(effective_size(np.array(n), sizes))
+    is_blind &= (if_shuffled - tolerance < shown) & ~(values["differs"] == 1).any(axis=1)
+
+    found: dict[int, tuple[float, int]] = {}
     for name, cells, chances in g_tests(values, 0.0) if is_blind.any() else ():
-        is_found = is_blind[cells[0]] & (chances <= record.settings.alpha / len(record.columns))
-        is_found &= (name == RELATION.name) & ~(values["differs"] == 1).any(axis=1)[cells[0]]
+        is_found = is_blind[cells[0]] & (chances <= alpha) & (name == RELATION.name)
         is_found &= 4 * values[RELATION.name][cells] > if_shuffled[cells[0]]
         for i, j, p in zip(*(a[is_found].tolist() for a in (*cells, chances)), strict=True):
             found[i] = min((p, j), found.get(i, (1, 0)))
@@ -72,13 +128,3 @@ def _without_tolerance(
             f"{why}. {record.units(sizes[i])} are too few to show that this is within the tolerance"
         )
         yield Failure("too_few_rows", record.names[i], None, "rows", float(sizes[i]), None, cause)
-
-
-def _of_cases(record: Record) -> Iterator[Failure]:
-    n, m = (record.scores.by_column[name] for name in ("n", "m"))
-    needed = np.minimum(MIN_TESTED_ROWS, np.ceil(n / 2))
-    for i, j in np.argwhere((m > 0) & (m < needed)).tolist():
-        count, least = float(m[i, j]), float(needed[i, j])
-        cause = f"{counted(int(count), 'value')} cannot show a difference; the test needs {least:g}"
-        case = record.described.names[j]
-        yield Failure("too_few_rows", record.names[i], case, "m", count, least, cause)

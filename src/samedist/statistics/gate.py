@@ -16,9 +16,9 @@ from samedist.model.record import Cell, Failure, FailureKind, GateOutcome, Recor
 from samedist.model.settings import Limits, Request
 from samedist.statistics import ranking
 from samedist.statistics.column_findings import column_findings
-from samedist.statistics.fewest_rows import too_few_rows
+from samedist.statistics.fewest_rows import hidden_by_tolerance, mark_too_few_rows, too_few_rows
 from samedist.statistics.findings import clause, in_subgroups, largest_part
-from samedist.statistics.limits import Limit, column_limits, option_for, parse_limits
+from samedist.statistics.limits import ROWS, Limit, column_limits, option_for, parse_limits
 from samedist.statistics.subgroup_verdict import SCARCE, alpha_shares, whole_table
 
 INCOMPLETE = "The result is incomplete, so it passes no gate."
@@ -31,13 +31,20 @@ _FOUR_IN_FIVE = 0.42
 class Gate:
     limits: tuple[Limit, ...]
     fail_on_different: bool
+    fewest_rows: int | None  # in place of the usual floor
 
     @classmethod
     def of(
         cls, limits: Limits | None, fail_on_different: bool, floors: Limits | None = None
     ) -> "Gate | None":
         parsed = parse_limits(limits) + parse_limits(floors, are_floors=True)
-        return cls(parsed, bool(fail_on_different)) if parsed or fail_on_different else None
+        if not parsed and not fail_on_different:
+            return None
+        return cls(
+            tuple(limit for limit in parsed if limit.metric != ROWS),
+            bool(fail_on_different),
+            max((int(limit.value) for limit in parsed if limit.metric == ROWS), default=None),
+        )
 
     @classmethod
     def requested(cls, request: Request) -> "Gate | None":
@@ -48,9 +55,18 @@ class Gate:
         gate = record.gate
         return cls.of(gate.max, gate.fail_on_different, gate.min) if gate else None
 
+    def in_place_of(self, earlier: "Gate | None") -> "Gate":
+        """Return the gate that follows a saved one. `--min rows` alone only changes its floor."""
+        if earlier and not self.limits and not self.fail_on_different:
+            return replace(earlier, fewest_rows=self.fewest_rows)
+        return self
+
     def apply(self, record: Record) -> None:
         """Record the gate's verdicts."""
         failures = self.failures(record)
+        mark_too_few_rows(record, self.fewest_rows)
+        floors = [str(limit) for limit in self.limits if limit.option == "--min"]
+        floors += [] if self.fewest_rows is None else [f"{ROWS}={self.fewest_rows}"]
         failed = {failure.candidate for failure in failures}
         passed = np.array([record.complete and name not in failed for name in record.names], bool)
         record.scores.by_candidate["passed"] = passed.astype(float)
@@ -61,7 +77,7 @@ class Gate:
             failures,
             self.could_miss(whole_table(record, record.scores), passed),
             self._could_miss_in_subgroup(record, passed),
-            [str(limit) for limit in self.limits if limit.option == "--min"] or None,
+            floors or None,
         )
 
     def failures(self, record: Record) -> list[Failure]:
@@ -69,9 +85,11 @@ class Gate:
             raise InputError(record.ambiguity)
         found = [*_unscored(record), *self._over_table_limits(record), *self._over_limits(record)]
         found += _fatal_findings(record)
+        if self.fail_on_different or self.fewest_rows:
+            found += too_few_rows(record, self.fewest_rows)
         if self.fail_on_different:
             whole = whole_table(record, record.scores)
-            found += [*too_few_rows(whole), *_differing(whole)]
+            found += [*hidden_by_tolerance(whole), *_differing(whole)]
         if record.within:
             found += self._of_subgroups(record)
         order = {record.names[i]: place for place, i in enumerate(record.scores.listing_order())}

@@ -15,6 +15,9 @@ from samedist.model.metrics import Level, Metric
 from samedist.model.settings import Limits
 from samedist.statistics import ranking
 
+# `--min` takes this beside the metrics.
+ROWS = "rows"
+
 
 @dataclass(frozen=True)
 class Limit:
@@ -31,9 +34,17 @@ class Limit:
             value = float(number)
         except ValueError:
             value = math.nan
+        if metric == ROWS and not has_column:
+            if not (is_floor and value >= 0 and value.is_integer()):
+                raise InputError(
+                    f"{'--min' if is_floor else '--max'} {quoted(text)}: the fewest rows are set "
+                    "with --min rows=N, where N is a whole number."
+                )
+            return cls(None, ROWS, value)
         declared = catalogue.metrics().get(metric)
         if is_floor and not (declared and declared.higher_is_better and math.isfinite(value)):
-            names = " or ".join(n for n, m in catalogue.metrics().items() if m.higher_is_better)
+            floored = (n for n, m in catalogue.metrics().items() if m.higher_is_better)
+            names = " or ".join([ROWS, *floored])
             raise InputError(f"--min {quoted(text)} must be METRIC=VALUE, where METRIC is {names}.")
         if not is_floor and declared and declared.higher_is_better:
             raise InputError(

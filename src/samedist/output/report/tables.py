@@ -127,6 +127,8 @@ def ranking(
             j = places[worst := entry.value("worst_column")]
             text = f"{worst} ({entry.by_column('distance')[j]:.3f})"
             row += [TableCell(text, link=to_column(i, j)), *(whole(entry.value(n)) for n in sizes)]
+            if entry.value("too_few_rows") == 1:
+                row[-1] = row[-1]._replace(text=f"{row[-1].text} (too few)", tone="warning")
         rows.append(row + [NOTHING] * (len(headings) - len(row)))
     return split(headings, rows, entries)
 

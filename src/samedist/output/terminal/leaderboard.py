@@ -14,6 +14,7 @@ from samedist.statistics import ranking
 from samedist.statistics.generators import CONFIDENCE
 
 MOST_CANDIDATES = 20
+TOO_FEW_ROWS = "!"
 
 
 def leaderboard(record: Record) -> Iterator[Piece]:
@@ -34,6 +35,8 @@ def leaderboard(record: Record) -> Iterator[Piece]:
         legend = [f"Ranked by score, the mean distance plus {parts}; lower is better."]
     legend.append(f"differ: the columns that do, beyond chance at alpha {settings.alpha:g}")
     legend[-1] += f" and beyond {settings.tolerance:g}." if settings.tolerance else "."
+    if any(row["#"].startswith(TOO_FEW_ROWS) for row in rows):
+        legend.append(f"{TOO_FEW_ROWS}: it has too few rows.")
     if "Median\nTree" in rows[0]:
         legend.append("Median Tree: the mean, from 0 to 2.")
     if "best" in rows[0]:
@@ -65,7 +68,8 @@ def _rows(record: Record, scores: Scores) -> list[dict[str, str]]:
     rows = []
     for i, name in enumerate(scores.names):
         readable = scores.readable[i]
-        row = {"#": number(fields["rank"][i], 0), "candidate": name}
+        mark = TOO_FEW_ROWS if fields["too_few_rows"][i] == 1 else ""
+        row = {"#": mark + number(fields["rank"][i], 0), "candidate": name}
         if ranking.score_is_distinct(record.settings):
             row[rank_by] = number(fields["score"][i])
         row["distance"] = number(fields["distance"][i])

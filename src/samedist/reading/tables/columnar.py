@@ -96,7 +96,9 @@ def _table(
     if fitting >= len(every):
         return arrow_table(checked(every).replace_schema_metadata(schema.metadata), label)
     windows = _Windows(checked, every, max(1, min(WINDOW_COLUMNS, fitting // 2)))
-    return Table(label, schema.names, rows, windows.column, index=index_columns(schema))
+    return Table(
+        label, schema.names, rows, windows.column, index=index_columns(schema), schema=schema
+    )
 
 
 class _Windows:

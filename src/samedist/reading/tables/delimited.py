@@ -80,6 +80,8 @@ def _table(layout: TextLayout, cells: _Cells, missing: tuple[str, ...]) -> Table
         locate=layout.locate,
         separator=layout.separator,
         encoding=layout.file.encoding,
+        has_bom=layout.file.has_bom,
+        header=tuple(layout.names[j] for j in kept),
     )
 
 

@@ -66,9 +66,8 @@ def open_object(value: Any, label: str) -> Table | Stack:
 
 
 def arrow_table(table: pa.Table, label: str) -> Table:
-    return Table(
-        label, table.column_names, len(table), table.column, index=index_columns(table.schema)
-    )
+    index = index_columns(schema := table.schema)
+    return Table(label, schema.names, len(table), table.column, index=index, schema=schema)
 
 
 def index_columns(schema: pa.Schema) -> frozenset[int]:

@@ -54,7 +54,14 @@ def read_json_lines(file: TextFile) -> Table:
             return pa.chunked_array([pa.repeat(pa.scalar([], pa.list_(pa.string())), len(table))])
         return table.column(j)
 
-    return Table(file.label, table.column_names, len(table), column, decimal_mark=".")
+    return Table(
+        file.label,
+        table.column_names,
+        len(table),
+        column,
+        decimal_mark=".",
+        holds_nested_text=bool(nested),
+    )
 
 
 def _objects(file: TextFile) -> Iterator[dict[str, Any]]:

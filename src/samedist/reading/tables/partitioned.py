@@ -153,6 +153,8 @@ class _Joined:
             label=label,
             rows=self._starts[-1],
             messages=tuple(message for part in self.parts for message in part.messages),
+            findings=tuple(finding for part in self.parts for finding in part.findings),
+            holds_nested_text=any(part.holds_nested_text for part in self.parts),
             decimal_mark="." if "." in marks else "," if "," in marks else None,
             locate=self._locate,
         )

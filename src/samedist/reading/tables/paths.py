@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeGuard
 
 from samedist.core.errors import InputError, listed
 from samedist.core.files import identity
@@ -14,7 +15,7 @@ from samedist.reading.tables.partitioned import is_parts_folder
 from samedist.reading.tables.stored import COMPRESSED, STANDARD_INPUT, is_pipe
 
 
-def is_path(value: object) -> bool:
+def is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
     return isinstance(value, str | os.PathLike)
 
 
@@ -22,15 +23,18 @@ def is_table_file(path: str | Path) -> bool:
     return str(path).lower().endswith(SUFFIXES)
 
 
-def expand(given: str | os.PathLike[str], taken: set[object], messages: list[str]) -> list[Path]:
-    """List the tables meant. A folder or glob leaves out those in `taken`, and adds to it."""
-    return list(find_tables(given, taken, messages))
+def as_input(given: str | os.PathLike[str]) -> Path:
+    """Return the path that an argument reads from. Standard input may be redirected from a file."""
+    return Path("/dev/stdin" if given == STANDARD_INPUT else os.path.expanduser(given))
 
 
 def find_tables(
     given: str | os.PathLike[str], taken: set[object], messages: list[str]
 ) -> dict[Path, int]:
-    """Return the tables that `expand` lists, each with the number of subfolders that it is in."""
+    """Return the tables meant, each with the number of subfolders that it is in.
+
+    A folder or glob leaves out those in `taken`, and adds to it.
+    """
     text, search = os.path.expanduser(given), _FolderSearch()
     if os.path.isdir(text) and not is_parts_folder(Path(text)):
         search.enter(Path(text), 0)

@@ -29,6 +29,7 @@ class SavedSheet(NamedTuple):
     csv: bytes
     messages: list[str]
     has_percent_formats: bool
+    unchecked: list[str]  # why it passes no gate
 
 
 @dataclass
@@ -55,9 +56,24 @@ def serve() -> None:
 
 
 def _save(workbook: Workbook) -> SavedSheet:
-    sheets, label = _load(workbook), workbook.label
-    sheet = _largest(sheets, workbook)
-    messages = [f"{label}: read {quoted(sheet.name)}, its largest sheet."] * (len(sheets) > 1)
+    label, is_named = workbook.label, workbook.sheet is not None
+    sheets, is_hidden = _load(workbook)
+    sheet = _largest([s for s in sheets if is_named or not is_hidden[s.name]], sheets, workbook)
+    others = [
+        quoted(name) + " (hidden)" * is_hidden[name]
+        for name in (is_hidden if is_named else (s.name for s in sheets))
+        if name != sheet.name
+    ]
+    messages, unchecked = [], []
+    if others:
+        which = quoted(sheet.name) + ("" if is_named else ", its largest visible sheet")
+        messages.append(f"{label}: read {which}, and not {listed(others, 20)}.")
+    if others and not is_named:
+        unchecked.append(
+            f"Its workbook also holds {listed(others, 20)}, which nothing has checked. Delete "
+            "every other sheet or, if they are safe to release, give "
+            f"{_option(workbook, sheet.name)}."
+        )
     markup = read_markup(workbook.content, sheet.name)
     if markup and markup.uncalculated:
         raise InputError(
@@ -75,20 +91,21 @@ def _save(workbook: Workbook) -> SavedSheet:
             f"{label} has {counted(len(merged), 'range')} of merged cells. A range's value was "
             "read in each of its rows, in its first column."
         )
-    return SavedSheet(_as_csv(sheet), messages, any(map(_is_percent, shown.values())))
+    return SavedSheet(_as_csv(sheet), messages, any(map(_is_percent, shown.values())), unchecked)
 
 
-def _load(workbook: Workbook) -> list[_Sheet]:
-    """Load the sheet that is named, or else the visible ones, unless they are blank."""
+def _load(workbook: Workbook) -> tuple[list[_Sheet], dict[str, bool]]:
+    """Load the sheet that is named, or else all but the blank ones. Tell which are hidden."""
     import python_calamine as calamine
 
     book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(workbook.content))
     tables = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
-    names = [s.name for s in tables if s.visible == calamine.SheetVisibleEnum.Visible]
+    is_hidden = {s.name: s.visible != calamine.SheetVisibleEnum.Visible for s in tables}
+    names = list(is_hidden)
     if workbook.sheet is not None:
-        names = [s.name for s in tables if s.name.casefold() == workbook.sheet.casefold()]
+        names = [name for name in names if name.casefold() == workbook.sheet.casefold()]
         if tables and not names:
-            raise _choose(workbook, [s.name for s in tables], f"but not {quoted(workbook.sheet)}")
+            raise _choose(workbook, list(is_hidden), f"but not {quoted(workbook.sheet)}")
 
     def load(name: str) -> _Sheet:
         try:
@@ -97,7 +114,7 @@ def _load(workbook: Workbook) -> list[_Sheet]:
             return _trimmed(book.get_sheet_by_name(name, load_merged_cells=False), [])
         return _trimmed(found, found.merged_cell_ranges)
 
-    return [sheet for sheet in map(load, names) if sheet.rows]
+    return [sheet for sheet in map(load, names) if sheet.rows], is_hidden
 
 
 def _trimmed(found: Any, merged: list[Area]) -> _Sheet:
@@ -115,7 +132,9 @@ def _trimmed(found: Any, merged: list[Area]) -> _Sheet:
     return _Sheet(found.name, {n: [""] * left + row for n, row in rows.items()}, columns, merged)
 
 
-def _largest(sheets: list[_Sheet], workbook: Workbook) -> _Sheet:
+def _largest(sheets: list[_Sheet], filled: list[_Sheet], workbook: Workbook) -> _Sheet:
+    if filled and not sheets:
+        raise _choose(workbook, [s.name for s in filled], "but no visible one with data")
     if not sheets:
         part = "" if workbook.sheet is None else f", sheet {quoted(workbook.sheet)},"
         raise InputError(f"{workbook.label}{part} is empty.")
@@ -128,8 +147,12 @@ def _largest(sheets: list[_Sheet], workbook: Workbook) -> _Sheet:
 def _choose(workbook: Workbook, names: list[str], problem: str) -> InputError:
     return InputError(
         f"{workbook.label} has the sheets {listed(map(quoted, names))}, {problem}. "
-        f"Choose one, as in --sheet {shlex.quote(f'{workbook.path}={names[0]}')}"
+        f"Choose one, as in {_option(workbook, names[0])}"
     )
+
+
+def _option(workbook: Workbook, name: str) -> str:
+    return f"--sheet {shlex.quote(f'{workbook.path}={name}')}"
 
 
 def _is_percent(value: object) -> bool:

@@ -118,6 +118,8 @@ class Candidates:
     intake: Intake
     not_candidates: list[Path]
     messages: list[str] = field(default_factory=list)
+    # Those given, and the tables found by them. An iterator's are known only once they are taken.
+    inputs: list[Path] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._taken = set(map(identity, self.not_candidates))
@@ -189,6 +191,7 @@ class Candidates:
             return [(name, table)]
         files = paths.find_tables(table, self._taken, self.messages)
         self._depths |= files
+        self.inputs += [paths.as_input(table), *files]
         if name is None or len(files) == 1:
             return [(name, file) for file in files]
         return [(f"{name}/{short}", file) for file, short in paths.short_names(files).items()]

@@ -17,6 +17,7 @@ import pyarrow as pa
 from samedist.core.arrays import Array, DeviceArray
 from samedist.core.errors import InputError
 from samedist.core.limits import MAX_COLUMNS, MAX_ROWS
+from samedist.model.findings import Finding
 
 _UNNAMED = re.compile(r"\s*|Unnamed: (\d{1,9})")
 _COMPLAINTS = (
@@ -57,9 +58,15 @@ class Table:
     locate: Callable[[int], str] = row_number
     separator: str | None = None  # of a text file, like its encoding
     encoding: str = "utf-8"
+    has_bom: bool = False
+    header: tuple[str, ...] = ()  # the names as stored, before blanks and repeats were renamed
+    schema: pa.Schema | None = None  # of a table that was stored with types
+    holds_nested_text: bool = False  # JSON's lists and objects were not kept
+    findings: tuple[Finding, ...] = ()  # that it has as a candidate, for how it is stored
 
     def __post_init__(self) -> None:
         check_shape(self.label, self.rows, len(self.names))
+        object.__setattr__(self, "header", self.header or tuple(self.names))
         names = _with_blanks_named(self.names)
         if len(set(map(str.strip, names))) < len(names):
             names = _numbered(names, self.index)

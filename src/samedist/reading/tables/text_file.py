@@ -1,5 +1,6 @@
 """A text file's lines and records, as Python reads them: for its head, and to explain errors."""
 
+import codecs
 import csv
 import io
 import json
@@ -31,6 +32,12 @@ class TextFile:
     @property
     def label(self) -> str:
         return self.stored.label
+
+    @property
+    def has_bom(self) -> bool:
+        marks = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        with self.stored.open() as stream:
+            return bool(stream.read(3).startswith(marks))
 
     def lines(self) -> Iterator[str]:
         with self.open() as text:

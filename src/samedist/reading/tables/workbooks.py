@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from samedist.core.errors import InputError
 from samedist.model.file_rules import name_for
+from samedist.model.findings import Finding
 from samedist.model.settings import Settings
 from samedist.reading.tables import sheets
 from samedist.reading.tables.delimited import read_delimited
@@ -31,8 +32,14 @@ def open_workbook(
     sheet = _convert(file, name_for(file.path, settings.sheet))
     as_saved = replace(settings, separator=",", encoding=())
     table = read_delimited(replace(file, held=pa.py_buffer(sheet.csv)), as_saved, room, expected)
-    messages = (*sheet.messages, *table.messages)
-    return replace(table, messages=messages, percents_are_fractions=sheet.has_percent_formats)
+    return replace(
+        table,
+        messages=(*sheet.messages, *table.messages),
+        percents_are_fractions=sheet.has_percent_formats,
+        findings=tuple(
+            Finding("unchecked_sheet", None, text, fails=True) for text in sheet.unchecked
+        ),
+    )
 
 
 def _convert(file: Stored, name: str | None) -> sheets.SavedSheet:

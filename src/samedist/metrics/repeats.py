@@ -1,0 +1,103 @@
+"""`repeated`: rows that repeat each other far beyond the original's rate. See docs/gate.md."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from samedist.backends.encoded import DistinctRows, Encoded
+from samedist.core.arrays import Array
+from samedist.metrics.family import Batch, Family, Needs, Outcome
+from samedist.metrics.workspace import Workspace
+from samedist.model.findings import Finding
+from samedist.model.metrics import DType, Field, Level, Metric
+
+# A candidate repeats rows if it lacks this share of the distinct rows that fresh ones would have,
+LACKING_SHARE = 0.1
+# and the lack is this many standard deviations.
+DEVIATIONS = 4
+
+REPEATED = Metric(
+    name="repeated",
+    title="Repeated",
+    meaning="The share of rows that repeat an earlier row, if far beyond the original's rate.",
+    level=Level.TABLE,
+    is_share=True,
+    least_columns=2,
+    ranks=False,
+    beside=(Field("distinct_rows", "Distinct rows", "Equal rows count once.", DType.INTEGER),),
+)
+
+
+@dataclass(frozen=True)
+class _Variety:
+    """How varied the original's rows are."""
+
+    by_count: Array  # how many distinct rows stand so many times, or in so many entities
+    no_rows: DistinctRows  # where the backend computes
+
+    def expected(self, ratios: Array) -> Array:
+        """Return the distinct rows of fresh tables so many times its size, erring low.
+
+        That is rarefaction up to its size, and Chao's extrapolation beyond.
+        """
+        left_out = (1 - ratios.clip(max=1))[:, None] ** np.arange(len(self.by_count))
+        seen = ((1 - left_out) * self.by_count).sum(axis=1)
+        once, twice = map(float, self.by_count[1:3])
+        # `twice` is small and noisy where rows are varied, so a high bound stands in for it.
+        unseen = once**2 / (2 * (twice + 3 * twice**0.5 + 9))
+        return seen - unseen * np.expm1(-(ratios - 1).clip(min=0) * once / max(unseen, 1))
+
+
+class Repeated(Family[_Variety | None]):
+    metrics = (REPEATED,)
+    needs = Needs.ROWS
+
+    def fit(self, workspace: Workspace, original: Encoded | None) -> _Variety | None:
+        if not original:
+            return None
+        ops, real = workspace.backend.rows, workspace.original
+        nothing = DistinctRows.of([-1], [(np.zeros(1, np.uint64), np.zeros(1))])
+        with workspace.backend.lasting():
+            no_rows = DistinctRows(*map(ops.place, nothing))
+        if not real.entity:
+            return _Variety(_by_count(workspace, original, no_rows)[0], no_rows)
+        hashes = ops.on_host(original).hashes[0, : real.rows]
+        distinct, places = np.unique(hashes, return_inverse=True)
+        holders = real.entity.entities.holding(places, len(distinct))
+        return _Variety(np.bincount(holders, minlength=3), no_rows)
+
+    def score(self, fitted: _Variety | None, batch: Batch) -> Outcome:
+        if not fitted or not batch.encoded:
+            return Outcome()
+        original, rows = batch.workspace.original, batch.rows
+        distinct = _by_count(batch.workspace, batch.encoded, fitted.no_rows).sum(axis=1)
+        ratios = rows / original.rows
+        design_effect = 1.0
+        if original.entity:
+            ours = len(original.entity.entities)
+            ratios = np.minimum(ratios, [len(s.entities or ()) / ours for s in batch.samples])
+            design_effect = max(1, fitted.by_count.sum() / ours)
+        expected = np.minimum(fitted.expected(ratios), rows)
+        lacking = expected - distinct
+        noise = np.sqrt(design_effect * np.minimum(expected, rows - distinct))
+        repeats = (lacking > LACKING_SHARE * expected) & (lacking > DEVIATIONS * noise)
+        outcome = Outcome(
+            {self.name: np.where(repeats, lacking / rows, 0), "distinct_rows": 1.0 * distinct}
+        )
+        for i in np.flatnonzero(repeats).tolist():
+            outcome.findings[i].append(_finding(int(rows[i]), int(distinct[i])))
+        return outcome
+
+
+def _by_count(workspace: Workspace, encoded: Encoded, no_rows: DistinctRows) -> Array:
+    """Count distinct rows by [table, how many times they stand]."""
+    tables = np.arange(len(encoded.shape.rows))
+    return workspace.backend.rows.multiplicities(encoded, no_rows, 0 * tables, tables).sum(axis=1)
+
+
+def _finding(rows: int, distinct: int) -> Finding:
+    text = (
+        f"{rows - distinct:,} of its {rows:,} rows repeat an earlier row, far beyond the "
+        "original's rate."
+    )
+    return Finding("repeated_rows", REPEATED.name, text, rows=rows - distinct)
