@@ -163,7 +163,7 @@ def run(
                 execute = cluster.run_job
             try:
                 if onlooker.first_look and searches_long(original.rows, settings, request):
-                    look = _first_look(collector.job, execute, candidates)
+                    look = _first_look(collector.job, execute, reference.holdout, candidates)
                     onlooker.first_look(look)
                 sources = listed_inputs.watching(candidates) if listed_inputs else candidates
                 _collect(collector, execute, reference.holdout, sources, watcher)
@@ -206,10 +206,12 @@ def run(
     )
 
 
-def _first_look(job: Job[Any], execute: Executor, candidates: Candidates) -> FirstLook:
+def _first_look(
+    job: Job[Any], execute: Executor, holdout: Source | None, candidates: Candidates
+) -> FirstLook:
     settings = replace(job.settings, copy_sample=Settings.copy_sample, detail=False)
     collector = Collector(Job(job.original, settings, Comparison()))
-    _collect(collector, execute, None, candidates, Watcher())
+    _collect(collector, execute, holdout, candidates, Watcher())
     return FirstLook(collector.record(complete=True), collector.unlisted)
 
 
@@ -244,8 +246,8 @@ def _collect(
         gather(
             collector.holdout, replace(job.study, of_holdout=True, listed=frozenset()), [holdout]
         )
-    if holdout and catalogue.audited(job.settings.metrics):
+    if holdout and "copied" in job.settings.metrics:
         (part,) = collector.holdout.parts.values()
-        repeats_rows = part.finished.scores.by_candidate["possible_copy"][0] == 1
+        repeats_rows = part.finished.scores.by_candidate.get("copied", [0])[0] > 0
         job = replace(job, holdout=Holdout.read(holdout, job.original, job.settings, repeats_rows))
     gather(collector.candidates, job.study, sources)

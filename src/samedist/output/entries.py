@@ -73,7 +73,7 @@ class Entry:
     def unjudged(self) -> list[Metric]:
         """The tests for a flaw that apply to it, and could not be made."""
         metrics = catalogue.of_families(self.record.settings.metrics, Level.TABLE)
-        tests = (m for m in metrics if m.is_tested and self.record.row_columns >= m.least_columns)
+        tests = (m for m in metrics if m.flaw and self.record.row_columns >= m.least_columns)
         return [m for m in tests if np.isnan(self.value(m.name)) and not self.is_holdout]
 
     @property

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from samedist.core.errors import counted, listed
 from samedist.metrics import catalogue
 from samedist.model.findings import Finding
-from samedist.model.metrics import Flaw, Level
+from samedist.model.metrics import Flaw, Level, Metric
 from samedist.model.record import Failure, Record
 from samedist.output import enough_rows, summary
 from samedist.output.entries import Entry
@@ -72,7 +72,7 @@ def _likeness(record: Record, entry: Entry) -> tuple[str, Tone, str]:
         return flaws[0].badge, "bad", f"It {joined([flaw.verb for flaw in flaws])}. {sentence}"
     if entry.is_invalid:
         return "Invalid", "bad", f"It is invalid. {sentence}"
-    if unjudged := [metric.title.lower() for metric in entry.unjudged]:
+    if unjudged := [_risk_name(metric) for metric in entry.unjudged]:
         return "Not judged", "warning", f"The risk of {joined(unjudged)} is not known. {sentence}"
     if entry.value("possible_copy") == 1:
         return "Possible copy", "warning", "Every distance is 0, so it may be the original itself."
@@ -85,6 +85,10 @@ def _likeness(record: Record, entry: Entry) -> tuple[str, Tone, str]:
             f"No one column differs, but the whole table does (p = {p:.3f}).",
         )
     return "Alike", "good", sentence
+
+
+def _risk_name(metric: Metric) -> str:
+    return metric.flaw.noun if metric.flaw and not metric.is_tested else metric.title.lower()
 
 
 def _why_it_fails(failures: list[Failure]) -> str:

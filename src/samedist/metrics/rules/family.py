@@ -43,6 +43,12 @@ def _learned(original: Original, settings: Settings) -> _Learned:
     return original.derived.get(_Learned, make)
 
 
+def steps(original: Original, settings: Settings) -> dict[str, tuple[int, int]]:
+    """Return the compared column and the step of each rule of form, by the rule's text."""
+    rules = _learned(original, settings).rules
+    return {rule.text: (rule.check.columns[0], rule.step) for rule in rules if rule.step}
+
+
 def _rulebook(learned: _Learned, original: Original, settings: Settings) -> _Rulebook:
     def described(rule: Rule) -> RuleInfo:
         names = tuple(original.columns[j].name for j in rule.check.columns)

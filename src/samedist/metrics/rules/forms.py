@@ -44,5 +44,6 @@ def _in_steps(column: Sampled) -> Rule | None:
                 text, breach = "is a whole day", f"a time of day in {name}"
             elif step == 1:
                 text, breach = "is a whole number", f"a fraction in {name}"
-            return Rule("form", f"{name} {text}", Check(breaks, (column.place,)), breach)
+            check = Check(breaks, (column.place,))
+            return Rule("form", f"{name} {text}", check, breach, step=step)
     return None

@@ -33,6 +33,7 @@ class Rule:
     overfit: int = 0
     chance_entities: int = 0  # that fresh real data would break it in, if it has entities
     strays: tuple[Check, ...] = ()  # those of its columns' codings
+    step: int | None = None  # of a rule of form; days for a date
 
     @property
     def chance_rows(self) -> int:
