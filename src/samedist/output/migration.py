@@ -26,7 +26,7 @@ ADDED = {
             if field.name.startswith(("combin", "related_in"))
         ),
     },
-    4: {"too_few_rows", "membership_columns"},
+    4: {"too_few_rows"},
 }
 
 

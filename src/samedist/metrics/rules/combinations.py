@@ -41,7 +41,9 @@ def combinations(columns: list[Sampled], real: RealRows) -> Iterator[Rule]:
     codes = [evaluated(coding.codes, [column]) for coding, column in coded.items()]
     pairs = [(codings[i], codings[j]) for i, j in promising_pairs(codings, codes, real.threads)]
     # Ranges are joined along the second column first.
-    pairs = [(b, a) if a.is_ordered and not b.is_ordered else (a, b) for a, b in pairs]
+    pairs = [
+        (b, a) if (b.is_ordered, b.name) < (a.is_ordered, a.name) else (a, b) for a, b in pairs
+    ]
     for pair, tally in zip(pairs, _tallies(pairs, real), strict=True):
         if rule := _rule(*pair, tally, real.rows):
             yield rule

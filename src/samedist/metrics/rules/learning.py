@@ -17,12 +17,12 @@ from samedist.reading.original import Original
 
 
 def learn(original: Original, settings: Settings) -> list[Rule]:
-    """Return the rules by kind. They depend on no setting, and not on the order of the rows."""
+    """Return the rules by kind. They depend on no setting, nor on the order of rows or columns."""
     real, rules = RealRows(original, settings), []
-    given = len(original.columns) - bool(original.entity)  # an entity's size is no part of a row
-    for group in column_groups(given) if original.rows >= LEAST_ROWS else ():
+    for group in column_groups(len(real.column_order)) if original.rows >= LEAST_ROWS else ():
         columns = real.sampled(group)
         with np.errstate(all="ignore"):  # what overflows or is undefined makes no rule
             found = [*sums(columns, real.rows), *orders(columns, real.rows), *forms(columns)]
             rules += [*real.counted(found), *combinations(columns, real), *constants(columns, real)]
-    return sorted(rules, key=lambda rule: get_args(RuleKind).index(rule.kind))
+    kinds = get_args(RuleKind)
+    return sorted(rules, key=lambda rule: (kinds.index(rule.kind), sorted(rule.check.columns)))

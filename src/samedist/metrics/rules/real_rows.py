@@ -3,6 +3,7 @@
 An original on the GPU stays there, and only the sample comes to the host.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -13,8 +14,9 @@ from samedist.backends.base import Backend
 from samedist.backends.cpu.backend import CpuBackend
 from samedist.backends.cpu.expressions import Evaluator
 from samedist.backends.rules import Program, Tables
-from samedist.core.arrays import Array, as_slice
+from samedist.core.arrays import Array, DeviceArray, as_slice, slices
 from samedist.core.memory import Budget
+from samedist.metrics.column_order import by_content
 from samedist.metrics.rules.programs import programs
 from samedist.metrics.rules.quantity import Quantity, origin_days
 from samedist.metrics.rules.rule import Rule
@@ -25,6 +27,7 @@ from samedist.reading.columns.column import Column
 from samedist.reading.original import Original
 
 SAMPLE_ROWS = 4096
+GATHERED_VALUES = 1 << 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +92,12 @@ class RealRows:
         room = Budget.on_host(settings.memory_limit).values
         self._width = len(original.columns) if self._on_gpu else max(1, room // original.rows)
 
+    @cached_property
+    def column_order(self) -> list[int]:
+        return by_content(self._original)
+
     def sampled(self, span: range) -> list[Sampled]:
-        """Return some columns. Their rows do not depend on the order of the original's."""
+        """Return some columns. Neither they nor their rows keep the original's order."""
         if columns := self._on_gpu:
             with self._backend.stream():
                 by_row = columns.in_row_order[as_slice(span)].transpose(1, 0)
@@ -105,7 +112,7 @@ class RealRows:
             values = on_host[i] if values is None else values[self._chosen]
             column = self._original.columns[j]
             found.append(Sampled(j, column, values, grid.is_float32, grid.fewest_named, counts))
-        return found
+        return [found[j - span.start] for j in self.column_order if j in span]
 
     def values(self, place: int) -> Array:
         """Return all the rows of a column, on the host."""
@@ -145,11 +152,18 @@ class RealRows:
     @cached_property
     def _chosen(self) -> Array:
         size = min(self.rows, SAMPLE_ROWS)
-        on_host = (self.values(j)[None] for j in range(len(self._original.columns)))
         with self._backend.stream():
-            parts = [self._on_gpu.in_row_order] if self._on_gpu else on_host
-            rows = self._backend.rules.sample(parts, self.rows, size)
+            rows = self._backend.rules.sample(self._parts(), self.rows, size)
         return np.random.default_rng(0).permutation(rows)  # so that equal rows are not adjacent
+
+    def _parts(self) -> Iterator[Array | DeviceArray]:
+        """Yield the columns in their `column_order`, a few at a time, as [column, row]."""
+        order = np.array(self.column_order)
+        if not (columns := self._on_gpu):
+            yield from (self.values(j)[None] for j in order.tolist())
+            return
+        for some in slices(len(order), max(1, GATHERED_VALUES // self.rows)):
+            yield columns.in_row_order[columns.device.upload(order[some])]
 
     def _programs(self, checks: list[Check]) -> list[tuple[list[int], Program]]:
         return programs(checks, self._width, range(self._width) if self._on_gpu else ())

@@ -138,11 +138,10 @@ def _signs(values: Array, slack: Array, chosen: Array, patterns: Array) -> Array
 
 def _rule(terms: list[_Term], signs: Array, is_product: bool, rows: int) -> Rule | None:
     """Make the rule: exact if the sample allows that, and else to each column's rounding."""
-    target, added, taken = (
-        terms[0],
-        [term for term, sign in zip(terms[1:], signs[1:], strict=True) if sign < 0],
-        [term for term, sign in zip(terms[1:], signs[1:], strict=True) if sign > 0],
-    )
+    target = terms[0]
+    others = sorted(zip(terms[1:], signs[1:], strict=True), key=lambda pair: pair[0].sampled.name)
+    added = [term for term, sign in others if sign < 0]
+    taken = [term for term, sign in others if sign > 0]
     used = [target, *added, *taken]
     columns = [term.sampled for term in used]
     if not added or signs @ [term.sampled.is_date for term in terms]:  # 1970 must cancel

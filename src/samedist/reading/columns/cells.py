@@ -1,5 +1,6 @@
 """What reading any kind of column shares: plain Arrow types, missing cells, distinct values."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +10,14 @@ import pyarrow.compute as pc
 from samedist.core.arrays import Array
 from samedist.core.errors import quoted
 from samedist.core.limits import MAX_CELL_BYTES
+from samedist.model.detail import FEWEST_ROWS
 
 # Missing among numbers, dates and booleans, in any letter case. Among text they are labels.
 NA_WORDS = ("na", "n/a", "nan", "null", "none", "nat", "<na>", "#n/a", "\\n", ".")
+# One person's name or number may recur too, so only such as `?`, `unknown` or `not stated` is told.
+_WORD_FOR_MISSING = re.compile(
+    r"((not?|don't|prefer not to) )?[^\d\s@]{1,12}|#DIV/0!", re.IGNORECASE
+)
 _SPACE = " \t\r\n\v\f\xa0\u2002\u2003\u2007\u2009\u202f\u3000\u200b\ufeff\0\x1a"
 # Full-width characters and a word processor's punctuation and spaces, as they would be typed.
 PLAIN_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | dict(
@@ -45,12 +51,31 @@ class Dialect:
 
 
 class ColumnError(Exception):
-    """A fault in a column's cells. The caller adds the table and the column to the message."""
+    """A fault in a column's cells. The caller adds the table and the column to the message.
 
-    def __init__(self, problem: str, row: int | None = None, garbled: Array | None = None) -> None:
+    The message is safe to tell of real data. `quoting` may show the cell, for a candidate.
+    """
+
+    def __init__(
+        self,
+        problem: str,
+        row: int | None = None,
+        garbled: Array | None = None,
+        quoting: str | None = None,
+    ) -> None:
         super().__init__(problem)
+        self.quoting = quoting or problem
         self.row = row
         self.garbled = garbled  # flags by row, where the fault is in some cells and not the column
+
+
+def problem_of(error: Exception, may_quote: bool) -> str:
+    """Word an error in reading a column. A library's own words may show a cell too."""
+    if isinstance(error, ColumnError):
+        return error.quoting if may_quote else str(error)
+    if may_quote:
+        return str(error)
+    return "a cell is damaged or out of range for its type. --ignore leaves a column out."
 
 
 @dataclass(frozen=True)
@@ -74,11 +99,17 @@ class Distinct:
     def by_row(self, by_value: Array, null: float = np.nan) -> Array:
         return np.append(by_value, np.array(null, by_value.dtype)).take(self.index)
 
-    def error(self, flagged: Array | int, problem: str) -> ColumnError:
-        """Return an error about the first cell that holds a flagged value."""
+    def error(self, flagged: Array | int, problem: str, telling: str = "") -> ColumnError:
+        """Return an error about the first cell that holds a flagged value.
+
+        `telling` words the problem in a way that gives cells away.
+        """
         value = flagged if isinstance(flagged, int) else int(np.argmax(flagged))
         row = int(np.argmax(self.index == value))
-        return ColumnError(f"{quoted(str(self.values[value].as_py()))} {problem}", row)
+        text = str(self.values[value].as_py())
+        is_word = self.counts[value] >= FEWEST_ROWS and _WORD_FOR_MISSING.fullmatch(text)
+        told = f"{quoted(text) if is_word else 'the cell'} {problem}"
+        return ColumnError(told, row, quoting=f"{quoted(text)} {telling or problem}")
 
     def unreadable(self, flagged: Array, problem: str) -> ColumnError:
         """Return `error`, with the cells that hold flagged values marked as garbled."""

@@ -135,12 +135,13 @@ def _from_spellings(distinct: Distinct, dialect: Dialect) -> Quantities:
 
 def _only_unit(distinct: Distinct, found: pa.Array, noun: str) -> str | None:
     used = pc.unique(found.drop_null()).to_pylist()
+    advice = "Convert them to one or, if the column holds labels, use --categorical."
     for other in used:
         if units.currency_name(other) != units.currency_name(used[0]):
             raise distinct.error(
                 np.asarray(pc.equal(found, other).fill_null(False)),
-                f"is not in the same {noun} as the cells in {used[0]}. Convert them to one or, if "
-                "the column holds labels, use --categorical.",
+                f"is not in the same {noun} as the cells above it. {advice}",
+                f"is not in the same {noun} as the cells in {used[0]}. {advice}",
             )
     return used[0] if used else None
 
@@ -165,12 +166,10 @@ def _not_a_number(distinct: Distinct, stray: Array, dialect: Dialect) -> ColumnE
             "is a date, but the column is compared as numbers. If the original's numbers count "
             "days, as a spreadsheet's do, save them as dates.",
         )
-    error = distinct.unreadable(stray, f"is not a number. {_OTHERWISE}")
-    if error.row == 0 and distinct.counts[stray].sum() == 1:
-        return ColumnError(
-            f"{error} If this row is the header, remove the line above it.", 0, error.garbled
-        )
-    return error
+    problem = f"is not a number. {_OTHERWISE}"
+    if distinct.counts[stray].sum() == 1 and distinct.index[0] == np.argmax(stray):
+        problem += " If this row is the header, remove the line above it."
+    return distinct.unreadable(stray, problem)
 
 
 def _by_decimal_mark(
@@ -189,10 +188,11 @@ def _by_decimal_mark(
     if settled := _settled_mark(bool(matches(text, ".*,.*").any()), unit, dialect):
         return readings[settled], settled
     first = int(np.argmax(differ))
+    advice = "Give the decimal mark, with --decimal . or --decimal ,"
     raise distinct.error(
         differ,
-        f"could be {readings['.'][first]:g} or {readings[','][first]:g}. "
-        "Give the decimal mark, with --decimal . or --decimal ,",
+        f"has a mark that could stand before decimals or between thousands. {advice}",
+        f"could be {readings['.'][first]:g} or {readings[','][first]:g}. {advice}",
     )
 
 

@@ -20,6 +20,8 @@ from samedist.core.limits import MAX_COLUMNS, MAX_ROWS
 from samedist.model.findings import Finding
 
 _UNNAMED = re.compile(r"\s*|Unnamed: (\d{1,9})")
+# Arrow ends a complaint about a CSV row with that row.
+_QUOTED = re.compile(r"""(got \d+: ).*|(?<!\w)b?['"].*['"]""")
 _COMPLAINTS = (
     *(OSError, EOFError, ValueError, zlib.error, csv.Error, pa.ArrowException),
     *(SyntaxError, tokenize.TokenError),  # a .npy header is a Python literal
@@ -136,6 +138,11 @@ def check_shape(label: str, rows: int, columns: int) -> None:
             raise InputError(f"{label} has {count:,} {noun}; the limit is {limit:,}.")
 
 
+def without_cells(complaint: str) -> str:
+    """Shorten a library's message, and take out what it quotes of the table."""
+    return _QUOTED.sub(r"\1…", " ".join(complaint.split()))[:300]
+
+
 @contextmanager
 def reading(label: str, form: str) -> Iterator[None]:
     """Turn a library's complaint about a file into an InputError that names the file."""
@@ -144,5 +151,5 @@ def reading(label: str, form: str) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except _COMPLAINTS as error:
-        cause = getattr(error, "strerror", None) or " ".join(str(error).split())[:300]
+        cause = getattr(error, "strerror", None) or without_cells(str(error))
         raise InputError(f"{label} cannot be read as {form}: {cause}") from None

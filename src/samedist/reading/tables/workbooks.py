@@ -20,7 +20,7 @@ from samedist.model.settings import Settings
 from samedist.reading.tables import sheets
 from samedist.reading.tables.delimited import read_delimited
 from samedist.reading.tables.stored import Stored
-from samedist.reading.tables.table import KnownNames, Table
+from samedist.reading.tables.table import KnownNames, Table, without_cells
 
 _OUT_OF_MEMORY = re.compile("memory allocation|Cell limit|MemoryError")
 _CHILD = ("-P", "-c", f"import {sheets.__name__} as sheets; sheets.serve()")
@@ -60,7 +60,7 @@ def _convert(file: Stored, name: str | None) -> sheets.SavedSheet:
                 "copy the table to a new workbook."
             )
         cause = complaint.splitlines()[-1].split(": ", 1)[-1]
-        raise InputError(f"{file.label} cannot be read as a spreadsheet: {cause[:300]}")
+        raise InputError(f"{file.label} cannot be read as a spreadsheet: {without_cells(cause)}")
     if isinstance(outcome := pickle.loads(child.stdout), InputError):
         raise outcome
     return outcome
