@@ -13,6 +13,7 @@ from devtools.panels import uneven, visits
 
 RISKS = {"membership": 0.5, "singling_out": 0.0, "linkability": 0.0, "inference": 0.0}
 RISKS_ALONE = {"metrics": "membership", "detail": False}
+NOISES = (0.1, 0.2, 0.3, 0.5, 0.8)
 
 
 def size_of(table):
@@ -64,13 +65,16 @@ POPULATIONS = {
 OPTIONS = {"rare labels": {"categorical": ["street", "job"]}}
 
 
+def public_table(path):
+    table = csv.read_csv(path)
+    return {name: np.array(table[name].to_pylist()) for name in table.column_names}
+
+
 def census(random):
     """Return a name, and an original, a holdout and fresh rows, each of 8,000 × 15."""
     if (folder := Path(os.environ.get("SAMEDIST_TEST_DATA", ""), "adult")).is_dir():
-        tables = (
-            csv.read_csv(folder / f"{name}.csv.gz") for name in ("original", "holdout", "fresh")
-        )
-        return "Adult", [{n: np.array(t[n].to_pylist()) for n in t.column_names} for t in tables]
+        names = ("original", "holdout", "fresh")
+        return "Adult", [public_table(folder / f"{name}.csv.gz") for name in names]
 
     def simulated():
         first, second = people(random, 8000), people(random, 8000)
@@ -92,25 +96,59 @@ def resplit(random, sizes):
     return [rows_of(_whole_census(), rows) for rows in np.split(order, np.cumsum(sizes))[:-1]]
 
 
+def _leaves(codes, flags, drawn, leaf):
+    """Grow a tree that predicts the flags. Yield the real rows and the drawn ones of each leaf."""
+    nodes = [(np.arange(len(codes)), np.arange(len(drawn)))]
+    while nodes:
+        ours, theirs = nodes.pop()
+        centred, splits = flags[ours] - flags[ours].mean(axis=0), [(1e-9, None, None)]
+        for j in range(codes.shape[1] if len(ours) >= 2 * leaf else 0):
+            order = np.argsort(codes[ours, j], kind="stable")
+            cuts, starts = np.unique(codes[ours[order], j], return_index=True)
+            sums = np.add.reduceat(centred[order], starts).cumsum(axis=0)[:-1]
+            left, right = starts[1:], len(ours) - starts[1:]
+            gains = (sums**2).sum(axis=1) / (left * right) * (np.minimum(left, right) >= leaf)
+            splits += [(gains.max(), j, cuts[gains.argmax()])] if len(gains) else []
+        _, j, cut = max(splits, key=lambda split: split[0])
+        if j is None:
+            yield ours, theirs
+            continue
+        for side in (np.less_equal, np.greater):
+            nodes.append((ours[side(codes[ours, j], cut)], theirs[side(drawn[theirs, j], cut)]))
+
+
 def from_trees(random, table, leaf):
     """Draw each column from the real values in a tree's leaf, given the columns before it."""
-    import xgboost
-
     codes = np.column_stack([np.unique(v, return_inverse=True)[1] for v in table.values()])
-    rows = len(codes)
-    donors = [random.integers(0, rows, rows)]
-    settings = {"max_depth": 30, "min_child_weight": leaf, "lambda": 0, "nthread": 1}
-    for j in range(1, len(table)):
-        tree = xgboost.train(settings, real := xgboost.DMatrix(codes[:, :j], codes[:, j]), 1)
-        drawn = xgboost.DMatrix(np.column_stack([codes[d, k] for k, d in enumerate(donors)]))
-        ours, theirs = (tree.predict(matrix, pred_leaf=True).ravel() for matrix in (real, drawn))
-        order = np.argsort(ours)
-        donors.append(
-            order[
-                random.integers(*(ours[order].searchsorted(theirs, s) for s in ("left", "right")))
-            ]
-        )
-    return {name: values[d] for (name, values), d in zip(table.items(), donors, strict=True)}
+    drawn, made = np.empty_like(codes), {}
+    for j, (name, values) in enumerate(table.items()):
+        # A label has a flag of its own, and a number one for each quantile that it is over.
+        if values.dtype.kind in "UO":
+            flags = codes[:, j, None] == np.unique(codes[:, j])
+        else:
+            flags = codes[:, j, None] > np.unique(np.sort(codes[:, j])[:: 1 + len(codes) // 16])
+        donors = np.empty(len(codes), int)
+        for ours, theirs in _leaves(codes[:, :j], flags, drawn, leaf):
+            donors[theirs] = random.choice(ours, len(theirs))
+        drawn[:, j], made[name] = codes[donors, j], values[donors]
+    return made
+
+
+def smoothed(random, table, real, rare=10):
+    """Add noise to each number that few real rows have, as wide as its 50 neighbours lie."""
+
+    def moved(values, known):
+        distinct, counts = np.unique(known, return_counts=True)
+        if known.dtype.kind not in "fi" or len(pool := distinct[counts < rare]) < 50:
+            return values
+        places = pool.searchsorted(values)
+        below, above = (pool.take(places + step, mode="clip") for step in (-25, 25))
+        width = np.minimum(values - below, above - values).clip(min=np.diff(pool).min())
+        drawn = np.abs(values + width * random.uniform(-1, 1, len(values)) - pool[0]) + pool[0]
+        drawn = drawn.round().astype(int) if known.dtype.kind == "i" else drawn
+        return np.where(np.isin(values, pool), drawn, values)
+
+    return {name: moved(values, real[name]) for name, values in table.items()}
 
 
 def copying(share, real, fresh):
@@ -128,6 +166,28 @@ def blurred(random, table, noise):
         return values + (steps.round().astype("m8[D]") if values.dtype.kind == "M" else steps)
 
     return {name: moved(values) for name, values in table.items()}
+
+
+def measurements(random, rows, is_skewed=False):
+    """Eight related numbers, and a label that they tell a little of."""
+    shared = random.normal(size=(rows, 1))
+    values = 0.5 * shared + random.normal(size=(rows, 8))
+    table = dict(zip("abcdefgh", (np.exp(values / 2) if is_skewed else values).T, strict=True))
+    grades = np.digitize(shared[:, 0] + 2 * random.normal(size=rows), [-2, -0.5, 0.5, 2])
+    return table | {"grade": np.array(list("VWXYZ"))[grades]}
+
+
+def blurring_cases():
+    """Yield a name, a secret, an original, a holdout, and the original blurred by each noise."""
+    random = np.random.default_rng(0)
+    source, (*real, _) = census(random)
+    for name, secret, (original, holdout) in (
+        ("8 normal numbers", "grade", [measurements(random, 2000) for _ in range(2)]),
+        ("8 skewed numbers", "grade", [measurements(random, 2000, True) for _ in range(2)]),
+        ("people", "height", [people(random, 2000) for _ in range(2)]),
+        (source, "occupation", real),
+    ):
+        yield name, secret, original, holdout, [blurred(random, original, n) for n in NOISES]
 
 
 def swapped(random, table, share):

@@ -209,7 +209,7 @@ def test_arrays_on_the_gpu_are_attacked_there(random, gpu):
     assert_close(comparable(result), comparable(audited(real, stack, holdout, device="cpu")))
 
 
-def test_launches_do_not_grow_and_no_candidates_row_is_downloaded(random, emulator):
+def test_launches_do_not_grow_and_a_candidate_is_downloaded_once(random, emulator):
     def traffic(rows, columns):
         real, holdout, candidate = (random.normal(size=(n, columns)) for n in (100, 100, rows))
         reference = samedist.Reference(real, holdout=holdout, copy_sample=20, **RISKS_ALONE)
@@ -220,4 +220,4 @@ def test_launches_do_not_grow_and_no_candidates_row_is_downloaded(random, emulat
 
     small, wide, long = traffic(1000, 4), traffic(1000, 12), traffic(1500, 12)
     assert small[0] == wide[0] == long[0]
-    assert long[1] - wide[1] <= 500 * 16  # a row's number and its hash
+    assert long[1] - wide[1] <= 500 * (16 + 8 * 12)  # a row's number, its hash and its values

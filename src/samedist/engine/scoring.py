@@ -154,11 +154,14 @@ def _measure(batch: Batch, with_curves: bool) -> tuple[ColumnCurves, dict[str, O
         batch.staged = slab.blocks if len(slab.span) == len(workspace.original.columns) else None
         del slab  # before the next columns are read
     batch.by_column, batch.is_float32 = columns.by_column(), tuple(is_float32)
-    return columns.curves, {
-        family.name: family.score(fitted(family, workspace, batch.is_float32, batch.width), batch)
-        for family in catalogue.families(workspace.settings.metrics)
-        if workspace.holdout or Needs.HOLDOUT not in family.needs
-    }
+    outcomes = {}
+    for family in catalogue.families(workspace.settings.metrics):
+        if workspace.holdout or Needs.HOLDOUT not in family.needs:
+            learned = fitted(family, workspace, batch.is_float32, batch.width)
+            outcomes[family.name] = family.score(learned, batch)
+            for i, findings in outcomes[family.name].findings.items():
+                batch.findings[i] += findings
+    return columns.curves, outcomes
 
 
 def _finished(batch: Batch, outcomes: dict[str, Outcome]) -> Finished:

@@ -186,6 +186,16 @@ class Settings(ReadingSettings):
             shown_default="every column",
         ),
     )
+    known: tuple[str, ...] = option(
+        (),
+        Option(
+            Topic.AUDITING,
+            checks.texts,
+            "What an outsider knows of a person. It adds attacks by these columns alone.",
+            "COLUMN",
+            repeatable=True,
+        ),
+    )
     attacks: int | None = option(
         4000,
         Option(
@@ -322,6 +332,7 @@ class Keywords(ReadingKeywords, total=False):
     sizes: int | str | Iterable[int] | None
     target: str | None
     secret: str | Iterable[str] | None
+    known: str | Iterable[str] | None
     attacks: int | Literal["all"] | None
     holdout: TableLike
     max: Limits | None

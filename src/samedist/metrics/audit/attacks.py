@@ -1,6 +1,6 @@
 """The attacks. Each is tried alike on people whom the generator saw, and on the holdout's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,12 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from samedist.backends.attacks import Fitting, Secrets
-from samedist.backends.encoded import FAR, Searched
+from samedist.backends.encoded import FAR, Neighbours, Searched
 from samedist.core.arrays import Array
+from samedist.core.errors import listed
+from samedist.metrics.audit.combinations import LONGEST, Combinations, Matches
 from samedist.metrics.audit.intervals import Advantage, Excess
 from samedist.metrics.audit.people import Attacked, RealPeople, Rows
 from samedist.metrics.audit.sampling import evenly
 from samedist.metrics.workspace import Workspace
+from samedist.model.levels import LEVELS
 
 # A row's margin is its gap to so many people of the candidate, less that to the nearest.
 NEIGHBOURS = 8
@@ -27,6 +30,8 @@ SPLITS = ((True, False, False, True), (True, False, True, False))
 ORDERS, LONGEST_CONDITION = 16, 32
 # A column in which fewer targets have a value of their own could not show a risk.
 FEWEST_UNIQUE = 10
+# Noise that blurs a row blurs its secret too, so a guess may then be so many levels off.
+BLURRED_SLACK = 8
 
 NEARNESS = "rows that lie near theirs"
 ABSENCE = "the absence of rows near theirs, unless the generator saw the holdout"
@@ -36,10 +41,44 @@ CONDITIONS = "conditions on a few columns"
 class Attempt(NamedTuple):
     clue: str  # what the attacker goes by; for inference, the secret
     risk: Advantage | Excess
+    columns: tuple[str, ...] = ()  # that give people away, where it is only a few
 
 
-def exact_values(column: str) -> str:
-    return f"their exact values of {column}"
+@dataclass(frozen=True)
+class _Search:
+    """The targets and the candidate in some columns, with one kind of gap."""
+
+    attacks: "Attacks"
+    columns: Array
+    is_linear: bool
+
+    @cached_property
+    def placed(self) -> tuple[Any, Any, Any]:
+        """The targets' levels, the candidate's and the gaps, where the backend computes."""
+        real, workspace = self.attacks.real, self.attacks.workspace
+        ours, theirs = (
+            rows.levels(workspace, self.columns) for rows in (real.targets, self.attacks.candidate)
+        )
+        gaps = real.linear_gaps if self.is_linear else real.gaps
+        return ours, theirs, workspace.backend.rows.place(gaps[self.columns])
+
+    def nearest(self, count: int) -> Neighbours:
+        """Find each target row's nearest people."""
+        (queries, levels, gaps), attacks = self.placed, self.attacks
+        among = Searched(levels, attacks.starts)
+        return attacks.workspace.backend.rows.nearest(queries, among, gaps, count)
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        return self.nearest(NEIGHBOURS)
+
+    @property
+    def margins(self) -> Array:
+        gaps = self.neighbours.gaps
+        return np.where(gaps < FAR, gaps, 0).max(axis=1) - gaps[:, 0]
+
+    def slack(self, secrets: Array) -> Array:
+        return ~self.attacks.real.is_label[secrets] * (BLURRED_SLACK if self.is_linear else 1)
 
 
 @dataclass(frozen=True)
@@ -50,77 +89,109 @@ class Attacks:
 
     def membership(self) -> tuple[list[Attempt], float]:
         """Return the attempts, and the share of seen people picked out at 1% false alarms."""
-        targets, gaps, attempts = self.real.targets, self._nearest, []
-        farther = np.where(gaps < FAR, gaps, 0).max(axis=1)
+        targets, attempts = self.real.targets, []
         # A margin sees blurred copies best, but a candidate with many of each would blind it.
-        scores = [
-            targets.by_person(other - gaps[:, 0]) for other in (farther, self.real.gaps_to_self)
-        ]
-        for by_person in scores:
-            auc, tail = targets.auc(by_person), self._tail(by_person)
-            attempts += [Attempt(NEARNESS, Advantage(auc)), Attempt(NEARNESS, tail)]
+        closeness = targets.by_person(self.real.gaps_to_self - self._whole[0].neighbours.gaps[:, 0])
+        scored = [(NEARNESS, closeness)]
+        scored += [(NEARNESS, targets.by_person(search.margins)) for search in self._whole]
+        for search in self._known:
+            clue = f"{NEARNESS} in {self._listed(search.columns)}"
+            scored.append((clue, targets.by_person(search.margins)))
+        for clue, scores in scored:
+            attempts.append(Attempt(clue, Advantage(targets.auc(scores))))
+            attempts.append(Attempt(clue, self._tail(scores)))
         # Dropping the rows that are near real ones leaves holes where those are.
-        attempts.append(Attempt(ABSENCE, Advantage(auc, -1)))
+        attempts.append(Attempt(ABSENCE, Advantage(targets.auc(closeness), -1)))
+        scored.append((ABSENCE, -closeness))
         if rare := self._rare_values():
-            scores.append(rare[1])
-            attempts.append(Attempt(exact_values(rare[0]), Advantage(targets.auc(rare[1]))))
-        return attempts, max(_picked_out(score, targets.is_seen) for score in (*scores, -scores[1]))
+            attempts.append(self._by_values([rare[0]], Advantage(targets.auc(rare[1]))))
+            scored.append((attempts[-1].clue, rare[1]))
+        attempts += [self._by_values(found.columns, found.of_rare) for found in self._matches]
+        picked_out = [_picked_out(scores, targets.is_seen) for _, scores in scored]
+        picked_out += [m.of_rare.seen for m in self._matches if m.of_rare.unseen <= FALSE_ALARMS]
+        return attempts, max(picked_out)
 
     def singling_out(self) -> Iterator[Attempt]:
         # Narrow conditions are short, and wide ones still fit after values were blurred.
         yield from (Attempt(CONDITIONS, self._conditions(coarse)) for coarse in (False, True))
         targets = self.real.targets
-        for name, rare, held in zip(
-            self.real.names, self.real.rare, self.candidate.held, strict=True
-        ):
+        for j, (rare, held) in enumerate(zip(self.real.rare, self.candidate.held, strict=True)):
             if rare.is_unique.sum() >= FEWEST_UNIQUE:
                 is_found = targets.by_person(np.append(held & rare.is_unique, 0)[rare.places]) > 0
-                yield Attempt(exact_values(name), targets.excess(is_found.astype(float)))
+                yield self._by_values([j], targets.excess(is_found.astype(float)))
+        yield from (self._by_values(found.columns, found.of_unique) for found in self._matches)
 
     def linkability(self) -> Iterator[Attempt]:
-        real, workspace, ops = self.real, self.workspace, self.workspace.backend.rows
+        real, people = self.real, self.candidate.people
         count = int(np.clip(MOST_LINKED_SHARE * self.candidate.people_count, 1, LINKED))
-
-        def nearest_people(columns: Array) -> Array:
-            queries = real.targets.levels(workspace, columns)
-            among = Searched(self.candidate.levels(workspace, columns), self._starts)
-            found = ops.nearest(queries, among, ops.place(real.gaps[columns]), count)
-            return self.candidate.people[found.places]
-
         for split in SPLITS[: len(real.columns) - 1]:
             is_first = np.resize(split, len(real.columns))
-            first, second = (nearest_people(real.by_information[s]) for s in (is_first, ~is_first))
-            is_linked = (first[:, :, None] == second[:, None, :]).any(axis=(1, 2))
-            yield Attempt("", real.targets.excess(real.targets.by_person(is_linked)))
+            for whole in self._whole:
+                first, second = (
+                    people[replace(whole, columns=real.by_information[s]).nearest(count).places]
+                    for s in (is_first, ~is_first)
+                )
+                is_linked = (first[:, :, None] == second[:, None, :]).any(axis=(1, 2))
+                yield Attempt("", real.targets.excess(real.targets.by_person(is_linked)))
 
-    def inference(self, columns: Array) -> Iterator[Attempt]:
-        real, secrets = self.real, Secrets(columns, 1 - self.real.is_label[columns])
-        found = self.workspace.backend.attacks.guess(
-            *self._whole_rows, secrets, self._nearest[:, 0]
-        )
-        for j, is_right in zip(columns.tolist(), found, strict=True):
-            yield Attempt(real.names[j], real.targets.excess(real.targets.by_person(is_right)))
+    def inference(self, secrets: Array) -> Iterator[Attempt]:
+        real, ops = self.real, self.workspace.backend.attacks
+        guesses: list[tuple[int, Array]] = []
+        for search in self._whole:
+            asked = Secrets(secrets, search.slack(secrets))
+            found = ops.guess(*search.placed, asked, search.neighbours.gaps[:, 0])
+            guesses += zip(secrets.tolist(), found, strict=True)
+        unknown = secrets[~np.isin(secrets, real.known)]
+        for search in self._known if len(unknown) else ():
+            guesses += zip(unknown.tolist(), self._guesses(search, unknown), strict=True)
+        for j, is_right in guesses:
+            risk = real.targets.excess(real.targets.by_person(is_right))
+            yield Attempt(real.names[j], risk, (real.names[j],))
 
     @cached_property
-    def _whole_rows(self) -> tuple[Any, Any, Any]:
-        """The targets' levels, the candidate's and the gaps, where the backend computes."""
-        real, workspace = self.real, self.workspace
-        ours, theirs = (
-            rows.levels(workspace, real.columns) for rows in (real.targets, self.candidate)
-        )
-        return ours, theirs, workspace.backend.rows.place(real.gaps)
-
-    @cached_property
-    def _starts(self) -> Any:
+    def starts(self) -> Any:
+        """Where each of the candidate's people begins, or None if each has one row."""
         people = self.candidate.people
         starts = people.searchsorted(np.arange(people[-1] + 2)).astype(np.uint32)
         return None if len(starts) > len(people) else self.workspace.backend.rows.place(starts)
 
     @cached_property
-    def _nearest(self) -> Array:
-        """The gaps [target row, neighbour] to the candidate's nearest people."""
-        (queries, levels, gaps), ops = self._whole_rows, self.workspace.backend.rows
-        return ops.nearest(queries, Searched(levels, self._starts), gaps, NEIGHBOURS).gaps
+    def _whole(self) -> list[_Search]:
+        return self._searches(self.real.columns)
+
+    @cached_property
+    def _known(self) -> list[_Search]:
+        return self._searches(self.real.known) if len(self.real.known) else []
+
+    def _searches(self, columns: Array) -> list[_Search]:
+        """The logarithmic gap sees rows with some cells changed, and the linear one, noise."""
+        kinds = (False,) if self.real.is_label[columns].all() else (False, True)
+        return [_Search(self, columns, is_linear) for is_linear in kinds]
+
+    @cached_property
+    def _matches(self) -> list[Matches]:
+        combinations, known = Combinations(self.real, self.candidate.keys), self.real.known.tolist()
+        found = [combinations.matches(tuple(known))] if known else []
+        for columns in (self.real.searched.tolist(), known):
+            found += [combinations.searched(columns)] if len(columns) > 1 else []
+        return found
+
+    def _by_values(self, columns: Iterable[int], risk: Advantage | Excess) -> Attempt:
+        names = tuple(self.real.names[j] for j in sorted(columns))
+        return Attempt(f"their exact values of {self._listed(columns)}", risk, names)
+
+    def _listed(self, columns: Iterable[int]) -> str:
+        return listed([self.real.names[j] for j in sorted(columns)], LONGEST)
+
+    def _guesses(self, search: _Search, secrets: Array) -> Array:
+        """Mark [secret, target row] where the nearest row in the searched columns gives it away."""
+        nearest = self.candidate.rows[search.neighbours.places[:, 0]]
+        truths, guesses = (
+            rows.levels_on_host(self.workspace, secrets).astype(np.int16)
+            for rows in (self.real.targets, replace(self.candidate, rows=nearest))
+        )
+        are_values = np.maximum(truths, guesses) < LEVELS
+        return np.abs(guesses - truths) <= search.slack(secrets)[:, None] * are_values
 
     def _tail(self, scores: Array) -> Excess:
         """Accuse the highest scores alone. A few exposed people hardly move an AUC."""
@@ -128,7 +199,7 @@ class Attacks:
         found = self.real.targets.excess((scores > highest).astype(float))
         return replace(found, scale=1 - found.unseen)
 
-    def _rare_values(self) -> tuple[str, Array] | None:
+    def _rare_values(self) -> tuple[int, Array] | None:
         """Score each person by their rare values that the candidate has. Name the chief column."""
         targets, total, leads = self.real.targets, np.zeros(len(self.real.targets.is_seen)), {}
         for j in self.real.by_information.tolist():
@@ -137,9 +208,7 @@ class Attacks:
                     np.append(held - held.mean(), 0)[self.real.rare[j].places]
                 )
                 total += scores
-                leads[self.real.names[j]] = (
-                    scores[targets.is_seen].mean() - scores[~targets.is_seen].mean()
-                )
+                leads[j] = scores[targets.is_seen].mean() - scores[~targets.is_seen].mean()
         return (max(leads, key=leads.__getitem__), total.round(9)) if leads else None
 
     def _conditions(self, coarse: bool) -> Excess:

@@ -26,7 +26,11 @@ def position_of(name: str, original: Original, option: str) -> int:
 
 
 def require_named(original: Original, settings: Settings) -> None:
-    """Refuse a secret or a target that cannot be one."""
+    """Refuse a known column, a secret or a target that cannot be one."""
+    known = {position_of(name, original, "--known") for name in settings.known}
+    for name in settings.secret:
+        if position_of(name, original, "--secret") in known:
+            raise InputError(f"{quoted(name)} cannot be both --known and --secret. Leave one out.")
     named = [("--secret", name) for name in settings.secret]
     named += [] if settings.target is None else [("--target", settings.target)]
     for option, name in named:

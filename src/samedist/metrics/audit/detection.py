@@ -11,7 +11,7 @@ from samedist.metrics.audit.boosting import Features, Trees
 from samedist.metrics.audit.frames import Frame, candidate_frames, real_frames
 from samedist.metrics.audit.intervals import Auc, fields_of
 from samedist.metrics.audit.sampling import repeats
-from samedist.metrics.audit.unjudged import obstacle, unjudged
+from samedist.metrics.audit.unjudged import obstacle, tainted, unjudged
 from samedist.metrics.family import Batch, Family, Needs, Outcome
 from samedist.metrics.workspace import Workspace
 from samedist.model.findings import UNJUDGED, Finding
@@ -51,7 +51,10 @@ class Detection(Family[Features]):
         if why := obstacle(batch.workspace):
             return unjudged(batch, why)
         outcome, holdout = Outcome(), real_frames(batch.workspace).holdout
+        outcome.findings |= (left_out := tainted(batch))
         for i, frame in enumerate(candidate_frames(batch)):
+            if i in left_out:
+                continue
             if not (fields := _detected(batch.workspace, fitted, frame, holdout)):
                 text = "It has too few different rows or entities to fit a detector to."
                 outcome.findings[i].append(Finding(UNJUDGED, self.name, text))

@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from samedist.backends.encoded import RARE, BatchShape, Encoded
-from samedist.core.arrays import Array, as_slice, spans
+from samedist.core.arrays import Array, as_slice, on_gpu, spans
 from samedist.core.derived import Derived
-from samedist.metrics.audit.columns import row_columns
+from samedist.metrics.audit.columns import position_of, row_columns
 from samedist.metrics.audit.intervals import Auc, Excess, design_effect
+from samedist.metrics.audit.keys import Keys, RealKeys
 from samedist.metrics.audit.sampling import evenly, in_order, people_of, repeats
 from samedist.metrics.family import Batch
 from samedist.metrics.workspace import Workspace
-from samedist.model.gaps import CODES, gap_tables
+from samedist.model.gaps import CODES, gap_tables, linear_gaps
 from samedist.model.grids import Grids
 from samedist.model.noise import round_to_float32
 from samedist.reading.original import Original
@@ -25,6 +26,10 @@ from samedist.reading.prepared import InMemory, OnDisk, Prepared, sorted_grids
 
 # Of one person, in the attacks that search for each.
 MOST_ROWS_A_TARGET = 4
+# Equal values are found far faster than near ones, so that search takes more people.
+MATCHED_AN_ATTACK = 25
+MOST_SEARCHED = 100  # columns, the most telling
+EVERYONE = slice(None)
 
 
 def pooled(workspace: Workspace) -> Original:
@@ -71,6 +76,11 @@ class Rows:
         encoded = replace(self.encoded, levels=self.encoded.cells) if coarse else self.encoded
         return workspace.backend.rows.take(encoded, columns, np.zeros_like(self.rows), self.rows)
 
+    def levels_on_host(self, workspace: Workspace, columns: Array) -> Array:
+        """Return their levels as [column, row]."""
+        levels = self.levels(workspace, columns)
+        return (workspace.backend.to_host(levels) if on_gpu(levels) else levels)[0, :, :]
+
 
 @dataclass(frozen=True)
 class Targets(Rows):
@@ -101,11 +111,12 @@ class Targets(Rows):
         """Measure how well a score of each person tells the seen from the unseen."""
         return Auc.of(scores, self.is_seen, self.twins)
 
-    def excess(self, successes: Array) -> Excess:
+    def excess(self, successes: Array, among: Array | slice = EVERYONE) -> Excess:
         """Compare an attack's success, from 0 to 1 for each person, on the seen and the unseen."""
-        seen, unseen = successes[self.is_seen], successes[~self.is_seen]
-        weights = np.where(self.is_seen, 1 / len(seen), -1 / len(unseen))
-        effect = design_effect(weights * (successes - successes.mean()), self.twins)
+        successes, is_seen = successes[among], self.is_seen[among]
+        seen, unseen = successes[is_seen], successes[~is_seen]
+        weights = np.where(is_seen, 1 / len(seen), -1 / len(unseen))
+        effect = design_effect(weights * (successes - successes.mean()), self.twins[among])
         return Excess(seen.mean(), len(seen) / effect, unseen.mean(), len(unseen) / effect)
 
 
@@ -135,6 +146,7 @@ class Attacked(Rows):
     """A candidate's distinct rows, each person's together. Repeats would blind the attacks."""
 
     held: list[Array]  # by column: which of the targets' rare values it has
+    keys: Keys
 
 
 class RealPeople:
@@ -156,22 +168,36 @@ class RealPeople:
 
         hashes = on_host.hashes[0, : both.rows] >> np.uint64(2)
         self.targets = Targets.of(encoded, hashes, people, seen_rows, workspace.settings.attacks)
+        most = workspace.settings.attacks and MATCHED_AN_ATTACK * workspace.settings.attacks
+        self.matched = Targets.of(encoded, hashes, people, seen_rows, most)
         self.seen = Rows(encoded, np.arange(seen_rows), seen)
         self.unseen = Rows(encoded, np.arange(seen_rows, both.rows), unseen)
         counts = np.empty((len(self.columns), CODES), np.int64)
         self.rare, self.gaps_to_self = list[RareValues](), np.zeros(len(self.targets.rows), int)
+        self.linear_gaps = np.empty((len(self.columns), CODES, CODES), np.uint8)
+
+        def values_of(j: int) -> Array:
+            panel = both.panel(range(j, j + 1), batch.is_float32[j : j + 1])
+            return panel.grids.host_columns.in_row_order[0]
+
         for j in self.columns.tolist():
             levels = on_host.levels[0, j, : both.rows]
             counts[j] = np.bincount(levels, minlength=CODES)
             gaps = gap_tables(counts[j : j + 1], self.is_label[j : j + 1])[0]
             self.gaps_to_self += gaps.diagonal()[levels[self.targets.rows]]
-            panel = both.panel(range(j, j + 1), batch.is_float32[j : j + 1])
-            (values,) = panel.grids.host_columns.in_row_order
+            values = values_of(j)
+            self.linear_gaps[j] = linear_gaps(values, levels, self.is_label[j])
             self.rare.append(RareValues.of(values, people if entity else None, self.targets.rows))
         self.gaps = gap_tables(counts, self.is_label)
         collisions = (counts**2).sum(axis=1)
         # The most telling first, in an order that the table's own does not change.
         self.by_information = np.lexsort((salts[self.columns], collisions))
+        known = [position_of(n, workspace.original, "--known") for n in workspace.settings.known]
+        self.known = self.by_information[np.isin(self.by_information, known)]
+        self.searched = self.by_information[:MOST_SEARCHED]
+        self.keys = RealKeys(len(self.matched.rows), workspace.host)
+        for j in np.union1d(self.searched, self.known).tolist():
+            self.keys.add(j, values_of(j)[self.matched.rows], salts[j])
 
     def attacked(self, batch: Batch) -> Attacked:
         """Code a batch of one candidate."""
@@ -179,17 +205,25 @@ class RealPeople:
         encoded, held = self._blank(batch.workspace, size), list[Array]()
         settings = replace(batch.workspace.settings, detail=False)
         workspace = replace(batch.workspace, original=self._both, settings=settings)
+        keys = Keys(size, workspace.host)
         for span, blocks, panel in replace(batch, workspace=workspace).slabs():
             (block,) = backend.encoder.staged(blocks, panel)
             backend.encoder.encode([block], panel, span, encoded)
             known = [self.rare[j].ascending if j < len(self.rare) else np.empty(0) for j in span]
             found = backend.attacks.find(block, panel, known)
             held += np.split(found, np.cumsum(list(map(len, known)))[:-1])
+            if wanted := [j for j in span if j in self.keys]:
+                (values,) = batch.on_host(span)
+                for j in wanted:
+                    column = values[:size, j - span.start]
+                    if panel.grids[j - span.start].is_float32:
+                        column = round_to_float32(column)
+                    keys.put(j, self.keys.of(j, column))
         sample = backend.rows.sample(encoded, np.array([size]))
         rows, people = in_order(sample.hashes, people_of(batch.samples[0].entities, size))
         distinct = np.sort(np.unique(sample.hashes[rows], return_index=True)[1])
         people = np.unique(people[distinct], return_inverse=True)[1]
-        return Attacked(encoded, rows[distinct], people, held[: len(self.rare)])
+        return Attacked(encoded, rows[distinct], people, held[: len(self.rare)], keys)
 
     def _encoded(self, batch: Batch) -> Encoded:
         workspace, both = batch.workspace, self._both

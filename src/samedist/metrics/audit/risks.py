@@ -14,7 +14,7 @@ from samedist.metrics.audit.attacks import Attacks, Attempt
 from samedist.metrics.audit.columns import position_of
 from samedist.metrics.audit.intervals import z_of
 from samedist.metrics.audit.people import RealPeople
-from samedist.metrics.audit.unjudged import obstacle, unjudged
+from samedist.metrics.audit.unjudged import obstacle, tainted, unjudged
 from samedist.metrics.family import Batch, Family, Needs, Outcome
 from samedist.metrics.workspace import Workspace
 from samedist.model.findings import UNJUDGED, Finding
@@ -105,7 +105,8 @@ class _Worst(NamedTuple):
     high: float
     bound: float
     clue: str
-    blind: tuple[str, ...]  # the clues of the attempts that could not tell
+    blind: tuple[str, ...]  # the clues by which no attempt could tell
+    columns: tuple[str, ...] = ()
 
 
 class _Fitted(NamedTuple):
@@ -128,14 +129,20 @@ class Risks(Family[_Fitted]):
         if why := obstacle(batch.workspace):
             return unjudged(batch, why)
         real, outcome = fitted.people.get(None, prepare), Outcome()
+        outcome.findings |= (left_out := tainted(batch))
         for i, single in enumerate(batch.singles()):
-            for metric, fields in _attacked(Attacks(batch.workspace, real, real.attacked(single))):
+            if i in left_out:
+                continue
+            attacks = Attacks(batch.workspace, real, real.attacked(single))
+            for metric, worst, others in _attacked(attacks):
+                fields = _fields(metric, worst) | others
                 outcome.put(i, len(batch.rows), fields)
-                outcome.findings[i] += _findings(metric, fields)
+                outcome.findings[i] += _findings(metric, fields, worst.columns)
         return outcome
 
 
-def _attacked(attacks: Attacks) -> Iterable[tuple[Metric, dict[str, Any]]]:
+def _attacked(attacks: Attacks) -> Iterable[tuple[Metric, _Worst, dict[str, Any]]]:
+    """Yield each risk, its worst attempt, and the fields beside it."""
     original, settings = attacks.workspace.original, attacks.workspace.settings
     attempts, picked_out = attacks.membership()
     worst = _worst(attempts, settings)
@@ -143,13 +150,13 @@ def _attacked(attacks: Attacks) -> Iterable[tuple[Metric, dict[str, Any]]]:
         "membership_picked_out": picked_out,
         "membership_clue": worst.clue if worst.low else None,
     }
-    yield MEMBERSHIP, _fields(MEMBERSHIP, worst) | others
+    yield MEMBERSHIP, worst, others
     worst = _worst(attacks.singling_out(), settings)
     others = {"singling_out_clue": worst.clue if worst.low else None}
-    yield SINGLING_OUT, _fields(SINGLING_OUT, worst) | others
+    yield SINGLING_OUT, worst, others
     if len(attacks.real.columns) < 2:
         return
-    yield LINKABILITY, _fields(LINKABILITY, _worst(attacks.linkability(), settings))
+    yield LINKABILITY, _worst(attacks.linkability(), settings), {}
     secrets = {position_of(name, original, "--secret") for name in settings.secret}
     columns = [j for j in attacks.real.by_information.tolist() if j in secrets or not secrets]
     # Some columns' estimates are very noisy, so the largest would mostly be the noisiest.
@@ -157,7 +164,7 @@ def _attacked(attacks: Attacks) -> Iterable[tuple[Metric, dict[str, Any]]]:
     if secrets and worst.blind and not worst.bound:  # a secret that was asked about is not safe
         worst = _Worst(math.nan, math.nan, math.nan, math.nan, "", worst.blind)
     others = {"inferred_column": worst.clue or None, "unjudged_secrets": worst.blind}
-    yield INFERENCE, _fields(INFERENCE, worst) | others
+    yield INFERENCE, worst, others
 
 
 def _worst(given: Iterable[Attempt], settings: Settings, by_low_end: bool = False) -> _Worst:
@@ -166,24 +173,25 @@ def _worst(given: Iterable[Attempt], settings: Settings, by_low_end: bool = Fals
     The high end needs no allowance: it is over the worst risk whenever that one's own is.
     """
     attempts, tail = list(given), (1 - settings.confidence) / 2
+    risks = [attempt.risk for attempt in attempts]
     tails = (tail, settings.alpha / len(Risks.metrics))
     lows, bounds = (
-        np.array([risk.limits(z_of(tail / len(attempts)))[0] for _, risk in attempts])
-        for tail in tails
+        np.array([risk.limits(z_of(tail / len(risks)))[0] for risk in risks]) for tail in tails
     )
-    values = np.array([risk.value for _, risk in attempts])
-    is_blind = np.array([risk.chance_error > BLIND_ERROR for _, risk in attempts])
+    values = np.array([risk.value for risk in risks])
+    is_blind = np.array([risk.chance_error > BLIND_ERROR for risk in risks])
     is_blind &= np.maximum(lows, bounds) <= 0
-    blind = tuple(sorted(a.clue for a, is_so in zip(attempts, is_blind, strict=True) if is_so))
+    seeing = {a.clue for a, is_so in zip(attempts, is_blind, strict=True) if not is_so}
+    blind = tuple(sorted({attempt.clue for attempt in attempts} - seeing))
     if is_blind.all():
         return _Worst(math.nan, math.nan, math.nan, math.nan, "", blind)
     # An attack that did worse than nothing proves no more than one that did nothing.
-    highs = np.array([risk.limits(z_of(tail))[1] for _, risk in attempts]) - values.clip(max=0)
+    highs = np.array([risk.limits(z_of(tail))[1] for risk in risks]) - values.clip(max=0)
     surest = int(np.where(is_blind, -np.inf, lows).argmax())
     value = values[surest] if by_low_end else values[~is_blind].max()
     found = (value, lows.max(), max(value, highs[~is_blind].max()), bounds.max())
     value, low, high, bound = np.clip(found, 0, 1).tolist()
-    return _Worst(value, low, high, bound, attempts[surest].clue, blind)
+    return _Worst(value, low, high, bound, attempts[surest].clue, blind, attempts[surest].columns)
 
 
 def _fields(metric: Metric, worst: _Worst) -> dict[str, Any]:
@@ -194,12 +202,11 @@ def _fields(metric: Metric, worst: _Worst) -> dict[str, Any]:
     }
 
 
-def _findings(metric: Metric, fields: dict[str, Any]) -> list[Finding]:
+def _findings(metric: Metric, fields: dict[str, Any], columns: tuple[str, ...]) -> list[Finding]:
     assert metric.statement
     if math.isnan(fields[metric.name]):
         return [Finding(UNJUDGED, metric.name, wording.blind(metric, fields.get))]
     if not metric.shows_flaw(fields.get, 0):
         return []
-    columns = tuple(filter(None, [fields.get("inferred_column")]))
     text, amounts = metric.statement(fields.get), {"risk": fields[metric.name]}
     return [Finding(metric.name, metric.name, text, columns, None, amounts)]

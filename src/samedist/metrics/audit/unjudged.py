@@ -33,3 +33,17 @@ def obstacle(workspace: Workspace) -> Finding | None:
 def unjudged(batch: Batch, why: Finding) -> Outcome:
     """Leave every field null."""
     return Outcome(findings={i: [why] for i in range(len(batch.rows))}, messages=[why.text])
+
+
+def tainted(batch: Batch) -> dict[int, list[Finding]]:
+    """Return the candidates that hold the holdout's rows or keys, each with the finding on that."""
+    text = (
+        "It holds rows or keys of the holdout, so the generator saw people who were to be unseen. "
+        "Its risks cannot be measured, nor anything else that is judged by the holdout. Fit the "
+        "generator to the original alone."
+    )
+    return {
+        i: [Finding(UNJUDGED, None, text)]
+        for i, findings in batch.findings.items()
+        if any(finding.kind == "holdout_copies" for finding in findings)
+    }

@@ -14,7 +14,7 @@ from samedist.metrics.audit.boosting import Features, Trees
 from samedist.metrics.audit.frames import Frame, candidate_frames, real_frames
 from samedist.metrics.audit.intervals import Auc, Interval, fields_of, r_squared
 from samedist.metrics.audit.target import Target
-from samedist.metrics.audit.unjudged import obstacle, unjudged
+from samedist.metrics.audit.unjudged import obstacle, tainted, unjudged
 from samedist.metrics.family import Batch, Family, Needs, Outcome
 from samedist.metrics.workspace import Workspace
 from samedist.model.blocks import Block
@@ -138,8 +138,15 @@ class Utility(Family[_Fitted | None]):
         if not (usual := task.score(fitted.of_original)):
             text = f"The holdout has too few different values of {name} to score a model on."
             return unjudged(batch, Finding(UNJUDGED, self.name, text, (name,)))
-        outcome, predicted = Outcome(), list(map(task.predictions, candidate_frames(batch)))
+        outcome = Outcome()
+        outcome.findings |= (left_out := tainted(batch))
+        predicted = [
+            None if i in left_out else task.predictions(frame)
+            for i, frame in enumerate(candidate_frames(batch))
+        ]
         for i, predictions in enumerate(predicted):
+            if i in left_out:
+                continue
             if not (found := task.score(predictions)):
                 text = f"It has no value of {name} to fit a model to."
                 outcome.findings[i].append(Finding(UNJUDGED, self.name, text, (name,)))

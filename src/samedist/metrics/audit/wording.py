@@ -48,7 +48,7 @@ def linkability(value: Value) -> str:
 
 
 def inference(value: Value) -> str:
-    found = f"An attacker can infer people's {value('inferred_column')} from their other columns"
+    found = f"An attacker can infer people's {value('inferred_column')} from other columns"
     opening = _opening(value, "inference", 0, found, "No attack inferred a column from the others")
     blind = value("unjudged_secrets")
     rest = f" Too easily guessed of anyone to be judged: {listed(blind)}." if blind else ""

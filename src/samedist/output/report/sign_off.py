@@ -100,7 +100,8 @@ def _untested(record: Record) -> Iterator[str]:
     settings = record.settings
     yield (
         "Stronger attacks: those with access to the generator, to several of its tables, or to "
-        "data from elsewhere. That the generator never saw the holdout is taken on trust."
+        "data from elsewhere. That the generator never saw the holdout is taken on trust, unless "
+        "it copied some of it."
     )
     if skipped := [f"{skip.name or '(unnamed)'} ({skip.reason})" for skip in record.skipped]:
         yield f"Columns that were not attacked: {listed(skipped)}."

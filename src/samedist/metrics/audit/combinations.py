@@ -1,0 +1,92 @@
+"""Finds the few columns in which a candidate has real people's values together."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from samedist.backends.encoded import RARE
+from samedist.core.arrays import Array
+from samedist.metrics.audit.intervals import Excess
+from samedist.metrics.audit.keys import KEY_BITS, Keys
+from samedist.metrics.audit.people import EVERYONE, RealPeople
+
+# So many sets of columns are grown by one column at a time, up to the longest.
+GROWN, LONGEST = 4, 6
+# The search counts keys in a table of at least so many slots for each row.
+SLOTS_A_ROW = 2
+
+
+class Matches(NamedTuple):
+    """How much more often the candidate has the seen people's values in all these columns."""
+
+    columns: tuple[int, ...]
+    of_rare: Excess  # values that few real people share
+    of_unique: Excess
+
+
+class Combinations:
+    def __init__(self, real: RealPeople, candidate: Keys) -> None:
+        self._people, self._real, self._candidate = real.matched, real.keys, candidate
+        people = real.matched
+        # Repeats of a row stay together, so the choice of columns knows nothing of the other half.
+        self._is_ranked = np.empty(len(people.is_seen), bool)
+        for side in (people.is_seen, ~people.is_seen):
+            self._is_ranked[side] = np.unique(people.twins[side], return_inverse=True)[1] % 2
+        self._rows = np.flatnonzero(self._is_ranked[people.people])
+        is_seen = people.is_seen[people.people[self._rows]]
+        self._weights = np.where(is_seen, 1 / is_seen.sum(), -1 / (~is_seen).sum())
+
+    def searched(self, columns: list[int]) -> Matches:
+        """Choose among these columns on half of the people, and test the choice on the others."""
+        leads = self._leads([()], columns)
+        finalists = _best(leads)
+        for length in range(2, min(LONGEST, len(columns)) + 1):
+            # Columns that were copied together need not stand out alone, so all pairs are tried.
+            leads = self._leads(list(leads) if length == 2 else _best(leads), columns)
+            finalists += _best(leads)
+
+        def sureness(chosen: tuple[int, ...]) -> float:
+            found = self.matches(chosen, self._is_ranked).of_rare
+            return found.value / found.chance_error
+
+        return self.matches(max(finalists, key=sureness), ~self._is_ranked)
+
+    def matches(self, columns: tuple[int, ...], among: Array | slice = EVERYONE) -> Matches:
+        people = self._people
+        keys, places = np.unique(self._real.together(columns), return_inverse=True)
+        held = np.sort(self._candidate.together(columns))
+        is_held = held.take(held.searchsorted(keys), mode="clip") == keys
+        sharing = np.bincount(np.unique(people.people * len(keys) + places) % len(keys))
+        of_rare, of_unique = (
+            people.excess(people.by_person((is_held & (sharing <= most))[places]), among)
+            for most in (RARE, 1)
+        )
+        return Matches(columns, of_rare, of_unique)
+
+    def _leads(
+        self, stems: list[tuple[int, ...]], columns: list[int]
+    ) -> dict[tuple[int, ...], float]:
+        """Add each column to each stem, and measure how far the seen people lead in that set."""
+        leads: dict[tuple[int, ...], float] = {}
+        for stem in stems:
+            ours, theirs = (k.together(stem) if stem else 0 for k in (self._real, self._candidate))
+            for j in columns:
+                if j not in stem and (grown := tuple(sorted((*stem, j)))) not in leads:
+                    real = (ours + self._real[j])[self._rows]
+                    leads[grown] = self._lead(real, theirs + self._candidate[j])
+        return leads
+
+    def _lead(self, real: Array, candidate: Array) -> float:
+        """Score each real row by the candidate's share of the rows with its key.
+
+        Unlike a mere match, that still tells where a large candidate has every key.
+        """
+        bits = min(KEY_BITS, (SLOTS_A_ROW * (len(real) + len(candidate))).bit_length())
+        slots = (real >> (KEY_BITS - bits)).astype(np.intp)
+        theirs = np.bincount(candidate >> (KEY_BITS - bits), minlength=1 << bits)[slots]
+        scores = theirs / (theirs + np.bincount(slots)[slots] * (len(candidate) / len(real)))
+        return float(scores @ self._weights / (scores.std() or 1))
+
+
+def _best(leads: dict[tuple[int, ...], float]) -> list[tuple[int, ...]]:
+    return sorted(leads, key=lambda columns: -round(leads[columns], 9))[:GROWN]
