@@ -249,7 +249,8 @@ class Request(OptionSet):
         Option(
             Topic.GATING,
             checks.as_given,
-            "Fail if this metric of an audit, such as utility, is under VALUE.",
+            "Fail if an audit's metric, such as utility, is under VALUE. rows=N sets the fewest "
+            "rows that pass.",
             "METRIC=VALUE",
             repeatable=True,
         ),

@@ -40,6 +40,7 @@ class Audit(Comparison):
             super().recorded(settings),
             confidence=settings.confidence,
             attacks=settings.attacks or "all",
+            known=settings.known or None,
             secret=settings.secret or None,
             target=settings.target,
         )
