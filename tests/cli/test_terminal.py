@@ -97,5 +97,5 @@ def test_what_is_true_of_every_candidate_is_told_once(files):
 def test_a_limit_that_no_finding_explains_is_told_in_the_table(files):
     write_csv("few.csv", {name: values[:20] for name, values in table(4).items()})
     text = words(run("compare", "o.csv", "few.csv", "--fail-on-different", "--max", 0.1).stdout)
-    assert "20 rows cannot show a difference" in text and "is over the limit 0.1" in text
+    assert "20 rows are too few" in text and "is over the limit 0.1" in text
     assert text.count("in place of --max") == 1

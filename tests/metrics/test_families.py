@@ -54,6 +54,8 @@ def tables(family):
         "holed": holed,
         "short": awkward(random, 7),
     }
+    if family.name == "repeated":
+        candidates["repeating"] = stacked(*[candidates["fresh"]] * 2)
     if family.name != "coherence":
         return original, candidates
     return grouped(original, True), {n: grouped(t, n == "fresh") for n, t in candidates.items()}

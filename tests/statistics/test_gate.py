@@ -137,7 +137,7 @@ def test_junit_has_a_case_for_each_candidate_and_column(files, folder):
         run("compare", *files, "bad.csv", "gone.csv", "--max", 0.05, "-o", "r.xml").exit_code == 2
     )
     root = ElementTree.parse("r.xml").getroot()
-    assert [root.get(count) for count in ("tests", "failures", "errors")] == ["21", "1", "1"]
+    assert [root.get(count) for count in ("tests", "failures", "errors")] == ["23", "1", "1"]
     (case,) = root.findall(".//failure/..")
     assert (case.get("classname"), case.get("name")) == ("bad", "flag")
 

@@ -97,10 +97,8 @@ def test_no_shuffled_candidate_passes_at_any_size(tolerance, random):
     assert not samedist.compare(original, candidates, **options)["passed"].any()
 
 
-def test_a_candidate_of_the_rows_that_a_failure_asks_for_passes(random):
-    reference = samedist.Reference(related(random, 3000, 6), fail_on_different=True)
-    (failure,) = reference.compare(related(random, 100, 6)).gate["failures"]
-    assert failure["kind"] == "too_few_rows" and 100 < failure["limit"] < 400
-    assert reference.compare(related(random, int(failure["limit"]), 6)).gate["passed"]
-    unrelated = random.normal(size=(3100, 6))
-    assert samedist.compare(unrelated[100:], unrelated[:100], fail_on_different=True).gate["passed"]
+@pytest.mark.parametrize("tolerance", [0.02, 0.1])
+def test_a_tolerance_does_not_hide_shuffled_columns_in_small_tables(tolerance, random):
+    original, candidates = related(random, 500, 6), [shuffled(250, random)[1] for _ in range(20)]
+    options = {"fail_on_different": True, "tolerance": tolerance, "metrics": "relation"}
+    assert samedist.compare(original, candidates, **options)["passed"].sum() <= 1

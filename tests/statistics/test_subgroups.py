@@ -211,7 +211,7 @@ def test_a_lacking_subgroup_is_a_finding_and_counts_as_the_worst(random):
         "tiny": only(fresh, np.flatnonzero(~is_rare)[:60]),
     }
     result = samedist.compare(
-        original, candidates, within="group", ignore="sparse", tolerance=0.5, **GATE
+        original, candidates, within="group", ignore="sparse", tolerance=0.5, min="rows=50", **GATE
     )
     assert result["passed"].tolist() == [0, 0, 1]
     found = [

@@ -132,7 +132,7 @@ def test_a_test_does_not_pass_what_it_cannot_see(random, device):
     candidates = [np.full(2, 1e9), original[:49], original[:50]]
     result = samedist.compare(original, candidates, device=device, fail_on_different=True)
     assert result["passed"].tolist() == [0, 0, 1] and result["differs"][:, 0].tolist() == [1, 0, 0]
-    assert "49 rows cannot show a difference" in result.gate["failures"][0]["message"]
+    assert "49 rows are too few: a pass needs 50" in result.gate["failures"][0]["message"]
     samedist.compare(original[:40], original[40:60]).check(fail_on_different=True)
 
 
