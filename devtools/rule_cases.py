@@ -82,8 +82,8 @@ def _time_of_day(table, rows, random):
 FAULTS = {
     "swapped dates": (0.1, _swap_dates, "discharge is never before admission"),
     "wrong totals": (0.1, _add("total", 0.01, 0.02, 0.25), "total = fare + tip + tolls"),
-    "wrong amounts": (0.1, _add("amount", 0.01, 0.02, 0.25), "amount = quantity × price"),
-    "female husbands": (0.03, _female_husbands, "sex Female with relationship Husband"),
+    "wrong amounts": (0.1, _add("amount", 0.01, 0.02, 0.25), "amount = price × quantity"),
+    "female husbands": (0.03, _female_husbands, "relationship Husband with sex Female"),
     "wrong grades": (0.05, _another("education_num"), "each education has one education_num"),
     "wrong countries": (0.2, _another("country"), "each city has one country"),
     "wrong salaries": (0.05, _misplaced, "placed false with salary filled in"),

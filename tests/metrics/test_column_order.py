@@ -78,5 +78,5 @@ def test_columns_with_no_names_too(random):
 def test_a_public_table(random):
     original = csv.read_csv(SHOPPERS / "original.csv.gz")
     candidates = [SHOPPERS / "candidates" / f"{name}.csv.gz" for name in ("ctgan", "flip30")]
-    reordered = original.select(random.permutation(original.num_columns))
+    reordered = original.select(random.permutation(original.num_columns).tolist())
     assert_alike(*(samedist.compare(real, candidates, **GATE) for real in (original, reordered)))

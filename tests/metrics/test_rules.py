@@ -26,8 +26,8 @@ RULES_ONLY = {"metrics": "broken", "detail": False, "device": "cpu"}
 SENTENCES = {
     "swapped dates": "200 rows have discharge before admission",
     "wrong totals": "200 rows have total not equal to fare + tip + tolls",
-    "wrong amounts": "200 rows have amount not equal to quantity × price",
-    "female husbands": "60 rows have sex Female with relationship Husband",
+    "wrong amounts": "200 rows have amount not equal to price × quantity",
+    "female husbands": "60 rows have relationship Husband with sex Female",
     "wrong grades": "rows have a combination of education and education_num that the original",
     "wrong countries": "rows have a combination of city and country that the original rules out",
     "wrong salaries": "100 rows have a combination of placed and salary that the original rules",
@@ -101,7 +101,7 @@ def test_the_rules_are_those_of_the_table(planted):
     result = samedist.compare(planted[0], planted[1]["fresh"], **RULES_ONLY)
     assert texts(result, "sum") + texts(result, "product") + texts(result, "order") == [
         "total = fare + tip + tolls",
-        "amount = quantity × price",
+        "amount = price × quantity",
         "total is at least fare",
         "amount is at least price",
         "discharge is never before admission",
@@ -188,7 +188,7 @@ def test_within_the_tolerance_it_is_told_everywhere_and_can_be_judged_anew(plant
     done = run(
         "compare", "real.csv", "made.csv", "--fail-on-different", "--tolerance", 0.03, *outputs
     )
-    sentence = "60 rows have sex Female with relationship Husband; the original has none."
+    sentence = "60 rows have relationship Husband with sex Female; the original has none."
 
     assert done.exit_code == 0 and sentence in " ".join(done.stdout.split())
     assert sentence in (page := (folder / "r.html").read_text()) and '<table id="rules"' in page
@@ -290,11 +290,11 @@ EQUATIONS = {
     "empty cells": (lambda r, n: _holed(r, _sum_of(r, n, noise=12)), ["t = a + b + c"]),
     "wild rows": (_wild, ["t = a + b + c"]),
     "signed": (_signed, ["a = d + e + t − b − c"]),
-    "nested": (_nested, ["t = s + c", "s = a + b"]),
+    "nested": (_nested, ["t = c + s", "s = a + b"]),
     "constant": (_fee, ["t = a + b + c + fee"]),
     "dates": (_stay, ["end = start + nights"]),
     "counts": (_counts, ["people = adults + children"]),
-    "product": (_by_weight, ["cost = weight × price"]),
+    "product": (_by_weight, ["cost = price × weight"]),
     "nearly": (lambda r, n: _sum_of(r, n, lambda v: v * r.normal(1, 0.001, n)), []),
 }
 

@@ -64,16 +64,14 @@ def sums(columns: list[Sampled], rows: int) -> Iterator[Rule]:
         if not (sets := list(_with_partners(values))):
             continue
         slack = np.array([term(column).slack for column in among]) / (sizes if in_logs else 1)
-        # One equation can be solved for any of its columns. The fewest minus signs read best.
-        found: dict[frozenset[int], tuple[int, Rule]] = {}
+        found: dict[frozenset[int], Rule] = {}
         for chosen in sets:
             signs = _signs(values, slack, chosen, _patterns(len(chosen), in_logs))
-            terms = [term(among[i]) for i in chosen]
-            if signs is not None and (rule := _rule(terms, signs, in_logs, rows)):
-                key, minuses = frozenset(rule.check.columns), int((signs > 0).sum())
-                if key not in found or minuses < found[key][0]:
-                    found[key] = minuses, rule
-        yield from (rule for _, rule in found.values())
+            if signs is not None:
+                sides = ([term(among[i]) for i in chosen[signs == sign]] for sign in (1, -1))
+                if rule := _rule(*sides, is_product=in_logs, rows=rows):
+                    found.setdefault(frozenset(rule.check.columns), rule)
+        yield from found.values()
 
 
 def _with_partners(values: Array) -> Iterator[Array]:
@@ -136,16 +134,28 @@ def _signs(values: Array, slack: Array, chosen: Array, patterns: Array) -> Array
     return None
 
 
-def _rule(terms: list[_Term], signs: Array, is_product: bool, rows: int) -> Rule | None:
-    """Make the rule: exact if the sample allows that, and else to each column's rounding."""
-    target = terms[0]
-    others = sorted(zip(terms[1:], signs[1:], strict=True), key=lambda pair: pair[0].sampled.name)
-    added = [term for term, sign in others if sign < 0]
-    taken = [term for term, sign in others if sign > 0]
-    used = [target, *added, *taken]
-    columns = [term.sampled for term in used]
-    if not added or signs @ [term.sampled.is_date for term in terms]:  # 1970 must cancel
+def _solved(one: list[_Term], other: list[_Term]) -> tuple[_Term, list[_Term], list[_Term]]:
+    """Solve an equation for one column, and return it with those added and those taken away.
+
+    The fewest minus signs read best, and a date before its days. Names decide the rest.
+    """
+
+    def place(term: _Term) -> tuple[bool, str]:
+        return not term.sampled.is_date, term.sampled.name
+
+    sides = (sorted(side, key=place) for side in (one, other))
+    (target, *taken), added = sorted(sides, key=lambda side: (len(side), place(side[0])))
+    return target, added, taken
+
+
+def _rule(one: list[_Term], other: list[_Term], is_product: bool, rows: int) -> Rule | None:
+    """Make the rule that two sides are equal: exactly, or else to each column's rounding."""
+    dates = [sum(term.sampled.is_date for term in side) for side in (one, other)]
+    if not other or dates[0] != dates[1]:  # 1970 must cancel
         return None
+    target, added, taken = _solved(one, other)
+    used = [*one, *other]
+    columns = [term.sampled for term in used]
     applicable = np.count_nonzero(~np.isnan([column.values for column in columns]).any(axis=0))
     for rounded in (False, True):
         combine = Quantity.times if is_product else Quantity.plus
@@ -162,7 +172,7 @@ def _rule(terms: list[_Term], signs: Array, is_product: bool, rows: int) -> Rule
         return None
     right = (" × " if is_product else " + ").join(term.sampled.name for term in added)
     right += "".join(f" − {term.sampled.name}" for term in taken)
-    check = Check(breaks, tuple(column.place for column in columns))
+    check = Check(breaks, tuple(term.sampled.place for term in (target, *added, *taken)))
     kind: RuleKind = "product" if is_product else "sum"
     return Rule(kind, f"{name} = {right}", check, f"{name} not equal to {right}")
 
