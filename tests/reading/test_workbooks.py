@@ -95,7 +95,7 @@ def test_a_workbook_with_a_title_totals_and_notes(folder):
     )
     assert "read 'data'" in "".join(samedist.compare(columns, odd).messages)
     rows[2][2] = "#DIV/0!"
-    with pytest.raises(samedist.InputError, match=r"line 6\), column 'x': '#DIV/0!'"):
+    with pytest.raises(samedist.InputError, match=r"line 6\), column 'x': the cell is not"):
         samedist.Reference(workbook("odd.xlsx", data=sheet))
     with pytest.raises(samedist.InputError, match="'real', 'fake', and any could be"):
         samedist.Reference(workbook("odd.xlsx", real=rows, fake=rows))
