@@ -102,9 +102,9 @@ def test_the_rules_are_those_of_the_table(planted):
     assert texts(result, "sum") + texts(result, "product") + texts(result, "order") == [
         "total = fare + tip + tolls",
         "amount = price × quantity",
+        "discharge is never before admission",
         "total is at least fare",
         "amount is at least price",
-        "discharge is never before admission",
     ]
     assert "never placed true with salary empty, nor placed false with salary filled in" in texts(
         result
@@ -192,7 +192,7 @@ def test_within_the_tolerance_it_is_told_everywhere_and_can_be_judged_anew(plant
 
     assert done.exit_code == 0 and sentence in " ".join(done.stdout.split())
     assert sentence in (page := (folder / "r.html").read_text()) and '<table id="rules"' in page
-    assert ">never sex " in page
+    assert ">never relationship " in page
     assert sentence in ElementTree.parse("r.xml").find("testsuite/system-out").text
     with open("r.csv", newline="") as file:
         assert [row["findings"] for row in csv.DictReader(file)] == [sentence, sentence, ""]

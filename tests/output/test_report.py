@@ -295,6 +295,7 @@ def test_text_stays_text_in_xml_csv_and_the_terminal(hostile):
     assert [case.get("name") for case in suite.iter("testcase")] == [
         "(copied)",
         "(broken_rows)",
+        "(repeated)",
         *SHOWN,
     ]
     with open("r.csv", newline="", encoding="utf-8") as file:

@@ -3,6 +3,7 @@
 import os
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
@@ -10,7 +11,8 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from samedist.core.disk_list import DiskList
-from samedist.core.errors import InputError, quoted
+from samedist.core.errors import InputError, listed, quoted
+from samedist.model.findings import Finding
 from samedist.model.settings import Settings
 from samedist.reading.columns.cells import plain
 from samedist.reading.tables.files import PARQUET, SUFFIXES, open_file
@@ -107,7 +109,24 @@ def open_parts(
         expected = KnownNames(part.names, part.named) if part.named or not expected else expected
     if not joined.parts:
         raise InputError(f"{label} has no part with rows.")
-    return joined.table(label)
+    table = joined.table(label)
+    return replace(table, findings=(*table.findings, *_unchecked(folder, files)))
+
+
+def _unchecked(folder: Path, parts: list[Path]) -> Iterator[Finding]:
+    """Tell of tables that are no part, as their names hide them, but would be released too."""
+    found = {
+        Path(parent, name)
+        for parent, _, names in os.walk(folder)
+        for name in names
+        if name.lower().endswith(SUFFIXES) and not name.startswith("._")  # as macOS leaves
+    }
+    if others := sorted(str(file.relative_to(folder)) for file in found.difference(parts)):
+        text = (
+            f"Its folder also holds {listed(map(quoted, others))}, which nothing has checked, as "
+            "a name that starts with _ or . marks no part. Move that out of the folder."
+        )
+        yield Finding("unchecked_file", None, text, fails=True)
 
 
 def _with_partitions(part: Table, inner: Path) -> Table:

@@ -22,6 +22,7 @@ from samedist.reading.tables.table import reading
 STANDARD_INPUT = "-"
 _ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 COMPRESSED = (*_ARROW_CODECS, ".xz")
+_NOTES = ("", ".txt", ".rst", ".rtf", ".doc", ".docx")
 _BLOCK_BYTES = 1 << 20
 _HELD_BYTES = 16 << 20
 
@@ -99,7 +100,8 @@ def _only_member(archive: zipfile.ZipFile, label: str) -> str:
 
 
 def _accompanies(name: str) -> bool:
-    return name.startswith((".", "readme", "licen")) or name.endswith((".md", ".pdf", ".html"))
+    is_note = name.startswith((".", "readme", "licen")) and PurePath(name).suffix in _NOTES
+    return is_note or name.startswith("._") or name.endswith((".md", ".pdf", ".html"))
 
 
 def spooled(stream: IO[bytes] | lzma.LZMAFile) -> pa.Buffer:

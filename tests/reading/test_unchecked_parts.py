@@ -1,7 +1,8 @@
-"""A candidate's workbook passes no gate while it holds a sheet that nothing has checked."""
+"""A candidate passes no gate while it holds a sheet or a file that nothing has checked."""
 
 import re
 import shlex
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -78,3 +79,26 @@ def test_a_workbook_whose_only_data_is_hidden_says_so(real, random):
     book = workbook("c.xlsx", ("data", "hidden", rows(random)))
     assert "--sheet c.xlsx=data" in run("compare", real, book).stderr
     assert run("compare", real, book, "--sheet", "c.xlsx=data", "--max", 1).exit_code == 0
+
+
+@pytest.mark.parametrize("name", ["_source.csv", ".old/real.csv", "_temporary/0/part-1.csv"])
+def test_a_table_hidden_among_parts_fails(name, real, random):
+    write_csv("made/part-0.csv", {name: random.normal(size=60) for name in ("dose", "pulse")})
+    for leftover in ("_SUCCESS", "._part-0.csv", ".part-0.csv.crc"):
+        Path("made", leftover).write_bytes(b"\0")
+    assert run("compare", real, "made", "--max", 1).exit_code == 0
+    write_csv(f"made/{name}", {"dose": [1], "pulse": [2]})
+    done = run("compare", real, "made", "--max", 1)
+    assert done.exit_code == 1 and f"also holds {name!r}" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "status"),
+    [("README.txt", 0), ("__MACOSX/._made.csv", 0), ("licensees.csv", 2), (".real.csv", 2)],
+)
+def test_a_second_table_in_an_archive_is_refused_whatever_its_name(name, status, real, random):
+    write_csv("made.csv", {name: random.normal(size=60) for name in ("dose", "pulse")})
+    with zipfile.ZipFile("made.zip", "w") as archive:
+        archive.write("made.csv")
+        archive.write(real, name)
+    assert run("compare", real, "made.zip", "--max", 1).exit_code == status
