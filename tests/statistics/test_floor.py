@@ -83,7 +83,7 @@ def test_min_rows_alone_keeps_the_rest_of_a_saved_gate(random, folder):
         (False, False),
     ]
     assert again["gate"]["min"] == ["rows=100"] and again["gate"]["fail_on_different"]
-    with pytest.raises(AssertionError, match="^The gate failed:\nshifted, column 'pulse'"):
+    with pytest.raises(AssertionError, match=r"^The gate failed:\nshifted, column 'pulse'"):
         result.check(min="rows=100")
 
 

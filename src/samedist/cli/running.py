@@ -46,10 +46,10 @@ def run_command(
     check_outputs([*outputs, *request.files], inputs, writers.SUFFIXES)
 
     candidates = _without(candidates, real)
-    with ExitStack() as writing:
+    with ExitStack() as signals:
         with closing(Bars()) as bars:
             request = replace(request, progress=bars.score)
-            hold_signals = partial(writing.enter_context, uninterrupted())
+            hold_signals = partial(signals.enter_context, uninterrupted())
             outcome = run(
                 command,
                 PreparedReference.of(original, settings, request),
@@ -80,17 +80,17 @@ def _without(candidates: tuple[str, ...], real: list[str]) -> tuple[str, ...]:
 
 def run_clean(original: str, candidate: str, output: Path, **given: Any) -> Status:
     from samedist.api.cleaning import cleaned
-    from samedist.reading.tables import rewriting
+    from samedist.reading import writing
 
     settings, request = catalogue.resolved(Settings().updated(given)), Request().updated(given)
     inputs = _inputs([original, request.holdout, given["metadata"]], [candidate])
-    check_outputs([output, *request.files], inputs, rewriting.SUFFIXES)
+    check_outputs([output, *request.files], inputs, writing.SUFFIXES)
     with closing(Bars()) as bars:
         request = replace(request, progress=bars.score)
         reference = PreparedReference.of(original, settings, request)
         found = cleaned(reference, candidate, settings, request, bars.onlooker)
     with uninterrupted():
-        rewriting.save_rows(found.table, output)
+        writing.save_rows(found.table, output, reference.original, settings)
     say("Note: ", found.messages)
     with standard_output() as stdout:
         print(*map(visible, found.summary), sep="\n", file=stdout)
