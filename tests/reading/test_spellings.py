@@ -177,7 +177,9 @@ def test_serial_numbers_against_dates_name_the_cause():
 
 
 def test_a_wrong_date_format_names_the_cell():
-    with pytest.raises(samedist.InputError, match="'01/02/2020' does not fit the date format %Y-"):
+    with pytest.raises(
+        samedist.InputError, match="row 1, column 'x': the cell does not fit the date"
+    ):
         column(["01/02/2020"], EITHER, date_format="%Y-%m-%d")
 
 

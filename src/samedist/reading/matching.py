@@ -33,9 +33,11 @@ def match_columns(
             others = sorted(set(range(width)) - set(picked))
             return picked, [j for j in others if not known.alike(given[j])]
         if original.named:
+            # Its own names are not told, as they may be a real row.
+            wanted = listed((quoted(column.name) for column in original.columns), 3)
             raise InputError(
-                f"{label} has none of the compared columns; it names "
-                f"{listed(map(quoted, given), 3)}. If it has no header, add one."
+                f"{label} has none of the compared columns, which are {wanted}. "
+                "If it has no header, add one."
             )
     place = by_position(original, label, data)
     return [place.get(column.name, -1) for column in original.columns], []

@@ -14,7 +14,14 @@ from samedist.model.findings import Finding
 from samedist.model.metrics import Kind
 from samedist.model.settings import Settings
 from samedist.reading.columns import units
-from samedist.reading.columns.cells import ColumnError, Dialect, is_comparable, is_text, plain
+from samedist.reading.columns.cells import (
+    ColumnError,
+    Dialect,
+    is_comparable,
+    is_text,
+    plain,
+    problem_of,
+)
 from samedist.reading.columns.dates import DAY_SECONDS, NANOS, Instants, read_instants
 from samedist.reading.columns.garbled import read_garbled
 from samedist.reading.columns.labels import Cells, Labels
@@ -51,10 +58,11 @@ class Column:
     ) -> Array:
         """Return a candidate's column as floats, with NaN for missing.
 
-        Garbled cells are told in `garbled`, by column. Where that is None, they are refused.
+        Garbled cells are told in `garbled`, by column. Where that is None, the table is real: they
+        are refused, and not quoted.
         """
         dialect = dialect_of(table, settings, self.date_format, self.decimal_mark)
-        with naming(table, self.name):
+        with naming(table, self.name, may_quote=garbled is not None):
             stored = table.column(position)
             cells, is_duration = plain(stored), pa.types.is_duration(stored.type)
             if cells.null_count == len(cells):
@@ -116,11 +124,9 @@ def _refuse_codes(text: pa.ChunkedArray, numbers: Array) -> None:
     if 8 * len(integral) < len(text) and not (len(integral) and _any_padded(text.take(integral))):
         return
     if (row := first_code(text)) is not None:
-        raise ColumnError(
-            f"{quoted(text[row].as_py())} has leading zeros, like a label, but the original holds "
-            f"numbers. {ZEROS_ADVICE}",
-            row,
-        )
+        problem = f"has leading zeros, like a label, but the original holds numbers. {ZEROS_ADVICE}"
+        quoting = f"{quoted(text[row].as_py())} {problem}"
+        raise ColumnError(f"the cell {problem}", row, quoting=quoting)
 
 
 def _any_padded(text: pa.ChunkedArray) -> bool:
@@ -179,10 +185,12 @@ def require_comparable(cells: pa.ChunkedArray) -> None:
 
 
 @contextmanager
-def naming(table: Table, column: str) -> Iterator[None]:
+def naming(table: Table, column: str, may_quote: bool = False) -> Iterator[None]:
+    """Turn a fault in a column into an InputError that says where it is."""
     try:
         yield
     except (ColumnError, pa.ArrowInvalid, pa.ArrowNotImplementedError, UnicodeError) as error:
         row = getattr(error, "row", None)
         where = "" if row is None else f", {table.locate(row)}"
-        raise InputError(f"{table.label}{where}, column {quoted(column)}: {error}") from None
+        problem = problem_of(error, may_quote)
+        raise InputError(f"{table.label}{where}, column {quoted(column)}: {problem}") from None
