@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import samedist
+from samedist.backends.cpu.rows.ops import CpuRowOps
 
 GATE = {"fail_on_different": True, "tolerance": 0.02}
 POPULATIONS = {
@@ -19,9 +20,35 @@ POPULATIONS = {
 
 
 def test_distinct_rows_are_counted_in_tables_of_any_sizes(random, device):
-    original, *candidates = (POPULATIONS["answers"](random, n) for n in (500, 400, 700, 3, 1))
+    original, few = (POPULATIONS["answers"](random, rows) for rows in (500, 300))
+    repeating = [random.choice(few, rows) for rows in (400, 700)]
+    candidates = [few, *repeating, few[:3], few[:1]]
     result = samedist.compare(original, candidates, metrics="repeated", device=device)
-    assert result["distinct_rows"].tolist() == [len(np.unique(c, axis=0)) for c in candidates]
+    counts = [len(np.unique(table, axis=0)) for table in repeating]
+    np.testing.assert_array_equal(result["distinct_rows"], [np.nan, *counts, np.nan, np.nan])
+
+
+@pytest.mark.parametrize("rows", [300, 5000, 80_000])
+def test_barely_too_many_repeats_are_found_wherever_they_stand(rows, random):
+    fresh, extra = random.normal(size=(rows, 2)), rows // 8
+    twice = np.concatenate([fresh, fresh[:extra]])
+    candidates = [
+        twice,
+        random.permutation(twice),
+        twice[twice[:, 0].argsort()],
+        np.concatenate([fresh, fresh[[0] * extra]]),
+        random.normal(size=(2 * rows, 2)),
+    ]
+    result = samedist.compare(random.normal(size=(rows, 2)), candidates, metrics="repeated")
+    np.testing.assert_array_equal(result["distinct_rows"], [*[rows] * 4, np.nan])
+
+
+def test_varied_candidates_are_not_counted_row_by_row(random, monkeypatch):
+    reference = samedist.Reference(random.normal(size=(900, 3)), metrics="repeated", device="cpu")
+    candidates = [random.normal(size=(rows, 3)) for rows in (700, 900, 1200)]
+    reference.compare(candidates[0])
+    monkeypatch.delattr(CpuRowOps, "multiplicities")
+    assert reference.compare(candidates)["repeated"].tolist() == [0, 0, 0]
 
 
 @pytest.mark.parametrize("rows", [60, 400, 3000])

@@ -1,5 +1,6 @@
 """`repeated`: rows that repeat each other far beyond the original's rate. See docs/gate.md."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,8 @@ from samedist.model.metrics import DType, Field, Level, Metric
 LACKING_SHARE = 0.1
 # and the lack is this many standard deviations.
 DEVIATIONS = 4
+# Its sample then shows so many repeats on average, and no more than the few once in 10¹¹ times.
+SAMPLED_REPEATS, FEW_REPEATS = 40, 5
 
 REPEATED = Metric(
     name="repeated",
@@ -24,7 +27,11 @@ REPEATED = Metric(
     is_share=True,
     least_columns=2,
     ranks=False,
-    beside=(Field("distinct_rows", "Distinct rows", "Equal rows count once.", DType.INTEGER),),
+    beside=(
+        Field(
+            "distinct_rows", "Distinct rows", "If so, its rows, each counted once.", DType.INTEGER
+        ),
+    ),
 )
 
 
@@ -60,7 +67,7 @@ class Repeated(Family[_Variety | None]):
         with workspace.backend.lasting():
             no_rows = DistinctRows(*map(ops.place, nothing))
         if not real.entity:
-            return _Variety(_by_count(workspace, original, no_rows)[0], no_rows)
+            return _Variety(_by_count(workspace, original, no_rows, np.arange(1))[0], no_rows)
         hashes = ops.on_host(original).hashes[0, : real.rows]
         distinct, places = np.unique(hashes, return_inverse=True)
         holders = real.entity.entities.holding(places, len(distinct))
@@ -69,8 +76,11 @@ class Repeated(Family[_Variety | None]):
     def score(self, fitted: _Variety | None, batch: Batch) -> Outcome:
         if not fitted or not batch.encoded:
             return Outcome()
-        original, rows = batch.workspace.original, batch.rows
-        distinct = _by_count(batch.workspace, batch.encoded, fitted.no_rows).sum(axis=1)
+        original, rows, suspects = batch.workspace.original, batch.rows, _suspects(batch.encoded)
+        distinct = rows.copy()
+        if len(suspects):
+            counts = _by_count(batch.workspace, batch.encoded, fitted.no_rows, suspects)
+            distinct[suspects] = counts.sum(axis=1)
         ratios = rows / original.rows
         design_effect = 1.0
         if original.entity:
@@ -81,17 +91,37 @@ class Repeated(Family[_Variety | None]):
         lacking = expected - distinct
         noise = np.sqrt(design_effect * np.minimum(expected, rows - distinct))
         repeats = (lacking > LACKING_SHARE * expected) & (lacking > DEVIATIONS * noise)
-        outcome = Outcome(
-            {self.name: np.where(repeats, lacking / rows, 0), "distinct_rows": 1.0 * distinct}
-        )
+        outcome = Outcome()
+        outcome.by_candidate[self.name] = np.where(repeats, lacking / rows, 0)
+        outcome.by_candidate["distinct_rows"] = np.where(repeats, distinct, np.nan)
         for i in np.flatnonzero(repeats).tolist():
             outcome.findings[i].append(_finding(int(rows[i]), int(distinct[i])))
         return outcome
 
 
-def _by_count(workspace: Workspace, encoded: Encoded, no_rows: DistinctRows) -> Array:
+def _suspects(encoded: Encoded) -> Array:
+    """Return the candidates whose rows are worth counting, as a small sample of them has twins.
+
+    Rows that are drawn with chance p show a repeat with chance p² or more. So a few times the
+    root of their number are enough, wherever the repeats stand.
+    """
+    rows, hashes = encoded.shape.rows, encoded.hashes
+    # A GPU sorts every row sooner than the host sorts a sample, and a file has no quick sample.
+    if not isinstance(hashes, np.ndarray):
+        return np.arange(len(rows))
+    longest = hashes.shape[1]
+    size = math.ceil(longest * math.sqrt(SAMPLED_REPEATS / (LACKING_SHARE * rows.min())))
+    places = np.random.default_rng(0).choice(longest, min(size, longest), replace=False)
+    # Past a table's rows, each place stands for itself.
+    drawn = np.where(places < rows[:, None], hashes[:, places], places.astype(np.uint64))
+    drawn.sort(axis=1)
+    return np.flatnonzero((drawn[:, 1:] == drawn[:, :-1]).sum(axis=1) > FEW_REPEATS)
+
+
+def _by_count(
+    workspace: Workspace, encoded: Encoded, no_rows: DistinctRows, tables: Array
+) -> Array:
     """Count distinct rows by [table, how many times they stand]."""
-    tables = np.arange(len(encoded.shape.rows))
     return workspace.backend.rows.multiplicities(encoded, no_rows, 0 * tables, tables).sum(axis=1)
 
 
