@@ -182,7 +182,7 @@ def test_what_cannot_be_cleaned_is_refused_and_no_input_is_lost(tables):
     as_file(tables[1])
     for given, output, message in (
         ("c.csv", "c.csv", "one of the inputs"),
-        ("c", "c/out.parquet", "part of one of the inputs"),
+        ("c", "c/out.parquet", "inside c, one of the inputs"),
         ("c.csv", "out.xlsx", "must end in"),
         ("c/*.parquet", "out.csv", "one candidate at a time"),
         ("gone.csv", "out.csv", "does not exist"),

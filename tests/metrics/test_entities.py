@@ -135,7 +135,7 @@ def test_rows_for_each_entity_are_a_column_and_a_candidate_needs_entities(random
     assert cells(result, "0")["rows per patient_id"]["distance"] == 1
     assert not result["passed"].any() and result["entities"].tolist() == [400, 1200, 30]
     causes = [failure["message"] for failure in result.gate["failures"]]
-    assert "2: 30 entities cannot show a difference; the test needs 50" in causes
+    assert causes[0].startswith("2: 30 entities are too few: a pass needs 100,")
     assert any("1, column 'rows per patient_id': could not be scored" in cause for cause in causes)
 
 
