@@ -11,6 +11,7 @@ from samedist.core.errors import InputError, quoted
 from samedist.core.memory import Budget
 from samedist.model.entities import Entities
 from samedist.model.settings import Settings
+from samedist.reading.identifiers import Identifier, SharedValues
 from samedist.reading.original import Original
 from samedist.reading.samples import Reader, Sample, Unreadable
 from samedist.reading.tables.sources import Source
@@ -25,6 +26,7 @@ class Holdout:
     values: list[Array] | DiskList[Array]  # of each compared column, in the type that it had
     entities: Entities | None
     overlap: str | None  # how it overlaps the original, if it does
+    identifiers: list[Identifier] = field(default_factory=list)  # named as the original's are
     derived: Derived = field(default_factory=Derived)  # what the families make of it
 
     @classmethod
@@ -42,19 +44,28 @@ class Holdout:
         overlap = _shared_entities(original, sample)
         overlap = overlap or ("it repeats real rows, beyond chance" if repeats_rows else None)
         fits = 8 * sample.rows * len(original.columns) <= budget.for_reading
-        holdout = cls(sample.rows, [] if fits else DiskList(), sample.entities, overlap)
+        values = list[Array]() if fits else DiskList[Array]()
+        holdout = cls(sample.rows, values, sample.entities, overlap, sample.own_identifiers)
         for j, column in enumerate(original.columns):
             if j in sample.absent:
                 is_entity = original.entity and j == len(original.columns) - 1
                 name = original.entity.name if original.entity and is_entity else column.name
                 raise InputError(
-                    f"{source.label} lacks the column {quoted(name)}, so it cannot be attacked "
-                    "like the original. Give a holdout with every column."
+                    f"{source.label} lacks the column {quoted(name)}, so candidates cannot be "
+                    "checked against it. Give a holdout with every column."
                 )
             block = sample.block(range(j, j + 1))
             dtype = np.float32 if block.is_float32[0] else np.float64
             holdout.values.append(block.values()[0, :, 0].astype(dtype))
         return holdout
+
+    def shared_with(self, sample: Sample) -> list[tuple[Identifier, SharedValues]]:
+        """Return each of its columns of identifiers that a candidate has, with their matches."""
+        return [
+            (known, known.shared(sample.identifiers[known.name].keys))
+            for known in self.identifiers
+            if known.name in sample.identifiers
+        ]
 
 
 def _shared_entities(original: Original, sample: Sample) -> str | None:

@@ -11,7 +11,7 @@ from samedist.core.arrays import Array
 from samedist.model.entities import Entities
 from samedist.reading.columns.cells import Dialect, Distinct, is_comparable, is_instant, plain, tidy
 from samedist.reading.columns.column import naming, require_comparable
-from samedist.reading.columns.inference import are_addresses
+from samedist.reading.columns.keys import are_unguessable
 from samedist.reading.columns.metadata import ENTITY
 from samedist.reading.tables.table import Table
 
@@ -23,17 +23,31 @@ _NEIGHBOURS = (-3, -2, -1, 1, 2, 3)
 _LARGEST_STEP = 1000
 
 
+class Keys(NamedTuple):
+    """One table's column of identifiers. Arrays are by distinct value, but for `of_row`."""
+
+    values: pa.Array  # without what a disguise changes
+    counts: Array  # of rows, or else of the entities that those belong to
+    of_row: Array  # the place of its value, or their number if it is empty
+
+
 class SharedValues(NamedTuple):
-    """A candidate's column of identifiers, beside the original's. Counts are by distinct value.
+    """A candidate's column of identifiers, beside a real table's. Arrays are by distinct value."""
 
-    They count rows, or else the entities that those belong to.
-    """
-
-    counts: Array
-    original_counts: Array  # 0 for a value that the original lacks
+    keys: Keys  # the candidate's
+    original_counts: Array  # 0 for a value that the real table lacks
     original_rows: Array  # the first there
-    values: Array  # by row: its place among the distinct values, or their number if it is empty
+    is_leak: Array  # the value is real, and chance could not give it
     floor: float  # the share that numbers would match by chance
+
+    @property
+    def counts(self) -> Array:
+        return self.keys.counts
+
+    @property
+    def values(self) -> Array:
+        """By row: its place among the distinct values, or their number if it is empty."""
+        return self.keys.of_row
 
 
 class _Numbering(NamedTuple):
@@ -44,10 +58,13 @@ class _Numbering(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Identifier:
+    """A real table's column of identifiers. Arrays are by distinct value."""
+
     name: str
-    values: pa.Array  # distinct
+    values: pa.Array
     counts: Array
     first_rows: Array
+    is_unguessable: Array  # as an e-mail address, a UUID or a long random token is
     numbering: _Numbering | None  # if all are integers, after one prefix
     is_personal: bool  # a value names one person, however often it stands
 
@@ -55,32 +72,46 @@ class Identifier:
     def of(
         cls, table: Table, position: int, missing: tuple[str, ...], entities: Entities | None
     ) -> "Identifier | None":
-        """Read the original's column, unless it holds nothing to compare."""
+        """Read a real table's column, unless it holds nothing to compare."""
         if (text := _text(table, position, missing)) is None or text.null_count == len(text):
             return None
-        distinct = Distinct.of(_folded(text))
-        first_rows = np.unique(distinct.index, return_index=True)[1][: len(distinct.values)]
-        name, is_personal = table.names[position].strip(), are_addresses(text.drop_null()[:1000])
-        numbering = _numbering(distinct.values)
+        keys = _keys(text, entities)
+        first_rows = np.unique(keys.of_row, return_index=True)[1][: len(keys.values)]
+        is_unguessable = are_unguessable(text.take(first_rows).combine_chunks())
         return cls(
-            name, distinct.values, _counts(distinct, entities), first_rows, numbering, is_personal
+            table.names[position].strip(),
+            keys.values,
+            keys.counts,
+            first_rows,
+            is_unguessable,
+            _numbering(keys.values),
+            bool(2 * is_unguessable.sum() > len(is_unguessable)),
         )
 
-    def shared(
-        self, table: Table, position: int, missing: tuple[str, ...], entities: Entities | None
-    ) -> SharedValues | None:
-        if (text := _text(table, position, missing)) is None or text.null_count == len(text):
-            return None
-        distinct = Distinct.of(_folded(text))
-        counts, floor = _counts(distinct, entities), 0.0
-        places = pc.index_in(distinct.values, value_set=self.values).fill_null(-1).to_numpy()
-        if self.numbering and len(counts):
+    def shared(self, keys: Keys) -> SharedValues:
+        places = pc.index_in(keys.values, value_set=self.values).fill_null(-1).to_numpy()
+        floor = 0.0
+        if self.numbering:
             prefix, ascending, step = self.numbering
-            numbers, is_alike = _numbers(distinct.values, prefix)
+            numbers, is_alike = _numbers(keys.values, prefix)
             beside = np.mean([np.isin(numbers + k * step, ascending) for k in _NEIGHBOURS], axis=0)
-            floor = float(np.average(beside * is_alike, weights=counts))
+            floor = float(np.average(beside * is_alike, weights=keys.counts))
         there, first_rows = (np.append(v, 0)[places] for v in (self.counts, self.first_rows))
-        return SharedValues(counts, there, first_rows, distinct.index, floor)
+        is_leak = np.append(self.is_unguessable, False)[places]
+        return SharedValues(keys, there, first_rows, is_leak, floor)
+
+
+def keys_of(
+    table: Table, position: int, missing: tuple[str, ...], entities: Entities | None
+) -> Keys | None:
+    """Read a candidate's column of identifiers, unless it is empty.
+
+    Raises InputError for one of a type that could hide real values, such as lists.
+    """
+    with naming(table, table.names[position]):
+        require_comparable(plain(table.column(position)))
+    text = _text(table, position, missing)
+    return None if text is None or text.null_count == len(text) else _keys(text, entities)
 
 
 def entities_of(table: Table, position: int | None, missing: tuple[str, ...]) -> Entities:
@@ -96,8 +127,10 @@ def entities_of(table: Table, position: int | None, missing: tuple[str, ...]) ->
     return Entities(of_row)
 
 
-def _counts(distinct: Distinct, entities: Entities | None) -> Array:
-    return entities.holding(distinct.index, len(distinct.values)) if entities else distinct.counts
+def _keys(text: pa.ChunkedArray, entities: Entities | None) -> Keys:
+    distinct = Distinct.of(_folded(text))
+    counts = entities.holding(distinct.index, len(distinct.values)) if entities else distinct.counts
+    return Keys(distinct.values, counts, distinct.index)
 
 
 def _text(table: Table, position: int, missing: tuple[str, ...]) -> pa.ChunkedArray | None:
@@ -119,7 +152,7 @@ def _folded(text: pa.ChunkedArray) -> pa.ChunkedArray:
     if pc.all(pc.ascii_is_decimal(text)).as_py() and not pc.any(pc.starts_with(text, "0")).as_py():
         return text
     text = pc.replace_substring_regex(pc.utf8_lower(text), r"^(-?\d+)\.0$", r"\1")
-    text = pc.replace_substring_regex(text, r"[^\pL\pN]+", "")
+    text = pc.replace_substring_regex(text, r"^urn:uuid:|[^\pL\pN]+", "")
     return pc.replace_substring_regex(text, r"^(\D*)0+(\d+)$", r"\1\2")
 
 

@@ -20,7 +20,7 @@ from samedist.reading.columns.cells import Dialect
 from samedist.reading.columns.inference import is_index_name
 from samedist.reading.columns.units import PERCENT
 from samedist.reading.groups import split_groups
-from samedist.reading.identifiers import Identifier, SharedValues, entities_of
+from samedist.reading.identifiers import Identifier, SharedValues, entities_of, keys_of
 from samedist.reading.matching import by_position, is_row_counter, match_columns
 from samedist.reading.original import Original
 from samedist.reading.tables.frames import table_of
@@ -47,6 +47,7 @@ class Sample:
     ignored: frozenset[str] = frozenset()  # the names given to --ignore that it alone has
     unchecked: tuple[str, ...] = ()  # its other columns that the original lacks
     entities: Entities | None = None  # if the original has them
+    own_identifiers: list[Identifier] = field(default_factory=list)  # if it is the holdout
     lengths: Array | None = None  # [candidate, column], where its columns have rows of their own
     cases: Cases | None = None  # in `paired`
 
@@ -228,10 +229,11 @@ class Reader:
             fits = self.budget.columns_at_once(table.rows, table.label) >= 2 * len(columns)
             content = read(range(len(columns))) if fits else read
             identifiers = self._matched_identifiers(table, entities)
+            own = self._own_identifiers(table, entities) if is_real else []
         except InputError as error:
             return Unreadable(name, position, str(error))
         unchecked = tuple(name for name in unchecked if name not in counters)
-        found = (identifiers, garbled, ignored, unchecked, entities)
+        found = (identifiers, garbled, ignored, unchecked, entities, own)
         return Sample([name], position, table.rows, absent, messages, content, *found)
 
     def _sorted_out(self, extra: list[str]) -> tuple[frozenset[str], tuple[str, ...]]:
@@ -252,8 +254,17 @@ class Reader:
         for identifier in self._identifiers:
             if (position := self._position(table, identifier.name)) is None:
                 continue
-            if shared := identifier.shared(table, position, self.settings.missing, entities):
-                found[identifier.name] = shared
+            if keys := keys_of(table, position, self.settings.missing, entities):
+                found[identifier.name] = identifier.shared(keys)
+        return found
+
+    def _own_identifiers(self, table: Table, entities: Entities | None) -> list[Identifier]:
+        """Read a real table's values in the original's columns of identifiers."""
+        found = []
+        for name in (identifier.name for identifier in self._identifiers):
+            position, missing = self._position(table, name), self.settings.missing
+            if position is not None and (own := Identifier.of(table, position, missing, entities)):
+                found.append(replace(own, name=name))
         return found
 
     def _position(self, table: Table, name: str) -> int | None:

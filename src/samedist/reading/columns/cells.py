@@ -31,6 +31,7 @@ def _type_ids(names: str) -> frozenset[int]:
 
 _PLAIN_NUMBERS = _type_ids("bool i1 i2 i4 i8 u1 u2 u4 u8 f4 f8")
 _TEXTS = _type_ids("string large_string")
+_KEY_BYTES = frozenset({12, 16, 20, 28, 32, 48, 64})
 _INSTANTS = _type_ids("timestamp[s] date32 date64 time32[s] time64[us]")
 
 
@@ -137,7 +138,8 @@ def plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
         decoded = [plain(pa.chunked_array([c.dictionary])).take(c.indices) for c in cells.chunks]
         return pa.chunked_array([chunk for part in decoded for chunk in part.chunks])
     if isinstance(kind, pa.BaseExtensionType) and not pa.types.is_nested(kind.storage_type):
-        return plain(cells.cast(kind.storage_type))
+        stored = cells.cast(kind.storage_type)
+        return _in_hex(stored) if kind.extension_name == "arrow.uuid" else plain(stored)
     if pa.types.is_run_end_encoded(kind):
         return plain(pc.run_end_decode(cells))
     if pa.types.is_float16(kind):
@@ -145,12 +147,23 @@ def plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_duration(kind):
         per_second = 1000.0 ** ("s", "ms", "us", "ns").index(kind.unit)
         return pc.divide(cells.cast(pa.int64()).cast(pa.float64(), safe=False), per_second)
-    if pa.types.is_decimal(kind) or str(kind) in ("null", "string_view") or "binary" in str(kind):
+    is_bytes = "binary" in str(kind) and not pa.types.is_nested(kind)
+    if pa.types.is_decimal(kind) or str(kind) in ("null", "string_view") or is_bytes:
         try:
             return _within_limit(cells.cast(pa.large_string()))
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            pass
+            return _in_hex(cells) if is_bytes else cells
     return cells
+
+
+def _in_hex(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Spell bytes as UUIDs and hashes are spelled, if all have one such length."""
+    distinct = Distinct.of(cells.cast(pa.large_binary()))
+    lengths = pc.binary_length(distinct.values).unique().to_pylist()
+    if len(lengths) > 1 or not set(lengths) <= _KEY_BYTES:
+        return cells
+    texts = [value.hex() for value in distinct.values.to_pylist()]
+    return pa.chunked_array([pa.array([*texts, None], pa.large_string()).take(distinct.index)])
 
 
 def _within_limit(text: pa.ChunkedArray) -> pa.ChunkedArray:
