@@ -65,6 +65,13 @@ def test_a_saved_result_and_a_part_of_a_folder_fail_too(real, random):
     assert done.exit_code == 1 and "'b' (hidden)" in done.stderr
 
 
+def test_each_group_of_the_sheet_fails(real, random):
+    header, *values = rows(random)
+    runs = [[*header, "run"], *([*row, i % 2] for i, row in enumerate(values))]
+    book = workbook("c.xlsx", ("a", "visible", runs), ("b", "hidden", [[1]]))
+    assert samedist.compare(real, book, group_by="run", max=1)["passed"].tolist() == [0, 0]
+
+
 def test_blank_sheets_and_those_of_real_tables_fail_nothing(random):
     notes, blank = ("notes", "visible", [["From the ward"]]), ("spare", "hidden", [[" "]])
     real, held, made = (

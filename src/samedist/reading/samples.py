@@ -48,6 +48,7 @@ class Sample:
     unchecked: tuple[str, ...] = ()  # its other columns that the original lacks
     entities: Entities | None = None  # if the original has them
     own_identifiers: list[Identifier] = field(default_factory=list)  # if it is the holdout
+    of_storage: tuple[Finding, ...] = ()  # what else its file or folder holds, unchecked
     lengths: Array | None = None  # [candidate, column], where its columns have rows of their own
     cases: Cases | None = None  # in `paired`
 
@@ -58,7 +59,7 @@ class Sample:
     @property
     def findings(self) -> list[Finding]:
         """What reading found. Ask once all its columns have been read."""
-        return [*map(_unchecked, self.unchecked), *self.garbled.values()]
+        return [*self.of_storage, *map(_unchecked, self.unchecked), *self.garbled.values()]
 
     def block(self, span: range) -> Block:
         return self.content.columns(span) if isinstance(self.content, Block) else self.content(span)
@@ -233,7 +234,8 @@ class Reader:
         except InputError as error:
             return Unreadable(name, position, str(error))
         unchecked = tuple(name for name in unchecked if name not in counters)
-        found = (identifiers, garbled, ignored, unchecked, entities, own)
+        of_storage = () if is_real else table.findings
+        found = (identifiers, garbled, ignored, unchecked, entities, own, of_storage)
         return Sample([name], position, table.rows, absent, messages, content, *found)
 
     def _sorted_out(self, extra: list[str]) -> tuple[frozenset[str], tuple[str, ...]]:
