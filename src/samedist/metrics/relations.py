@@ -72,7 +72,8 @@ def _correlations(cell: Cell, cells: list[Cell]) -> str | None:
         effective_size(c.value("n"), c.value("m")) / np.fmax(c.value("design_effect"), 1)
         for c in cells
     )
-    is_clear = abs(ours - theirs) >= max(CLEAR_CORRELATION, 3 / math.sqrt(size))
+    gap = abs(ours - theirs)
+    is_clear = gap >= CLEAR_CORRELATION and gap * math.sqrt(size) >= 3
     if not is_clear or any(c.value("ks") > FAR_OFF for c in cells):
         return None
     if abs(theirs) < CLEAR_CORRELATION / 2 < abs(ours) / 2:
