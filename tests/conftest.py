@@ -12,12 +12,14 @@ from devtools.emulator.cupy import StandInCupy
 from devtools.emulator.device import EmulatedDevice
 from samedist.backends.cuda import backend, probe
 from samedist.backends.gpu_selftest.tunings import SMALL_TILES
+from samedist.core.compiled import Loop
 from samedist.model.settings import Settings
 from tests.helpers import ENVIRONMENT, require
 
 MOST_WORKERS = 8
 DEVICES = [
     "numpy",
+    "compiled",
     pytest.param("emulator", marks=pytest.mark.emulator),
     pytest.param("emulator-small", marks=pytest.mark.emulator),
     pytest.param("gpu", marks=pytest.mark.gpu),
@@ -69,9 +71,20 @@ def exhaustive(request):
 
 
 @pytest.fixture(autouse=True)
-def selecting(monkeypatch):
-    """So that the path of long columns does not depend on the processor."""
-    monkeypatch.setattr("samedist.backends.cpu.selection.beats_sorting", lambda: True)
+def plain_loops(monkeypatch):
+    """So that what a test runs does not depend on the work of earlier ones."""
+    monkeypatch.setattr(Loop, "pays", lambda *_: False)
+
+
+@pytest.fixture
+def compiled_loops(plain_loops, monkeypatch):
+    monkeypatch.setattr(Loop, "pays", lambda *_: True)
+
+
+@pytest.fixture(params=["plain_loops", "compiled_loops"])
+def loops(request):
+    """One test body serves both spellings of each loop."""
+    request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -113,16 +126,18 @@ def _device(request):
         request.getfixturevalue("small_tiles")
     if request.param.startswith("emulator"):
         request.getfixturevalue("emulator")
-    return "cpu" if request.param == "numpy" else "gpu"
+    if request.param == "compiled":
+        request.getfixturevalue("compiled_loops")
+    return "cpu" if request.param in ("numpy", "compiled") else "gpu"
 
 
 @pytest.fixture(params=DEVICES)
 def device(request):
-    """The value for `device=`: one test body serves NumPy, the emulator and a real GPU."""
+    """The value for `device=`: one test body serves NumPy, Numba, the emulator and a GPU."""
     return _device(request)
 
 
-@pytest.fixture(params=DEVICES[1:])
+@pytest.fixture(params=DEVICES[2:])
 def gpu(request):
     """The emulated or real device behind `device="gpu"`."""
     _device(request)

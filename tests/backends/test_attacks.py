@@ -12,7 +12,7 @@ from samedist.model.gaps import CODES, gap_tables
 
 @pytest.fixture
 def backend(device, monkeypatch):
-    for name, value in {"TILE_ROWS": 64, "GAPS_AT_ONCE": 500, "THREADED_GAPS": 1}.items():
+    for name, value in {"TILE_ROWS": 64, "THREADED_GAPS": 1}.items():
         monkeypatch.setattr(nearest, name, value)
     monkeypatch.setattr(attacks, "QUERIES_AT_ONCE", 7)
     monkeypatch.setattr(attacks, "ROWS_AT_ONCE", 200)

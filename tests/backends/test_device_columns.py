@@ -6,7 +6,7 @@ import pytest
 import samedist
 from devtools.decisions import related
 from samedist.backends import usable_device
-from tests.backends.test_tuned_paths import spy
+from tests.backends.test_columns import spy
 from tests.helpers import SHAPES, assert_close, column, comparable
 
 PLAIN_SHAPES = [shape for shape in SHAPES if shape != "huge"]

@@ -10,7 +10,7 @@ from scipy import stats
 import samedist
 from samedist.backends import choose_backend
 from samedist.backends.cpu.backend import CpuBackend
-from samedist.backends.cpu.encoding import bin_codes, encoder, storage
+from samedist.backends.cpu.encoding import encoder, storage
 from samedist.backends.cpu.pairs import all_pairs, correlations, counting
 from samedist.backends.cpu.pairs.ops import CpuPairOps
 from samedist.backends.encoded import BatchShape, Pairs
@@ -20,7 +20,7 @@ from samedist.model import relations
 from samedist.model.blocks import Block, Panel
 from samedist.model.grids import Grids, categorical_grid, numeric_grid
 from samedist.model.levels import codings
-from tests.backends.test_tuned_paths import hard_candidates, spy, table
+from tests.backends.test_columns import hard_candidates, spy, table
 from tests.helpers import assert_close, comparable
 from tests.related import awkward, correlated, shuffled
 
@@ -61,10 +61,9 @@ def plain_bin_codes(values, coding):
 
 @pytest.mark.parametrize("rows", [40, 700])
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
-def test_coding_equals_a_plain_search(rows, dtype, random, emulator, monkeypatch):
+def test_coding_equals_a_plain_search(rows, dtype, random, loops, emulator, monkeypatch):
     monkeypatch.setattr(encoder, "TILE_VALUES", 2000)
     monkeypatch.setattr(encoder, "TILE_COLUMNS", 4)
-    by_bucket = spy(monkeypatch, bin_codes.NumberBinner, "_by_bucket")
     original = table(random, 500, 0.1)
     original[:, 1], original[:, 4] = random.integers(0, 12, 500), random.integers(-3, 300, 500) / 2
     panel = panel_of(original, labels=(1, 4))
@@ -76,7 +75,6 @@ def test_coding_equals_a_plain_search(rows, dtype, random, emulator, monkeypatch
         candidates += [on_cuts.astype(dtype), np.nextafter(on_cuts.astype(dtype), np.inf)]
     encoded = coded_by(CpuBackend(2), panel, candidates)
     on_gpu = coded_by(choose_backend("gpu", 1)[0], panel, candidates)
-    assert bool(by_bucket) == (rows == 700)
     assert [j for j, coding in enumerate(each_coding(panel)) if coding.expects_unknown] == [4]
     for i, candidate in enumerate(candidates):
         size = len(candidate)
@@ -96,12 +94,11 @@ def test_coding_equals_a_plain_search(rows, dtype, random, emulator, monkeypatch
 
 
 @pytest.mark.parametrize("columns", [2, 3, 8, 11])
-@pytest.mark.parametrize(("path", "share"), [("_add_by_twos", 0), ("_add_by_ones", 1e9)])
-def test_all_pairs_equal_each_pair_counted_alone(path, share, columns, random, monkeypatch):
-    monkeypatch.setattr(counting, "SHARED_ROWS_A_BIN", share)
+def test_all_pairs_equal_each_pair_counted_alone(columns, random, loops, monkeypatch):
+    monkeypatch.setattr(counting, "MASKED_VALUES", 1)
+    monkeypatch.setattr(counting, "FEWEST_MASKED_ROWS", 100)
     monkeypatch.setattr(counting, "TILE_VALUES", 128)
     monkeypatch.setattr(all_pairs, "PAIRS_AT_ONCE", 12)
-    ran = spy(monkeypatch, counting, path)
     tables = [correlated(random, rows, columns + 1, random.random()) for rows in (300, 290, 180, 9)]
     tables[1][random.random(tables[1].shape) < 0.01] = np.nan
     backend, panel, group = CpuBackend(2), panel_of(tables[0]), range(1, columns + 1)
@@ -118,7 +115,6 @@ def test_all_pairs_equal_each_pair_counted_alone(path, share, columns, random, m
         cells = side.cells[candidate, [one + 1, other + 1], : side.shape.rows[candidate]]
         return np.histogram2d(*cells, bins=[np.arange(10)] * 2)[0][..., None]
 
-    assert ran
     for candidate, one, other in np.ndindex(found.shape):
         ours, theirs = counts(original, 0, one, other), counts(encoded, candidate, one, other)
         apart = relations.dependence(ours) - relations.dependence(theirs)

@@ -8,7 +8,6 @@ import pytest
 from samedist.backends import choose_backend
 from samedist.backends.cpu.backend import CpuBackend
 from samedist.backends.cpu.rows import equal_rows, nearest
-from samedist.backends.cpu.rows.bundles import bundled
 from samedist.backends.encoded import FAR, DistinctRows, Searched
 from samedist.model.gaps import CODES, gap_tables
 from tests import plain_whole
@@ -18,13 +17,8 @@ from tests.related import awkward
 
 @pytest.fixture
 def backend(device, monkeypatch):
-    for name, value in {
-        "TILE_ROWS": 64,
-        "GAPS_AT_ONCE": 2000,
-        "THREADED_GAPS": 1,
-        "TILES_A_THREAD": 1,
-    }.items():
-        monkeypatch.setattr(nearest, name, value)
+    monkeypatch.setattr(nearest, "TILE_ROWS", 64)
+    monkeypatch.setattr(nearest, "THREADED_GAPS", 1)
     monkeypatch.setattr(equal_rows, "HASHES_AT_ONCE", 100)
     return choose_backend(device, 2)[0]
 
@@ -71,14 +65,14 @@ def test_the_nearest_rows_equal_a_plain_search(count, grouped, labels, backend, 
         )
 
 
-def test_bundled_columns_give_each_column_s_own_gaps(random):
-    kinds = np.array([2] * 13 + [3, 5, 9, 30, CODES])[:, None]
-    queries, rows = (random.integers(0, kinds, (18, size)).astype(np.uint8) for size in (1500, 90))
-    gaps = random.integers(0, 25, (18, CODES, CODES)).astype(np.uint8)
-    assert sum(map(len, bundled(queries.astype(np.intp)))) <= 8
-    found = nearest.nearest(queries[None], Searched(rows[None], None), gaps, 2, None, 2)
-    plain = sum(gaps[j][np.ix_(queries[j], rows[j])].astype(int) for j in range(18))
-    assert (found.gaps == np.sort(plain)[:, :2]).all()
+@pytest.mark.parametrize("columns", [1, 10, 11, 23])
+def test_several_teams_of_queries_with_many_ties(columns, backend, random):
+    queries, rows = (random.integers(0, 4, (1, columns, n), np.uint8) for n in (600, 300))
+    gaps, place = random.integers(22, 25, (columns, CODES, CODES), np.uint8), backend.rows.place
+    found = backend.rows.nearest(place(queries), Searched(place(rows), None), place(gaps), 3)
+    plain = sum(gaps[j][np.ix_(queries[0, j], rows[0, j])].astype(int) for j in range(columns))
+    assert (found.gaps == np.sort(plain)[:, :3]).all()
+    assert (found.places == plain.argsort(kind="stable")[:, :3]).all()
 
 
 def test_a_missing_neighbour_is_far_and_wide_gaps_do_not_wrap(backend, random):
@@ -91,7 +85,7 @@ def test_a_missing_neighbour_is_far_and_wide_gaps_do_not_wrap(backend, random):
     ]
 
 
-def test_rows_that_wait_on_disk_give_the_same(random):
+def test_rows_that_wait_on_disk_give_the_same(random, loops):
     tables, backend = random.normal(size=(2, 300, 12)), CpuBackend(2)
     found = (search(backend, *tables, [], 2, room=room) for room in (IN_MEMORY, ON_DISK))
     np.testing.assert_array_equal(*found)

@@ -1,4 +1,4 @@
-"""The NumPy resampler against tables that are really resampled and sorted."""
+"""The CPU's resampler against tables that are really resampled and sorted."""
 
 import numpy as np
 import pytest
@@ -6,10 +6,11 @@ import pytest
 import samedist
 from samedist.backends.base import Draw, Frame
 from samedist.backends.cpu import draws, resampler, weighted_ranks
+from samedist.core.compiled import Workers
 from samedist.model.blocks import Block, Panel
 from samedist.model.grids import Grids, categorical_grid
 from tests import plain
-from tests.backends.test_tuned_paths import SHAPES, spy, table
+from tests.backends.test_columns import SHAPES, spy, table
 from tests.helpers import comparable
 
 DEPTH = 3
@@ -31,41 +32,37 @@ def assert_tally(tally, values, edges, depths, weights):
 
 
 @pytest.mark.parametrize(
-    ("rows", "size", "replace", "replicates", "vectors"),
+    ("rows", "size", "replace", "replicates"),
     [
-        (5, 5, True, 16, 1),
-        (64, 64, True, 64, 2),
-        (700, 700, True, 48, 3),
-        (700, 30, True, 32, 1),
-        (127, 3000, True, 16, 2),
-        (128, 9, False, 16, 1),
-        (700, 350, False, 32, 1),
-        (191, 190, False, 96, 3),
+        (5, 5, True, 16),
+        (64, 64, True, 64),
+        (700, 700, True, 48),
+        (700, 30, True, 32),
+        (127, 3000, True, 16),
+        (128, 9, False, 16),
+        (700, 350, False, 32),
+        (191, 190, False, 96),
     ],
 )
 def test_tallies_against_resampled_tables(
-    rows, size, replace, replicates, vectors, random, monkeypatch
+    rows, size, replace, replicates, random, loops, monkeypatch
 ):
     monkeypatch.setattr(weighted_ranks, "TILE_BYTES", 10_000)
     monkeypatch.setattr(resampler, "GROUP_BYTES", 5 * resampler.SEARCH_BYTES * 7 * replicates)
-    sums, cpu = spy(monkeypatch, weighted_ranks, "_sum_strides"), resampler.CpuResampler()
+    cpu = resampler.CpuResampler(Workers(1))
     values = np.where(np.arange(len(SHAPES)) % 2, table(random, rows), table(random, rows, 0.3))
     edges = [np.unique(column[~np.isnan(column)])[::3] for column in values.T]
     depths = np.resize([3, 3, 0, 2, 3], len(SHAPES))
     panel = Panel(Grids.of([categorical_grid(np.zeros(1), DEPTH)] * len(SHAPES)))
     ordered = cpu.arrange(Block(values[None], (False,) * len(SHAPES)), panel)
     frame = Frame.of(edges, depths)
-    weights = draws.weights(Draw((1, 2), rows, size, replace), range(replicates))
+    weights = cpu.weights(Draw((1, 2), rows, size, replace), range(replicates))
     if replace:
         assert_tally(cpu.tally(ordered, frame, weights), values, edges, depths, weights)
     else:
         left, chosen = cpu.tally_both(ordered, frame, weights)
         assert_tally(chosen, values, edges, depths, weights)
         assert_tally(left, values, edges, depths, 1 - weights)
-    gathered = {
-        (len(packed), packed[0, 0].nbytes <= weighted_ranks.VECTOR_BYTES) for _, packed, *_ in sums
-    }
-    assert len(sums) > 1 and gathered == {(vectors, True)}
 
 
 def test_columns_that_fit_beside_the_chunks_share_their_draws(random, monkeypatch):

@@ -10,6 +10,7 @@ import samedist
 from samedist.backends import choose_backend
 from samedist.backends.base import Draw
 from samedist.backends.cpu import draws
+from samedist.core.compiled import Workers
 from samedist.engine.studies import bootstrap, streams
 from samedist.statistics.tail import Tail
 from tests import plain, plain_whole
@@ -26,7 +27,9 @@ def drawn(monkeypatch):
 
     def record(seed, role, *arguments, **options):
         draw = make(seed, role, *arguments, **options)
-        weights[role, draw.size] = draws.weights(draw, range(REPLICATES))[:-1].T.astype(int)
+        weights[role, draw.size] = draws.weights(draw, range(REPLICATES), Workers(1, False))[
+            :-1
+        ].T.astype(int)
         return draw
 
     monkeypatch.setattr(streams, "draw", record)

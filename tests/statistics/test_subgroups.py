@@ -11,7 +11,7 @@ from devtools.panels import uneven
 from devtools.subgroups import people
 from samedist import InputError
 from samedist.backends import usable_device
-from tests.backends.test_tuned_paths import spy
+from tests.backends.test_columns import spy
 from tests.helpers import assert_close, cells, comparable, mixed_table, run, write_csv
 
 GATE = {"fail_on_different": True}

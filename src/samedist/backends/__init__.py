@@ -12,6 +12,7 @@ from samedist.backends.base import Backend
 from samedist.backends.cpu.backend import CpuBackend
 from samedist.backends.cuda import probe
 from samedist.core.arrays import Array, DeviceArray
+from samedist.core.compiled import LEAST_MEMORY
 from samedist.core.errors import InputError
 from samedist.model.device import Device
 from samedist.model.sorted_columns import DeviceColumns
@@ -53,17 +54,20 @@ def line_sorter() -> Callable[[Array | DeviceArray], DeviceColumns]:
     return partial(CudaColumns.of_lines, gpu_backend(usable_device()).gpu)
 
 
-def choose_backend(device: str, threads: int) -> tuple[Backend, list[str]]:
+def choose_backend(
+    device: str, threads: int, memory: int = LEAST_MEMORY
+) -> tuple[Backend, list[str]]:
     """Return the backend for `--device`, and what to tell the user about the choice."""
+    cpu = CpuBackend(threads, may_compile=memory >= LEAST_MEMORY)
     if device == "cpu":
-        return CpuBackend(threads), []
+        return cpu, []
     status = _trusted_status()
     if status.device:
         return gpu_backend(status.device), []
     if device == "gpu":
         raise InputError(f"--device gpu cannot be used: {status.problem}")
     messages = [f"A GPU is present but unusable, so NumPy ran instead: {status.problem}"]
-    return CpuBackend(threads), messages if status.present else []
+    return cpu, messages if status.present else []
 
 
 def _trusted_status() -> probe.GpuStatus:

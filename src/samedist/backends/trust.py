@@ -74,7 +74,7 @@ def check(device: Device) -> SelfTestResult:
 def _differences(device: Device) -> Iterator[Difference]:
     with closing(CudaBackend(device)):
         for case in all_cases():
-            expected = case.run(CpuBackend(threads=1))
+            expected = case.run(CpuBackend(threads=1, may_compile=False))
             runs = [case.run(CudaBackend(device, tuning)) for tuning in TUNINGS]
             yield max(
                 Difference(largest_difference(found[name], values), case.name, name)

@@ -1,4 +1,4 @@
-"""The progress bars: one for the candidates, and one for each search of many rows."""
+"""The progress bars: for the candidates, for each search of many rows, and for compiling."""
 
 import sys
 import threading
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from samedist.api.watching import FirstLook, Onlooker
 from samedist.cli.streams import say
+from samedist.core.compiled import PROCESS
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
@@ -25,6 +26,7 @@ class Bars:
         self._started, self._lock = time.monotonic(), threading.Lock()
         self._bars: Progress | None = None
         self._tasks: dict[object, TaskID] = {}
+        PROCESS.announce = self._compiling
 
     @property
     def onlooker(self) -> Onlooker:
@@ -48,11 +50,22 @@ class Bars:
             if done < rows:
                 self._show(advance, started, "Searching for near copies", done, rows)
 
-        try:
+        with self._bar(advance):
             yield advance
+
+    @contextmanager
+    def _compiling(self) -> Iterator[None]:
+        with self._bar("compiling"):
+            self._show("compiling", self._started, "Compiling loops for large tables", 0, None)
+            yield
+
+    @contextmanager
+    def _bar(self, key: object) -> Iterator[None]:
+        try:
+            yield
         finally:
-            if self._bars and advance in self._tasks:
-                self._bars.remove_task(self._tasks.pop(advance))
+            if self._bars and key in self._tasks:
+                self._bars.remove_task(self._tasks.pop(key))
 
     def _tell(self, look: FirstLook) -> None:
         self.close()

@@ -4,15 +4,17 @@ import numpy as np
 
 from samedist.core.arrays import Array
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+FACTORS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+SHIFTS = np.uint64(30), np.uint64(27), np.uint64(31)
 
 
 def mixed(keys: Array, salts: Array) -> Array:
     """Overwrite uint64 keys with their hashes: SplitMix64's finalizer, after a salt."""
-    keys += (salts + 1).astype(np.uint64) * _GOLDEN
+    keys += (salts + 1).astype(np.uint64) * GOLDEN
     shifted = np.empty_like(keys)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        keys ^= np.right_shift(keys, np.uint64(shift), out=shifted)
-        keys *= np.uint64(factor)
-    keys ^= np.right_shift(keys, np.uint64(31), out=shifted)
+    for shift, factor in zip(SHIFTS, FACTORS, strict=False):
+        keys ^= np.right_shift(keys, shift, out=shifted)
+        keys *= factor
+    keys ^= np.right_shift(keys, SHIFTS[-1], out=shifted)
     return keys

@@ -26,8 +26,9 @@ def run_job(
     replicates: range | None = None,
 ) -> Generator[Part[Summary], None, None]:
     settings, replicates = job.settings, replicates or range(job.settings.replicates)
-    backend, messages = choose_backend(settings.device, settings.threads)
-    budgets = [Budget.on_host(settings.memory_limit), backend.budget(settings.memory_limit)]
+    on_host = Budget.on_host(settings.memory_limit)
+    backend, messages = choose_backend(settings.device, settings.threads, on_host.ceiling)
+    budgets = [on_host, backend.budget(settings.memory_limit)]
     if catalogue.families(settings.metrics):
         budgets = [replace(b, working=int(b.working * COLUMN_SHARE)) for b in budgets]
     workspace = Workspace(

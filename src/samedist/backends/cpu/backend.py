@@ -1,4 +1,4 @@
-"""The backend that NumPy runs, on threads."""
+"""The backend that NumPy and compiled loops run, on threads."""
 
 from contextlib import nullcontext
 
@@ -10,8 +10,8 @@ from samedist.backends.cpu.rows.attacks import CpuAttackOps
 from samedist.backends.cpu.rows.ops import CpuRowOps
 from samedist.backends.cpu.rules import CpuRuleOps
 from samedist.backends.cpu.scratch import Scratch
-from samedist.backends.cpu.weighted_ranks import VECTOR_BYTES
 from samedist.core.arrays import Array, DeviceArray
+from samedist.core.compiled import Workers
 from samedist.core.concurrency import run_all
 from samedist.core.memory import Budget
 from samedist.model.blocks import Block, Panel
@@ -19,6 +19,7 @@ from samedist.model.measures import Measures
 
 # A chunk's weights are gathered at random, so they should stay in the last-level cache.
 CHUNK_BYTES = 1 << 22
+VECTOR_BYTES = 32
 
 
 class CpuBackend:
@@ -28,19 +29,20 @@ class CpuBackend:
     gaps_a_step = 1 << 34
     stream = lasting = nullcontext
 
-    def __init__(self, threads: int) -> None:
-        self.threads = self.concurrent_chunks = threads
-        self.resampler = CpuResampler()
-        self.encoder, self.pairs = CpuEncoder(threads), CpuPairOps(threads)
-        self.rows, self.attacks = CpuRowOps(threads), CpuAttackOps(threads)
+    def __init__(self, threads: int, may_compile: bool = True) -> None:
+        self.concurrent_chunks = threads
+        self._workers = workers = Workers(threads, may_compile)
+        self.resampler = CpuResampler(workers)
+        self.encoder, self.pairs = CpuEncoder(workers), CpuPairOps(workers)
+        self.rows, self.attacks = CpuRowOps(workers), CpuAttackOps(workers)
         self.rules = CpuRuleOps(threads)
-        self._scratch = (Scratch(), Scratch())
+        self._scratch = Scratch()
 
     def budget(self, limit: int | None) -> Budget:
         return Budget.on_host(limit)
 
     def close(self) -> None:
-        self._scratch = (Scratch(), Scratch())
+        self._scratch = Scratch()
 
     def to_host(self, array: DeviceArray) -> Array:
         raise TypeError("Arrays on the GPU are copied to the host before NumPy is given them.")
@@ -51,6 +53,6 @@ class CpuBackend:
     def measure(
         self, blocks: list[Block], panel: Panel, metrics: tuple[str, ...], with_curves: bool
     ) -> Measures:
-        batch = ColumnTasks(blocks, panel, metrics, with_curves, self._scratch)
-        run_all(batch.run, batch.tasks(self.threads), self.threads)
+        batch = ColumnTasks(blocks, panel, metrics, with_curves, self._scratch, self._workers)
+        run_all(batch.run, batch.tasks(self._workers.threads), self._workers.threads)
         return batch.found

@@ -4,21 +4,26 @@ import numpy as np
 
 from samedist.backends.base import NUMBERS_PER_BLOCK, REPLICATE_GROUP, Draw
 from samedist.backends.cpu.scratch import aligned
-from samedist.core.arrays import Array, ceil_div, slices, spans
+from samedist.core.arrays import Array, as_slice, ceil_div, slices, spans
+from samedist.core.compiled import Workers, compiled, in_loops
 
 DRAWS_AT_ONCE = 1 << 16
 TILE_ROWS = 2048
 
 
-def weights(draw: Draw, replicates: range) -> Array:
+def weights(draw: Draw, replicates: range, workers: Workers) -> Array:
     numbers = draw.size if draw.replace else draw.rows
     blocks = ceil_div(numbers, NUMBERS_PER_BLOCK)
     stream = np.random.Philox(key=np.array(draw.key, np.uint64), counter=replicates.start * blocks)
     by_replicate = np.empty((len(replicates), draw.rows), draw.weight_type)
     for group in spans(range(len(replicates)), max(1, DRAWS_AT_ONCE // max(numbers, draw.rows))):
         words = stream.random_raw((len(group), 4 * blocks))
-        drawn = _with_replacement(words, draw) if draw.replace else _smallest(words, draw)
-        by_replicate[group.start : group.stop] = drawn
+        if draw.replace:
+            workers.choose(_count_draws, words.size * 2)(
+                words, draw.size, by_replicate[as_slice(group)]
+            )
+        else:
+            by_replicate[as_slice(group)] = _smallest(words, draw)
 
     # Rows are gathered at random, and one that straddled two cache lines would cost both.
     memory = aligned((draw.rows + 1) * len(replicates) * by_replicate.itemsize)
@@ -39,15 +44,32 @@ def ones(rows: int) -> Array:
     return out
 
 
-def _with_replacement(words: Array, draw: Draw) -> Array:
-    firsts, seconds = words[:, : (draw.size + 1) // 2], words[:, : draw.size // 2]
-    fractions = np.concatenate([firsts, seconds * np.uint64(draw.rows)], axis=1)
-    fractions >>= np.uint64(11)
-    cells = fractions.view(np.int64)
-    np.multiply(cells, draw.rows * 2.0**-53, out=cells, casting="unsafe")
-    if len(words) > 1:
-        cells += np.arange(len(words))[:, None] * draw.rows
-    return np.bincount(cells.reshape(-1), minlength=len(words) * draw.rows).reshape(len(words), -1)
+def _count_draws_plainly(words: Array, size: int, out: Array) -> None:
+    rows = out.shape[1]
+    fractions = np.hstack([words[:, : (size + 1) // 2], words[:, : size // 2] * np.uint64(rows)])
+    drawn = ((fractions >> np.uint64(11)).view(np.int64) * (rows * 2.0**-53)).astype(np.int64)
+    drawn += np.arange(len(words))[:, None] * rows
+    out[...] = np.bincount(drawn.reshape(-1), minlength=out.size).reshape(out.shape)
+
+
+@compiled(_count_draws_plainly, nanoseconds=3)
+def _count_draws(words: Array, size: int, out: Array) -> None:
+    """Count how often each row is drawn, with replacement."""
+    rows, drawn = out.shape[1], np.empty(size, np.uint32)
+    firsts, seconds = drawn[: (size + 1) // 2], drawn[(size + 1) // 2 :]
+    for i in range(len(words)):
+        for k in range(len(firsts)):
+            firsts[k] = _row(words[i, k], rows)
+        for k in range(len(seconds)):
+            seconds[k] = _row(words[i, k] * np.uint64(rows), rows)
+        out[i] = 0
+        for row in drawn:
+            out[i, row] += 1
+
+
+@in_loops
+def _row(fraction: np.uint64, rows: int) -> np.uint32:
+    return np.uint32(np.int64(fraction >> np.uint64(11)) * (rows * 2.0**-53))
 
 
 def _smallest(words: Array, draw: Draw) -> Array:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from samedist.backends.cpu.originals import Originals
 from samedist.backends.cpu.readings import Readings, Wanted
 from samedist.core.arrays import Array
-from samedist.core.search import as_rows
+from samedist.core.search import as_rows, count_under
 from samedist.model import shares
 from samedist.model.blocks import Panel
+from samedist.model.grids import Grids
 from samedist.model.noise import greatest_equal, least_equal
 from samedist.model.trees import (
     gap_distance,
@@ -19,12 +19,12 @@ from samedist.model.trees import (
 
 
 def of_bins(
-    cumulative: Array, columns: Array, originals: Originals, metrics: tuple[str, ...]
+    cumulative: Array, columns: Array, grids: Grids, metrics: tuple[str, ...]
 ) -> dict[str, Array]:
-    expected = originals.cumulative[as_rows(columns), : cumulative.shape[1]]
+    expected = grids.cumulative[as_rows(columns), : cumulative.shape[1]]
     expected = expected.astype(cumulative.dtype)
     n, m = expected[:, -1:], as_rows(cumulative[:, -1:])
-    at_last_edge = cumulative[np.arange(len(columns)), originals.edge_counts[columns] - 2]
+    at_last_edge = cumulative[np.arange(len(columns)), grids.traits.edge_counts[columns] - 1]
     out = {
         "ks": gaps(expected, cumulative, n, m).max(axis=1),
         "outside": cumulative[:, 0] + cumulative[:, -1] - at_last_edge,
@@ -37,17 +37,16 @@ def of_bins(
     return out
 
 
-def of_runs(
-    readings: Readings, wanted: Wanted, columns: Array, originals: Originals
-) -> dict[str, Array]:
+def of_runs(readings: Readings, wanted: Wanted, columns: Array, grids: Grids) -> dict[str, Array]:
     """Count each side's values beyond the other's range. `end_bounds` follow the edges."""
     lowest, highest = readings.at_ranks[:, 0], readings.at_ranks[:, 1]
-    reached = originals.count_under(columns, greatest_equal(highest))
+    stored, lines = grids.host_columns.stored, grids.host_columns.lines[columns]
+    reached = count_under(stored, lines, greatest_equal(highest))
     return {
         "below_original": readings.at_bounds[:, wanted.edges],
         "above_original": readings.counts - readings.at_bounds[:, wanted.edges + 1],
-        "below_candidate": originals.count_under(columns, least_equal(lowest), strictly=True),
-        "above_candidate": originals.counts[columns] - reached,
+        "below_candidate": count_under(stored, lines, least_equal(lowest), strictly=True),
+        "above_candidate": grids.counts[columns] - reached,
     }
 
 
@@ -59,13 +58,11 @@ def of_tails(readings: Readings, wanted: Wanted, columns: Array, panel: Panel) -
     return shares.pick(ours, theirs, n, m, panel.clear_g[columns, None])
 
 
-def of_trees(
-    readings: Readings, depth: int, columns: Array, originals: Originals
-) -> tuple[Array, Array]:
+def of_trees(readings: Readings, depth: int, columns: Array, grids: Grids) -> tuple[Array, Array]:
     """Return the candidates' trees, and their distances from the original's."""
-    depths = np.minimum(originals.depths[columns], greatest_depth(readings.counts))
+    depths = np.minimum(grids.depths[columns], greatest_depth(readings.counts))
     low, high = np.hsplit(readings.at_ranks[:, 2:], 2)
-    trees, original = trees_of_middles(low, high, depths, depth), originals.trees[as_rows(columns)]
+    trees, original = trees_of_middles(low, high, depths, depth), grids.trees[as_rows(columns)]
     if depths.min() < depth:
         original = np.where(used_slots(depths, depth), original, 0.0)
     return trees, gap_distance(tree_gap(original, trees))

@@ -1,12 +1,25 @@
-"""All that the measures need from numeric segments. Three paths give the very same readings."""
+"""Reads all that the measures need from the sorted values of numeric segments.
+
+With y the candidate's sorted values, the exact KS statistic's numerator is the largest of
+(i + 1)·n − #{x ≤ y[i]}·m and #{x < y[i]}·m − i·n, where an x within noise of y[i] counts as equal
+to it. Ties need no care: inside a run of them both terms only get smaller.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from samedist.core.arrays import Array
+from samedist.core.arrays import Array, slices
+from samedist.core.compiled import Workers, compiled, in_loops
 from samedist.core.search import as_rows
+from samedist.model.noise import LARGEST_NOISE, RELATIVE_NOISE, greatest_equal, least_equal
+from samedist.model.sorted_columns import HostColumns
 from samedist.model.trees import median_ranks
+
+PROBES = 16
+VALUES_AT_ONCE = 1 << 16
+# NumPy's calls for one segment cost as much as this many of its values.
+VALUES_A_CALL = 600
 
 
 class TaskSegments(NamedTuple):
@@ -37,4 +50,106 @@ class Readings(NamedTuple):
     counts: Array
     at_bounds: Array  # [segment, bound]: how many values are at or under it
     at_ranks: Array  # [segment, rank]: the value there
-    exact_ks: Array | None  # over n·m
+    exact_ks: Array  # over n·m
+
+
+class Kept(NamedTuple):
+    """Segments' values in order: all of them, or those that can matter to the readings."""
+
+    values: Array  # [line, place]
+    ranks: Array  # likewise, among all values of the segment; or one line for all
+    lines: Array  # by segment, as are the rest
+    sizes: Array  # how many are kept
+    counts: Array  # how many there were, but for the missing
+
+
+def read(
+    kept: Kept, columns: Array, wanted: Wanted, original: HostColumns, workers: Workers
+) -> Readings:
+    bounds, ranks, count = wanted.bounds, wanted.ranks(kept.counts), len(columns)
+    out = Readings(
+        kept.counts,
+        np.empty((count, bounds.shape[1]), np.int64),
+        np.empty((count, ranks.shape[1]), kept.values.dtype),
+        np.zeros(count, np.int64),
+    )
+    steps = count * (VALUES_A_CALL + bounds.shape[1]) + wanted.exact_ks * int(kept.sizes.sum())
+    # Where no exact KS is wanted, the original is as good as empty.
+    lines, sizes = original.lines[columns], original.counts[columns] * wanted.exact_ks
+    workers.choose(_read, steps)(kept, bounds, ranks, original.stored, lines, sizes, out)
+    return out
+
+
+def _read_plainly(
+    kept: Kept, bounds: Array, at: Array, original: Array, lines: Array, sizes: Array, out: Readings
+) -> None:
+    for i, (line, size, m, n) in enumerate(zip(*kept[2:], sizes, strict=True)):
+        values, ranks = kept.values[line, :size], kept.ranks[i % len(kept.ranks), :size]
+        its_bounds, its_ranks = bounds[i % len(bounds)], at[i % len(at)]
+        places = values.searchsorted(its_bounds, "right") * ~np.isnan(its_bounds)
+        out.at_bounds[i] = np.where(places, ranks[places - 1] + 1, 0) if size else 0
+        out.at_ranks[i] = values[ranks.searchsorted(its_ranks)] if size else np.nan
+        for some in slices(size if n else 0, VALUES_AT_ONCE):
+            up_to = original[lines[i], :n].searchsorted(greatest_equal(values[some]), "right")
+            below = original[lines[i], :n].searchsorted(least_equal(values[some]))
+            gaps = np.maximum((ranks[some] + 1) * n - up_to * m, below * m - ranks[some] * n)
+            out.exact_ks[i] = gaps.max(initial=out.exact_ks[i])
+
+
+@compiled(_read_plainly, nanoseconds=40)
+def _read(
+    kept: Kept, bounds: Array, at: Array, original: Array, lines: Array, sizes: Array, out: Readings
+) -> None:
+    for i in range(len(kept.lines)):
+        size, m = kept.sizes[i], kept.counts[i]
+        values, ranks = kept.values[kept.lines[i], :size], kept.ranks[i % len(kept.ranks), :size]
+        for k, bound in enumerate(bounds[i % len(bounds)]):
+            place = _count(values, 0, size, bound, False)
+            out.at_bounds[i, k] = ranks[place - 1] + 1 if place else 0
+        for k, rank in enumerate(at[i % len(at)]):
+            place = rank if size == m else _count(ranks, 0, size, rank, True)
+            out.at_ranks[i, k] = values[place] if size else np.nan
+        if sizes[i]:
+            out.exact_ks[i] = _largest_gap(values, ranks, m, original[lines[i], : sizes[i]])
+
+
+@in_loops
+def _largest_gap(values: Array, ranks: Array, m: int, original: Array) -> int:
+    """Search the original only for values that could beat the best, going by the last search.
+
+    A first look at a few values gives a gap to beat. No search goes further from a value's own
+    rank than the best gap, since beyond that it is the other term that counts.
+    """
+    n, best = len(original), 0
+    for stride in (len(values) // PROBES + 1, 1):
+        up_to, below = 0, n
+        for k in range(0, len(values), stride):
+            passed = (ranks[k] + 1) * n
+            if passed - up_to * m > best:
+                value, stop = np.float64(values[k]), min((passed + best) // m + 1, n)
+                up_to = _count(original, up_to, stop, value + _slack(value), False)
+                best = max(best, passed - up_to * m)
+        for k in range(len(values) - 1, -1, -stride):
+            passed = ranks[k] * n
+            if below * m - passed > best:
+                value, start = np.float64(values[k]), max((passed - best) // m, 0)
+                below = _count(original, start, below, value - _slack(value), True)
+                best = max(best, below * m - passed)
+    return best
+
+
+@in_loops
+def _slack(value: float) -> float:
+    return min(abs(value) * RELATIVE_NOISE, LARGEST_NOISE)
+
+
+@in_loops
+def _count(ascending: Array, start: int, stop: int, bound: float, strictly: bool) -> int:
+    """Count the values at or under a bound, but no fewer than `start` nor more than `stop`."""
+    size = stop - start + 1
+    while size > 1:
+        half = size >> 1
+        value = ascending[np.uint64(start + half - 1)]
+        start += half * (value < bound if strictly else value <= bound)
+        size -= half
+    return start

@@ -1,27 +1,38 @@
 """Replicates of sorted tables, in NumPy."""
 
+import math
+
 import numpy as np
 
 from samedist.backends.base import Draw, Frame, Ordered, Tally, renumbered, stretch_padded
 from samedist.backends.cpu import draws
 from samedist.backends.cpu.scratch import Scratch
-from samedist.backends.cpu.weighted_ranks import STRETCH, Order, WeightedRanks, WeightVectors
+from samedist.backends.cpu.weighted_ranks import STRETCH, Running
 from samedist.core.arrays import Array, as_slice, slices, spans
+from samedist.core.compiled import Workers
 from samedist.model.blocks import Block, Panel
 from samedist.model.measures import Contrast
 from samedist.model.noise import round_to_float32
-from samedist.model.trees import gap_distance, length, tree_gap
+from samedist.model.trees import (
+    gap_distance,
+    greatest_depth,
+    length,
+    median_ranks,
+    midpoint,
+    tree_gap,
+    used_slots,
+)
 
 # The sums of one group of columns may take this much.
-GROUP_BYTES = 1 << 23
+GROUP_BYTES = 1 << 21
 # Weighs a median against the bytes of those sums, so that the searches stay in cache.
 SEARCH_BYTES = 256
 CONTRAST_ELEMENTS = 1 << 17
 
 
 class CpuResampler:
-    def __init__(self) -> None:
-        self._scratch = (Scratch(), Scratch())
+    def __init__(self, workers: Workers) -> None:
+        self._scratch, self._workers = Scratch(), workers
 
     def arrange(self, block: Block, panel: Panel) -> Ordered:
         values = block.values()[0].T
@@ -34,25 +45,23 @@ class CpuResampler:
             rows = present[cells[present].argsort()]
             ordered.ascending[column, : len(rows)] = cells[rows]
             ordered.order[column, : len(rows)] = rows
-        return ordered._replace(order=Order.of(ordered.order))
+        return ordered
 
     def pool(self, first: Ordered, second: Ordered) -> Ordered:
         pooled = _blank(len(first.ascending), first.rows + second.rows)
         for column, (one, other) in enumerate(zip(first.ascending, second.ascending, strict=True)):
             n, m = (values.searchsorted(np.inf, "right") for values in (one, other))
             values = np.concatenate([one[:n], other[:m]])
-            ours, theirs = first.order.rows[column, :n], second.order.rows[column, :m]
+            ours, theirs = first.order[column, :n], second.order[column, :m]
             rows = np.concatenate([ours, theirs + first.rows])
             # A stable sort of two sorted runs is a single merge.
             merged = values.argsort(kind="stable")
             pooled.ascending[column, : n + m] = values[merged]
             pooled.order[column, : n + m] = rows[merged]
-        return pooled._replace(order=Order.of(pooled.order))
+        return pooled
 
     def renumber(self, ordered: Ordered, numbers: Array, rows: int) -> Ordered:
-        return ordered._replace(
-            order=Order.of(renumbered(ordered.order.rows, numbers, rows)), rows=rows
-        )
+        return ordered._replace(order=renumbered(ordered.order, numbers, rows), rows=rows)
 
     def column_values(self, ordered: Ordered, columns: list[int]) -> Array:
         return ordered.ascending[columns]
@@ -61,17 +70,17 @@ class CpuResampler:
         return frame
 
     def weights(self, draw: Draw, replicates: range) -> Array:
-        return draws.weights(draw, replicates)
+        return draws.weights(draw, replicates, self._workers)
 
     def tally(self, ordered: Ordered, frame: Frame, weights: Array | None = None) -> Tally:
         given = draws.ones(ordered.rows) if weights is None else weights
-        (tally,) = _tallies(ordered, frame, given, self._scratch, sides=1)
+        (tally,) = _tallies(ordered, frame, given, 1, self._scratch, self._workers)
         if weights is not None:
             return tally
         return Tally(tally.cumulative[:, :1].copy(), tally.trees[:, :, :1].copy(), observed=True)
 
     def tally_both(self, ordered: Ordered, frame: Frame, chosen: Array) -> tuple[Tally, Tally]:
-        ones, zeros = _tallies(ordered, frame, chosen, self._scratch, sides=2)
+        ones, zeros = _tallies(ordered, frame, chosen, 2, self._scratch, self._workers)
         return zeros, ones
 
     def contrast(
@@ -103,35 +112,49 @@ def _blank(columns: int, rows: int) -> Ordered:
 
 
 def _tallies(
-    ordered: Ordered, frame: Frame, weights: Array, scratch: tuple[Scratch, Scratch], sides: int
+    ordered: Ordered, frame: Frame, weights: Array, sides: int, scratch: Scratch, workers: Workers
 ) -> list[Tally]:
-    columns, replicates, offsets = len(ordered.ascending), weights.shape[1], frame.edge_offsets
+    (columns, places), replicates = ordered.ascending.shape, weights.shape[1]
     of_counts = (len(frame.edges), replicates)
     of_trees = (columns, (1 << frame.depth) - 1, replicates)
     tallies = [
         Tally(np.empty(of_counts, np.int32), np.full(of_trees, np.nan), observed=False)
         for _ in range(sides)
     ]
-    column_bytes = max(
-        ordered.ascending.shape[1] * weights[0].nbytes // 4, SEARCH_BYTES * tallies[0].trees[0].size
-    )
-    vectors = WeightVectors.of(weights, are_flags=sides == 2)
+    of_sums, offsets = (places // STRETCH, replicates), frame.edge_offsets
+    column_bytes = max(4 * math.prod(of_sums), SEARCH_BYTES * tallies[0].trees[0].size)
     for span in spans(range(columns), max(1, GROUP_BYTES // column_bytes)):
         group, edges = as_slice(span), slice(offsets[span.start], offsets[span.stop])
         by_column = ((ordered.ascending[j], frame.edges[offsets[j] : offsets[j + 1]]) for j in span)
         cuts = np.concatenate([values.searchsorted(at, "right") for values, at in by_column])
-        ranks = WeightedRanks(ordered.order.columns(group), vectors, *scratch)
-        counts = ranks.counts(frame.edge_columns[edges] - span.start, cuts)
+        sums = scratch.array((len(span), *of_sums), np.int32)
+        running = Running.of(ordered.order[group], weights, sums, workers)
         for side, tally in enumerate(tallies):
-            if side:
-                ranks.complement()
-            tally.cumulative[edges] = cuts[:, None] - counts if side else counts
+            running = running.complement() if side else running
+            tally.cumulative[edges] = running.counts(frame.edge_columns[edges] - span.start, cuts)
             if frame.depths[group].any():
                 totals = tally.cumulative[offsets[1:][group] - 1]
-                tally.trees[group] = ranks.trees(
-                    ordered.ascending[group], totals, frame.depths[group], frame.depth
-                )
+                middles = _middles(ordered.ascending[group], running, totals, frame.depth, workers)
+                tally.trees[group] = _trees(middles, totals, frame.depths[group], frame.depth)
     return tallies
+
+
+def _middles(
+    ascending: Array, running: Running, totals: Array, depth: int, workers: Workers
+) -> Array:
+    """Return [column, replicate, slot]: the median of each part of each replicate."""
+    alike = totals[:, :1] if (totals == totals[:, :1]).all() else totals
+    ranks = np.empty((*totals.shape, 2 * ((1 << depth) - 1)), np.int32)
+    ranks[...] = np.concatenate(median_ranks(alike, depth), axis=2)
+    starts = np.arange(len(ascending))[:, None, None] * ascending.shape[1]
+    return midpoint(*np.split(ascending.take(running.places(ranks, workers) + starts), 2, axis=2))
+
+
+def _trees(middles: Array, totals: Array, depths: Array, depth: int) -> Array:
+    """Return [column, slot, replicate], with NaN where there are too few values."""
+    trees = np.where(used_slots(depths, depth)[:, None], middles, 0.0)
+    trees[(depths[:, None] == 0) | (greatest_depth(totals) < depths[:, None])] = np.nan
+    return trees.swapaxes(1, 2)
 
 
 def _share_gaps(pair: tuple[Tally, Tally], edges: slice) -> tuple[Array, Array, Array]:

@@ -29,3 +29,9 @@ def aligned(size: int) -> Array:
     """Allocate bytes that start on a cache line."""
     memory = np.empty(size + CACHE_LINE, np.uint8)
     return memory[-memory.ctypes.data % CACHE_LINE :][:size]
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    memory = aligned(math.prod(shape) * np.dtype(dtype).itemsize)
+    memory[...] = 0
+    return memory.view(dtype).reshape(shape)

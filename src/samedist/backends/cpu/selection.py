@@ -1,168 +1,169 @@
-"""Long segments, with no full sort.
+"""Puts numeric segments in order: a short one whole, and of a long one the few values that matter.
 
-One pass counts the values in each bucket. That tells which few buckets hold a bound, a wanted rank
-or a possible largest gap. A second pass keeps the values of those, and only they are sorted.
-A kept value's rank is its place among the kept, plus the values skipped before its bucket.
+One pass counts a long segment's values in each bucket. That tells which few buckets hold a bound,
+a wanted rank or a possible largest gap. A second pass keeps the values of those, and only they are
+sorted. The plain spelling of that is to keep them all.
+
+A positive float's bits rise with it, about as its logarithm does. So a value's bucket is the top
+bits of its distance from an origin. A far origin gives buckets of equal width, and a near one
+gives buckets that widen towards a long upper tail. Every step is monotone, so buckets keep the
+order of any values whatever; how well they were fitted only decides how evenly they fill.
 """
 
 import math
-import timeit
-from functools import cache
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from samedist.backends.cpu.buckets import Buckets
-from samedist.backends.cpu.exact_ks import Pruning, Stretches
-from samedist.backends.cpu.originals import Originals
-from samedist.backends.cpu.readings import Readings, TaskSegments, Wanted
-from samedist.backends.cpu.scratch import Scratch
+from samedist.backends.cpu.readings import Kept, TaskSegments, Wanted
 from samedist.core.arrays import Array
+from samedist.core.compiled import Workers, compiled, in_loops
 from samedist.core.search import count_under
 from samedist.model.blocks import Panel
+from samedist.model.grid import finite_part
 from samedist.model.noise import slack
 
-# Near this length, selecting loses a little to a quick sort, and wins much from a slow one.
-LONG_ROWS = 1 << 14
+LONG_ROWS = 1 << 13
 # Work on buckets grows with their number and work on kept values falls with it, so the best
 # number grows with the root of the rows.
-BUCKETS_PER_ROOT = 24
-# A sample has one value for this many buckets, so that few of them share one by chance.
-BUCKETS_PER_SAMPLED = 16
-MOST_CROWDED = 1 / 3
-# Selection as a whole takes about this many times as long as counting the buckets.
-COUNTING_PASSES, TIMED_VALUES = 2, 1 << 16
+BUCKETS_PER_ROOT, MOST_BUCKETS = 12, 1 << 15
+# One value in this many, at either end of the original, shares the outermost bucket.
+TAIL = 1000
+# Ties crowd a few buckets with this many times their share, which must all be kept.
+CROWDED = 32
+_MANTISSA_BITS = 52
+# Distances from the origin must stay normal numbers, over up to 16 octaves.
+_NEAREST, _FARTHEST = 2.0**-1000, 2.0**1000
 
 
-def bucket_count(rows: int, bounds_and_medians: int) -> int:
-    """Return how many buckets to select with, or 0 where sorting is cheaper."""
-    size = 1 << round(math.log2(BUCKETS_PER_ROOT * math.sqrt(rows)))
-    return size if rows >= LONG_ROWS and 4 * bounds_and_medians <= size and beats_sorting() else 0
+class Buckets(NamedTuple):
+    """A map from values to buckets, fitted to a column of the original. NaN has the last."""
 
-
-@cache
-def beats_sorting() -> bool:
-    """Time both on this processor. Its features do not tell, and the results are the same."""
-    values = np.random.default_rng(0).random((1, TIMED_VALUES))
-    buckets = Buckets.fitted(np.sort(values[0]), 1 << 13)
-    sorting, counting = (
-        min(timeit.repeat(work, number=1, repeat=3))
-        for work in (lambda: np.sort(values), lambda: np.bincount(buckets.of(values)[0]))
-    )
-    return COUNTING_PASSES * counting < sorting
-
-
-class Bucketed(NamedTuple):
-    """One column of the original. Fence k stands before bucket k."""
-
-    buckets: Buckets
-    before: Array  # [fence]: how many values are before it
-    is_clear: Array  # [fence]: no value is within noise of it, so the gap there is a true one
+    origin: float
+    nearest: float
+    farthest: float
+    shift: int
+    # By bucket: how many of the original's values are before it beyond noise, and how many may be.
+    surely_before: Array
+    maybe_before: Array
+    is_spread: bool
 
     @classmethod
-    def of(cls, ascending: Array, buckets: Buckets) -> "Bucketed":
-        fences = np.arange(buckets.size + 1, dtype=np.int32)
-        before = buckets.of(ascending[None])[0].searchsorted(fences)
-        beside = ascending.take([before - 1, before], mode="clip")
-        # Half as much again covers rounding.
-        reach = buckets.of(beside + slack(beside) * [[1.5], [-1.5]])
-        is_clear = (reach[0] < fences) | (before == 0)
-        is_clear &= (reach[1] >= fences) | (before == len(ascending))
-        return cls(buckets, before, is_clear)
+    def fitted(cls, ascending: Array, size: int) -> "Buckets":
+        finite = finite_part(ascending)
+        tail = len(finite) // TAIL
+        low, middle, high = finite[[tail, len(finite) // 2, -1 - tail]].tolist()
+        # The median is halfway in logarithms if the range spans 2·log2(skew) octaves.
+        skew = (high - middle) / (middle - low) if middle > low else 1.0
+        doublings = sum(skew > 2 ** (2**k / math.sqrt(2)) for k in range(4))
+        nearest = min(max((high - low) / (2**2**doublings - 1), _NEAREST), _FARTHEST)
+        shift = _MANTISSA_BITS + doublings - (size.bit_length() - 1)
+        first = int(np.float64(nearest).view(np.int64)) >> shift
+        distances = (np.arange(first, first + size) << shift).view(np.float64)
+        origin = min(max(low, -_FARTHEST), _FARTHEST) - nearest
+        starts = origin + distances[1:]
+        margin = 2 * slack(starts) + 4 * np.spacing(abs(origin) + distances[1:])
+        before = ascending.searchsorted(starts - margin), ascending.searchsorted(starts + margin)
+        surely, maybe = (np.concatenate([[0], counts, [len(ascending)]]) for counts in before)
+        counts = np.diff(surely)
+        is_spread = bool(2 * counts[counts > CROWDED * counts.mean()].sum() < len(ascending))
+        return cls(origin, distances[0], distances[-1], shift, surely, maybe, is_spread)
 
 
-def _buckets(panel: Panel, column: int, size: int) -> Buckets:
-    ascending = panel.grids.host_columns.column(column)
-    return panel.derived(("buckets", column, size), lambda: Buckets.fitted(ascending, size))
+def kept_in_order(segments: TaskSegments, wanted: Wanted, panel: Panel, workers: Workers) -> Kept:
+    """Reorder the segments' lines, so that each begins with its kept values."""
+    lines, chosen, columns = segments
+    rows = lines.shape[1]
+    size = min(1 << round(math.log2(BUCKETS_PER_ROOT * math.sqrt(rows))), MOST_BUCKETS)
+    if rows < LONG_ROWS or 4 * (wanted.bounds.shape[1] + (1 << wanted.depth)) > size:
+        for part in [lines] if len(chosen) == len(lines) else (lines[i] for i in chosen):
+            part.sort()
+        counts = count_under(lines, chosen, np.array(np.inf))
+        return Kept(lines, np.arange(rows)[None], chosen, counts, counts)
 
-
-def bucketed(panel: Panel, column: int, size: int) -> Bucketed:
-    ascending, buckets = panel.grids.host_columns.column(column), _buckets(panel, column, size)
-    return panel.derived(("bucketed", column, size), lambda: Bucketed.of(ascending, buckets))
-
-
-def are_spread(segments: TaskSegments, panel: Panel, size: int) -> Array:
-    """Tell which segments suit selection: ties or a large shift would crowd a few buckets."""
-    buckets = Buckets.joined([_buckets(panel, column, size) for column in segments.columns])
-    step = max(1, segments.values.shape[1] * BUCKETS_PER_SAMPLED // size)
-    sample = np.sort(buckets.of(segments.values[segments.chosen, ::step]))
-    shared = (sample[:, 1:] == sample[:, :-1]) & (sample[:, 1:] < size)
-    return shared.sum(axis=1) <= MOST_CROWDED * sample.shape[1]
-
-
-def read(
-    segments: TaskSegments,
-    columns: list[Bucketed],
-    wanted: Wanted,
-    originals: Originals,
-    scratch: Scratch,
-) -> Readings:
-    """Take the readings of long segments. `columns` has an entry for each."""
-    buckets, each = Buckets.joined([c.buckets for c in columns]), np.arange(len(columns))[:, None]
-    numbers, histogram = _count(segments, columns, scratch)
-    before = np.cumsum(histogram, axis=1) - histogram
-    counts = before[:, -1]  # the last bucket is NaN's
-    ranks = wanted.ranks(counts)
-
-    is_kept, best = np.zeros(histogram.shape, bool), np.zeros_like(counts)
-    if wanted.exact_ks:
-        best, is_kept[:, :-1] = _gaps(before, columns, originals.counts[segments.columns])
-    suspects = np.nonzero(is_kept & (histogram > 0))
-    of_bounds = buckets.of(np.broadcast_to(wanted.bounds, (len(each), wanted.bounds.shape[1])))
-    of_ranks = count_under(before, each, ranks) - 1
-    is_kept[each, of_bounds] = is_kept[each, of_ranks] = True
-    is_kept[:, -1] = False
-
-    skipped = np.cumsum(histogram * ~is_kept, axis=1)
-    kept = _keep(segments, numbers, is_kept, numbers.shape[1] - skipped[:, -1])
-    # No value is under a bound of NaN.
-    skipped[:, -1] = 0
-    offsets = each * kept.shape[1]
-    gaps = None
-    if wanted.exact_ks:
-        owners, starts = suspects[0], before[suspects]
-        stops, moved = starts + histogram[suspects], offsets[owners, 0] - skipped[suspects]
-        pruning = Pruning(kept.reshape(-1), counts, segments.columns, best, originals)
-        gaps = pruning.largest_gaps(Stretches(owners, starts, stops, moved))
-    return Readings(
-        counts,
-        count_under(kept, each, wanted.bounds) + skipped[each, of_bounds],
-        kept.take(offsets + ranks - skipped[each, of_ranks]),
-        gaps,
-    )
-
-
-def _count(
-    segments: TaskSegments, columns: list[Bucketed], scratch: Scratch
-) -> tuple[Array, Array]:
-    """Return each value's bucket [segment, row], and the histogram [segment, bucket]."""
-    rows, size = segments.values.shape[1], columns[0].buckets.size
-    memory = scratch.array((len(columns), rows), np.float32)
-    histogram = np.empty((len(columns), size + 1), np.int64)
-    for i, (segment, column) in enumerate(zip(segments.chosen, columns, strict=True)):
-        numbers = column.buckets.of(segments.values[segment, None], memory[i, None])
-        histogram[i] = np.bincount(numbers[0], minlength=size + 1)
-    return memory.view(np.int32), histogram
-
-
-def _gaps(before: Array, columns: list[Bucketed], n: Array) -> tuple[Array, Array]:
-    """Return the largest gap at a fence, and [segment, bucket] whether one inside could beat it."""
-    ours = np.stack([column.before for column in columns]) * before[:, -1:]
-    theirs = before * n[:, None]
-    gaps = np.abs(theirs - ours) * np.stack([column.is_clear for column in columns])
-    best = gaps.max(axis=1)
-    most = np.maximum(theirs[:, 1:] - ours[:, :-1], ours[:, 1:] - theirs[:, :-1])
-    return best, most > best[:, None]
-
-
-def _keep(segments: TaskSegments, numbers: Array, is_kept: Array, sizes: Array) -> Array:
-    """Return [segment, place]: the kept values in order, and then NaN."""
-    kept = np.full((len(sizes), max(1, sizes.max())), np.nan, segments.values.dtype)
-    # Where over a tenth of the flags are set, `nonzero` takes a path that is twice as fast.
-    length = numbers.shape[1]
-    flags = np.ones(length + length // 9 + 1, bool)
-    for i, (segment, size) in enumerate(zip(segments.chosen, sizes, strict=True)):
-        is_kept[i].take(numbers[i], mode="wrap", out=flags[:length])
-        rows = flags.nonzero()[0][:size]
-        segments.values[segment].take(rows, mode="wrap", out=kept[i, :size]).sort()
+    thin = workers.choose(_thin, len(chosen) * rows)
+    counts = np.array([rows - np.count_nonzero(np.isnan(lines[line])) for line in chosen])
+    kept = Kept(lines, np.empty((len(chosen), rows), np.int64), chosen, counts.copy(), counts)
+    bounds, ranks = wanted.bounds, wanted.ranks(counts)
+    for i, (line, j) in enumerate(zip(chosen, columns.tolist(), strict=True)):
+        fit = partial(Buckets.fitted, panel.grids.host_columns.column(j), size)
+        buckets = panel.derived(("buckets", j, size), fit)
+        keep = thin if buckets.is_spread else _keep_all
+        asked = bounds[i % len(bounds)], ranks[i % len(ranks)], wanted.exact_ks
+        end = keep(lines[line], buckets, *asked, kept.ranks[i])
+        lines[line, :end].sort()
+        kept.sizes[i] = min(end, counts[i])
     return kept
+
+
+def _keep_all(
+    values: Array, buckets: Buckets, bounds: Array, at: Array, exact_ks: bool, ranks: Array
+) -> int:
+    ranks[:] = np.arange(len(values))
+    return len(values)
+
+
+@compiled(_keep_all, nanoseconds=6)
+def _thin(
+    values: Array, buckets: Buckets, bounds: Array, at: Array, exact_ks: bool, ranks: Array
+) -> int:
+    """Move the kept values to the front, list the ranks that they have, and count them."""
+    numbers, before = _numbered(values, buckets), np.zeros(len(buckets.maybe_before) + 1, np.int64)
+    for number in numbers:
+        before[number + np.uint16(1)] += 1
+    for k in range(1, len(before)):
+        before[k] += before[k - 1]
+
+    is_kept = np.zeros(len(before) - 1, np.bool_)
+    if exact_ks:
+        _keep_largest_gaps(before, buckets, is_kept)
+    for rank in at:
+        is_kept[_bucket_of_rank(before, rank)] = True
+    for number in _numbered(bounds, buckets):
+        # With the last value before its bucket, the last one under the bound is surely kept.
+        is_kept[number] = is_kept[_bucket_of_rank(before, before[number] - 1)] = True
+    is_kept[-1] = False
+
+    end = np.uint64(0)
+    for k in range(len(values)):
+        values[end] = values[k]
+        end += np.uint64(is_kept[numbers[k]])
+    place = 0
+    for number in range(len(is_kept)):
+        for rank in range(before[number], before[number + is_kept[number]]):
+            ranks[place] = rank
+            place += 1
+    return place
+
+
+@in_loops
+def _numbered(values: Array, buckets: Buckets) -> Array:
+    numbers, first = np.empty(len(values), np.uint16), np.float64(buckets.nearest).view(np.int64)
+    for k in range(len(values)):
+        distance = min(max(values[k] - buckets.origin, buckets.nearest), buckets.farthest)
+        number = np.float64(distance).view(np.int64) - first >> buckets.shift
+        numbers[k] = len(buckets.maybe_before) - 1 if np.isnan(values[k]) else number
+    return numbers
+
+
+@in_loops
+def _keep_largest_gaps(before: Array, buckets: Buckets, is_kept: Array) -> None:
+    """Mark the buckets in which a gap could equal the largest that is sure between two buckets."""
+    surely, maybe = buckets.surely_before, buckets.maybe_before
+    n, m, best = maybe[-1], before[-2], 0
+    for k in range(len(maybe)):
+        best = max(best, before[k] * n - maybe[k] * m, surely[k] * m - before[k] * n)
+    for k in range(len(maybe) - 1):
+        most = max(before[k + 1] * n - surely[k] * m, maybe[k + 1] * m - before[k] * n)
+        is_kept[k] = most >= best
+
+
+@in_loops
+def _bucket_of_rank(before: Array, rank: int) -> int:
+    number, size = 0, len(before) - 1
+    while size > 1:
+        half = size >> 1
+        number += half * (before[number + half] <= rank)
+        size -= half
+    return number

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 
 from samedist.backends.encoded import BatchShape, Encoded
 from samedist.core.arrays import Array
+from samedist.core.compiled import Workers
 from samedist.core.disk_list import waiting_on_disk
 from samedist.model.levels import MISSING_CELL, MISSING_LEVEL
 
@@ -62,9 +63,9 @@ def zeros(shape: tuple[int, ...], dtype: DTypeLike, on_disk: bool) -> Any:
     return DiskArray(shape, dtype) if on_disk else np.zeros(shape, dtype)
 
 
-def threads_for(shape: BatchShape, threads: int) -> int:
+def within_room(workers: Workers, shape: BatchShape) -> Workers:
     """Limit the threads, which together may take twice the room for the codes."""
-    return min(threads, max(2, 2 * shape.room // THREAD_BYTES))
+    return workers._replace(threads=min(workers.threads, max(2, 2 * shape.room // THREAD_BYTES)))
 
 
 def blank(shape: BatchShape) -> Encoded:

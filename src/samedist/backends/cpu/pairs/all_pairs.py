@@ -7,6 +7,7 @@ import numpy as np
 from samedist.backends.cpu.pairs.counting import TILE_VALUES, later_counts
 from samedist.backends.encoded import Encoded, Partners
 from samedist.core.arrays import TOLERANCE, Array, as_slice, ceil_div, slices, spans
+from samedist.core.compiled import Workers
 from samedist.core.concurrency import run_all
 from samedist.model.levels import CELLS
 from samedist.model.relations import PairMeasures, measure_pairs, pair_noise
@@ -21,17 +22,17 @@ class Task(NamedTuple):
     pairs: slice  # the same, in the order of `np.triu_indices`
 
 
-def tables(original: Encoded, group: range, threads: int) -> Array:
+def tables(original: Encoded, group: range, workers: Workers) -> Array:
     """Count the original's pairs, as [cell, cell, reference, pair]."""
     pairs, dtype = len(group) * (len(group) - 1) // 2, np.min_scalar_type(original.cells.shape[2])
     out = np.empty((CELLS, CELLS, len(original.shape.rows), pairs), dtype)
 
     def count(task: Task) -> None:
         out[:, :, as_slice(task.candidates), task.pairs] = later_counts(
-            original, task.candidates, task.firsts, group.stop
+            original, task.candidates, task.firsts, group.stop, workers
         )
 
-    run_all(count, _tasks(original, group, threads), threads)
+    run_all(count, _tasks(original, group, workers.threads), workers.threads)
     return out
 
 
@@ -41,20 +42,20 @@ def distances(
     group: range,
     design_effects: Array,
     references: Array,
-    threads: int,
+    workers: Workers,
 ) -> Array:
     earlier, later = np.triu_indices(len(group), 1)
     out = np.zeros((len(PairMeasures._fields), len(encoded.shape.rows), len(group), len(group)))
 
     def measure(task: Task) -> None:
-        counts = later_counts(encoded, task.candidates, task.firsts, group.stop)
+        counts = later_counts(encoded, task.candidates, task.firsts, group.stop, workers)
         candidates, one, other = as_slice(task.candidates), earlier[task.pairs], later[task.pairs]
         theirs = references[candidates] if len(design_effects) > 1 else slice(None)
         noise = pair_noise(design_effects[theirs].T, one, other).T
         found = measure_pairs(original[:, :, theirs, task.pairs], counts, noise)
         out[:, candidates, one, other] = out[:, candidates, other, one] = found
 
-    run_all(measure, _tasks(encoded, group, threads), threads)
+    run_all(measure, _tasks(encoded, group, workers.threads), workers.threads)
     return out
 
 
@@ -69,7 +70,7 @@ def _tasks(encoded: Encoded, group: range, threads: int) -> list[Task]:
         return min(pairs, column * (2 * width - column - 1) // 2)
 
     pieces, start = [], 0
-    for stop in [*range(2, width - 1, 2), width - 1]:  # by twos, which share a code
+    for stop in range(1, width):
         if stop == width - 1 or pairs_before(stop + 1) - pairs_before(start) > most:
             pieces.append((group[start:stop], slice(pairs_before(start), pairs_before(stop))))
             start = stop

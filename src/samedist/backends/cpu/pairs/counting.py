@@ -5,64 +5,74 @@ from functools import reduce
 import numpy as np
 
 from samedist.backends.encoded import Encoded, Pairs
-from samedist.core.arrays import Array, as_slice, ceil_div, slices, spans
+from samedist.core.arrays import Array, as_slice, ceil_div, slices
+from samedist.core.compiled import Workers, compiled, in_loops
 from samedist.model.levels import CELLS, MISSING_CELL
 
 # The values, and the bins, of one call to `bincount`.
 TILE_VALUES = 1 << 18
-# Two columns share a code where the rows outnumber this share of the larger histogram's bins.
-SHARED_ROWS_A_BIN = 1 / 6
+# The masks of so many cells stay in the second-level cache.
+MASKED_VALUES, FEWEST_MASKED_ROWS = 1 << 19, 4096
+WORD_BITS = 64
+_ONES = np.uint64(2**64 - 1)
 
 
-def later_counts(encoded: Encoded, candidates: range, firsts: range, end: int) -> Array:
-    """Count [cell, cell, candidate, pair] of each first column with each later one up to `end`."""
+def later_counts(
+    encoded: Encoded, candidates: range, firsts: range, end: int, workers: Workers
+) -> Array:
+    """Count [cell, cell, candidate, pair] of each first column with each later one up to `end`.
+
+    Each cell of a column has a mask, with a bit for each row. Two cells' rows are where both do.
+    """
     columns, rows = range(firsts.start, end), encoded.cells.shape[2]
-    counts = np.zeros((CELLS, CELLS, len(candidates), len(firsts) + 1, len(columns) + 1), np.int32)
-    for tile in spans(range(rows), ceil_div(rows, ceil_div(rows, _tile_rows(len(columns))))):
-        cells = encoded.cells[as_slice(candidates), as_slice(columns), as_slice(tile)]
-        size = int(cells.max()) + 1
-        add = _add_by_twos if len(tile) >= SHARED_ROWS_A_BIN * size**4 else _add_by_ones
-        add(cells, len(firsts), size, counts[:size, :size])
-    earlier, later = np.triu_indices(len(firsts), 1, len(columns))
-    places = earlier * (len(columns) + 1) + later
-    counts = counts.reshape(*counts.shape[:3], -1).take(places, axis=3)
-    counts[MISSING_CELL, MISSING_CELL] -= rows - encoded.shape.rows[as_slice(candidates), None]
-    return counts
+    pairs = np.column_stack(np.triu_indices(len(firsts), 1, len(columns)))
+    counts = np.zeros((len(candidates), len(pairs), CELLS, CELLS), np.int32)
+    add_counts = workers.choose(_add_counts, len(candidates) * len(pairs) * rows)
+    for tile in slices(rows, max(FEWEST_MASKED_ROWS, MASKED_VALUES // len(columns))):
+        cells = encoded.cells[as_slice(candidates), as_slice(columns), tile]
+        add_counts(_masks(cells), pairs, counts)
+    counts[..., MISSING_CELL, MISSING_CELL] -= rows - encoded.shape.rows[as_slice(candidates), None]
+    return np.ascontiguousarray(counts.transpose(2, 3, 0, 1))
 
 
-def _tile_rows(columns: int) -> int:
-    return max(TILE_VALUES // 16, min(TILE_VALUES, 16 * TILE_VALUES // columns))
+def _masks(cells: Array) -> Array:
+    """Return [candidate, column, cell, word], up to the highest cell that occurs."""
+    *lines, rows = cells.shape
+    masks = np.zeros((*lines, int(cells.max()) + 1, ceil_div(rows, WORD_BITS)), np.uint64)
+    for cell in range(masks.shape[2]):
+        bits = np.packbits(cells == cell, axis=2, bitorder="little")
+        masks.view(np.uint8)[:, :, cell, : bits.shape[2]] = bits
+    return masks
 
 
-def _add_by_ones(cells: Array, firsts: int, size: int, counts: Array) -> None:
-    for first in range(firsts):
-        for later in _partners(cells, first + 1, size**2):
-            found = _joined(cells[:, first, None], cells[:, as_slice(later)], size)
-            counts[..., first, as_slice(later)] += found.transpose(2, 3, 0, 1)
+def _add_counts_plainly(masks: Array, pairs: Array, counts: Array) -> None:
+    size = masks.shape[2]
+    for some in slices(len(pairs), max(1, TILE_VALUES // (size * masks[:, 0].size))):
+        firsts, seconds = masks[:, pairs[some, 0], :, None], masks[:, pairs[some, 1], None]
+        counts[:, some, :size, :size] += np.bitwise_count(firsts & seconds).sum(-1, np.int32)
 
 
-def _add_by_twos(cells: Array, firsts: int, size: int, counts: Array) -> None:
-    """Add to the counts four pairs a histogram, by merging adjacent columns into one code."""
-    codes = cells[:, ::2] * np.uint8(size)
-    codes[:, : cells.shape[1] // 2] += cells[:, 1::2]
-    for first in range(ceil_div(firsts, 2)):
-        for later in _partners(codes, first, size**4):
-            found = _joined(codes[:, first, None], codes[:, as_slice(later)], size**2)
-            found = found.reshape(-1, size, size, size**2)
-            # [first's column, its cell, the two later cells, candidate and later code]
-            halves = np.empty((2, size, size**2, len(found)), np.int32)
-            halves[0] = found.sum(axis=2).transpose(1, 2, 0)
-            halves[1] = found.sum(axis=1).transpose(1, 2, 0)
-            halves = halves.reshape(2, size, size, size, len(cells), len(later))
-            for side, other in ((0, 3), (1, 2)):
-                columns = slice(2 * later.start + side, 2 * later.stop, 2)
-                summed = halves.sum(axis=other, dtype=np.int32).transpose(1, 2, 3, 0, 4)
-                counts[..., 2 * first : 2 * first + 2, columns] += summed
+@compiled(_add_counts_plainly, nanoseconds=1)
+def _add_counts(masks: Array, pairs: Array, counts: Array) -> None:
+    candidates, _, cells, words = masks.shape
+    for i in range(candidates):
+        for pair in range(len(pairs)):
+            first, second = pairs[pair, 0], pairs[pair, 1]
+            for one in range(cells):
+                for other in range(cells):
+                    count = np.uint64(0)
+                    for word in range(words):
+                        count += _bits(masks[i, first, one, word] & masks[i, second, other, word])
+                    counts[i, pair, one, other] += count
 
 
-def _partners(codes: Array, start: int, bins: int) -> list[range]:
-    candidates, columns, rows = codes.shape
-    return spans(range(start, columns), max(1, TILE_VALUES // (candidates * max(rows, bins))))
+@in_loops
+def _bits(word: np.uint64) -> np.uint64:
+    """Count the bits that are set. LLVM knows this formula, and makes it one instruction."""
+    word -= word >> np.uint64(1) & _ONES // np.uint64(3)
+    word = (word & _ONES // np.uint64(5)) + (word >> np.uint64(2) & _ONES // np.uint64(5))
+    word = word + (word >> np.uint64(4)) & _ONES // np.uint64(17)
+    return word * (_ONES // np.uint64(255)) >> np.uint64(56)
 
 
 def _joined(firsts: Array, seconds: Array, size: int) -> Array:

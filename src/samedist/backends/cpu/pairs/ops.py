@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from samedist.backends.cpu.encoding.storage import threads_for
+from samedist.backends.cpu.encoding.storage import within_room
 from samedist.backends.cpu.pairs import all_pairs, correlations, counting
 from samedist.backends.encoded import Encoded, Pairs
 from samedist.core.arrays import Array
+from samedist.core.compiled import Workers
 from samedist.model.blocks import Block
 from samedist.model.levels import CELLS
 from samedist.model.relations import PairMeasures, dependence, pair_distance
@@ -15,14 +16,14 @@ class CpuPairOps:
     partners = staticmethod(all_pairs.partners)
     counts = staticmethod(counting.chosen_counts)
 
-    def __init__(self, threads: int) -> None:
-        self._threads = threads
+    def __init__(self, workers: Workers) -> None:
+        self._workers = workers
 
     def working_bytes(self, columns: int, rows: int) -> int:
         return 8 * len(PairMeasures._fields) * columns**2
 
     def tables(self, original: Encoded, group: range) -> Array:
-        return all_pairs.tables(original, group, threads_for(original.shape, self._threads))
+        return all_pairs.tables(original, group, within_room(self._workers, original.shape))
 
     def distances(
         self,
@@ -32,14 +33,15 @@ class CpuPairOps:
         design_effects: Array,
         references: Array,
     ) -> Array:
-        threads = threads_for(encoded.shape, self._threads)
-        return all_pairs.distances(tables, encoded, group, design_effects, references, threads)
+        workers = within_room(self._workers, encoded.shape)
+        return all_pairs.distances(tables, encoded, group, design_effects, references, workers)
 
     def matrices(self, distances: Array, candidates: list[int]) -> Array:
         return distances[0, candidates]
 
     def correlations(self, encoded: Encoded, pairs: Pairs) -> Array:
-        return correlations.correlations(encoded, pairs, threads_for(encoded.shape, self._threads))
+        threads = within_room(self._workers, encoded.shape).threads
+        return correlations.correlations(encoded, pairs, threads)
 
     def as_block(self, encoded: Encoded, pairs: Pairs) -> Block:
         firsts, seconds = (encoded.cells[pairs.candidates, side, :] for side in pairs[1:])

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from samedist.backends.attacks import Fitting, Secrets
-from samedist.backends.cpu.rows.nearest import PLACE_BITS, Search
-from samedist.backends.encoded import FAR, Searched
+from samedist.backends.cpu.rows.nearest import nearest_without
 from samedist.core.arrays import Array, slices
+from samedist.core.compiled import Workers
 from samedist.core.concurrency import run_all
 from samedist.model.blocks import Block, Panel
-from samedist.model.gaps import CODES, LARGEST_GAP
+from samedist.model.gaps import CODES
 from samedist.model.levels import LEVELS
 from samedist.model.noise import greatest_equal, least_equal, round_to_float32
 
@@ -19,24 +19,18 @@ QUERIES_AT_ONCE, ROWS_AT_ONCE = 4096, 1 << 17
 
 
 class CpuAttackOps:
-    def __init__(self, threads: int) -> None:
-        self._threads = threads
+    def __init__(self, workers: Workers) -> None:
+        self._workers = workers
 
     def guess(
         self, queries: Any, levels: Any, gaps: Array, secrets: Secrets, least_gaps: Array
     ) -> Array:
-        search = Search(Searched(levels, None), gaps)
-        is_right = np.empty((len(secrets.columns), len(least_gaps)), bool)
-
-        def of_some(some: slice) -> None:
-            asked = queries[0, :, some]
-            places = _nearest_without(search, asked, gaps, secrets.columns, least_gaps[some])
-            for k, (j, slack) in enumerate(zip(*secrets, strict=True)):
-                guessed = levels[0, j, :][places[k]].astype(np.int16)
-                are_values = np.maximum(guessed, asked[j]) < LEVELS
-                is_right[k, some] = np.abs(guessed - asked[j]) <= slack * are_values
-
-        run_all(of_some, search.shares(len(least_gaps), self._threads), self._threads)
+        places = nearest_without(queries, levels, gaps, secrets.columns, least_gaps, self._workers)
+        is_right = np.empty(places.shape[::-1], bool)
+        for k, (j, slack) in enumerate(zip(*secrets, strict=True)):
+            asked, guessed = queries[0, j, :], levels[0, j, :][places[:, k]].astype(np.int16)
+            are_values = np.maximum(guessed, asked) < LEVELS
+            is_right[k] = np.abs(guessed - asked) <= slack * are_values
         return is_right
 
     def fit(self, queries: Any, orders: Array, levels: Any, people: Array) -> Fitting:
@@ -58,7 +52,7 @@ class CpuAttackOps:
             return np.array([longest, person, (first < last).sum(axis=0)])
 
         pieces = slices(queries.shape[2], QUERIES_AT_ONCE)
-        return Fitting(*np.hstack(run_all(of_some, pieces, self._threads)))
+        return Fitting(*np.hstack(run_all(of_some, pieces, self._workers.threads)))
 
     def find(self, block: Block, panel: Panel, known: list[Array]) -> Array:
         found = []
@@ -96,27 +90,3 @@ def _agreeing(
         np.minimum.at(lowest, row_nodes, people[rows])
         np.maximum.at(highest, row_nodes, people[rows])
         yield lowest[nodes], highest[nodes]
-
-
-def _nearest_without(
-    search: Search, queries: Array, gaps: Array, secrets: Array, least_gaps: Array
-) -> Array:
-    """Return [secret, query]: the nearest row in all other columns.
-
-    Only a row within one column's gap of the nearest can be that, which leaves few to look at.
-    """
-    best = np.full((len(secrets), len(least_gaps)), FAR << PLACE_BITS)
-    lines, by_codes = queries[secrets].astype(np.intp) * CODES, gaps.reshape(len(gaps), -1)
-    for tile, levels, pieces in search.sums(queries, search.tiles):
-        for some, sums in pieces:
-            reach = np.minimum(least_gaps[some] + LARGEST_GAP, np.iinfo(sums.dtype).max)
-            pairs = np.flatnonzero(sums <= reach.astype(sums.dtype)[:, None])
-            asked, rows = np.divmod(pairs, len(tile))
-            starts = np.flatnonzero(np.diff(asked, prepend=-1))
-            asked += some.start
-            found = sums.take(pairs).astype(np.int64) << PLACE_BITS | rows + tile.start
-            for k, j in enumerate(secrets.tolist() if len(pairs) else ()):
-                left_out = by_codes[j].take(lines[k].take(asked) + levels[j].take(rows))
-                keys = found - (left_out.astype(np.int64) << PLACE_BITS)
-                np.minimum.at(best[k], asked[starts], np.minimum.reduceat(keys, starts))
-    return best & ((1 << PLACE_BITS) - 1)

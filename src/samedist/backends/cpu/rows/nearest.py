@@ -1,154 +1,252 @@
 """The nearest rows, by an exact sum of gaps: the twin of kernels/nearest.cu.
 
-For a tile of the searched rows, a table [column, code, row] holds every gap as a byte. A query
-then copies one line of it for each column, and ten columns' lines add up within a byte.
+For a team of queries, a table [column, code, query] holds every gap as a byte. A searched row
+picks one line of it for each column, and ten columns' lines add up within a byte.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
 
-from samedist.backends.cpu.rows.bundles import Bundle, bundled, lines_of
-from samedist.backends.cpu.scratch import Scratch
+from samedist.backends.cpu.scratch import aligned_zeros
 from samedist.backends.encoded import FAR, Neighbours, Searched
-from samedist.core.arrays import Array, as_slice, ceil_div, slices
+from samedist.core.arrays import Array, ceil_div, slices
+from samedist.core.compiled import Workers, compiled, in_loops
 from samedist.core.concurrency import run_all
 from samedist.model.gaps import CODES, LARGEST_GAP
 
-# Each call must be worth handing over the GIL, and its arrays stay in cache.
-TILE_ROWS, GAPS_AT_ONCE = 2048, 1 << 20
-TABLE_BYTES = 4 << 20
-TASK_QUERIES, TILES_A_THREAD = 1 << 14, 4
+# A team's table stays in the second-level cache, and its lines are whole vectors.
+TABLE_BYTES, VECTOR_BYTES, LARGEST_TEAM = 700_000, 64, 512
+TILE_ROWS = 8192
+COLUMNS_A_BYTE = 255 // LARGEST_GAP
+# Queries are looked at one by one only in a group of this many that has a near row.
+LANES = 32
 # Less work than this, in gaps between values, is not shared between threads.
 THREADED_GAPS = 1 << 24
-# For more, it is faster to sift a tile once than to look for each neighbour in turn.
-FEW_NEIGHBOURS, SIFTED_LANES = 2, 64
 # A neighbour is one number: its gap, over its place.
 PLACE_BITS = 32
+NO_NEIGHBOUR = FAR << PLACE_BITS
 
 
 def nearest(
-    queries: Any, among: Searched, gaps: Array, count: int, excluded: Array | None, threads: int
+    queries: Any, among: Searched, gaps: Array, count: int, excluded: Array | None, workers: Workers
 ) -> Neighbours:
-    search, asked = Search(among, gaps), queries.shape[2]
-    # Threads that take different tiles tabulate each only once.
-    ways = threads if len(search.tiles) >= TILES_A_THREAD * threads else 1
-    best = np.full((ways, asked, count), FAR << PLACE_BITS)
+    search = Search(queries, among, gaps, workers)
+    keep_nearest = workers.choose(_keep_nearest, search.steps)
+    best = np.full((search.ways, search.asked, count), NO_NEIGHBOUR)
+    left_out = np.full(search.asked, -1) if excluded is None else excluded.astype(np.int64)
 
-    def of_some(task: tuple[slice, int]) -> None:
-        some, way = task
-        left_out = None if excluded is None else excluded[some]
-        search.run(queries[0, :, some], left_out, search.tiles[way::ways], best[way, some])
+    def visit(table: Array, team: slice, way: int, levels: Array, start: int) -> None:
+        groups = np.arange(start, start + levels.shape[1])
+        if among.starts is not None:
+            groups = among.starts.searchsorted(groups, "right") - 1
+        sums = np.empty(table.shape[1], search.sum_type)
+        keep_nearest(table, levels, start, groups, left_out[team], sums, best[way, team])
 
-    run_all(of_some, list(product(search.shares(asked, threads // ways), range(ways))), threads)
+    search.run(visit)
     best = np.sort(np.hstack(list(best)), axis=1)[:, :count]
     return Neighbours(best >> PLACE_BITS, best & ((1 << PLACE_BITS) - 1))
 
 
+def nearest_without(
+    queries: Any, levels: Any, gaps: Array, columns: Array, least_gaps: Array, workers: Workers
+) -> Array:
+    """Return [query, column]: the place of the nearest row in all other columns."""
+    search = Search(queries, Searched(levels, None), gaps, workers)
+    keep_nearest = workers.choose(_keep_nearest_without, 2 * search.steps)
+    best = np.full((search.ways, search.asked, len(columns)), NO_NEIGHBOUR)
+    # Only a row within one column's gap of the nearest can be that.
+    beyond = np.minimum(least_gaps + LARGEST_GAP + 1, np.iinfo(search.sum_type).max)
+
+    def visit(table: Array, team: slice, way: int, levels: Array, start: int) -> None:
+        sums, reach = np.zeros((2, table.shape[1]), search.sum_type)
+        reach[: team.stop - team.start] = beyond[team]
+        keep_nearest(table, levels, start, columns.astype(np.int64), reach, sums, best[way, team])
+
+    search.run(visit)
+    return best.min(axis=0) & ((1 << PLACE_BITS) - 1)
+
+
 class Search:
-    def __init__(self, among: Searched, gaps: Array) -> None:
+    """Brings each team of queries to each tile of rows. Few teams split the tiles several ways."""
+
+    def __init__(self, queries: Any, among: Searched, gaps: Array, workers: Workers) -> None:
         _, columns, rows = among.levels.shape
-        self._levels, self._starts, self._gaps = among.levels, among.starts, gaps
-        self._dtype = np.min_scalar_type(columns * LARGEST_GAP + 1)
-        self._table, self._lines, self._sums = Scratch(), Scratch(), Scratch()
-        width = max(64, min(TILE_ROWS, TABLE_BYTES // (CODES * columns)))
-        bounds = np.linspace(0, rows, ceil_div(rows, width) + 1).astype(np.int64)
+        self._queries, self._levels, self._gaps = queries, among.levels, gaps
+        self.asked = queries.shape[2]
+        self.steps = self.asked * rows * columns
+        self.sum_type = np.promote_types(np.min_scalar_type(columns * LARGEST_GAP + 1), np.uint16)
+        self._tabulate = workers.choose(_tabulate, self.asked * columns * CODES)
+        self._threads = min(workers.threads, 1 + self.steps // THREADED_GAPS)
+
+        vectors = max(1, min(LARGEST_TEAM, TABLE_BYTES // (CODES * columns)) // VECTOR_BYTES)
+        self._teams = slices(self.asked, vectors * VECTOR_BYTES)
+        bounds = np.linspace(0, rows, ceil_div(rows, TILE_ROWS) + 1).astype(np.int64)
         if among.starts is not None:  # a group lies within one tile
             bounds = np.unique(among.starts[among.starts.searchsorted(bounds)])
-        self.tiles = [range(*ends) for ends in pairwise(bounds.tolist())]
+        self._tiles = list(pairwise(bounds.tolist()))
+        self.ways = max(1, min(len(self._tiles), self._threads // max(1, len(self._teams))))
 
-    def shares(self, queries: int, threads: int) -> list[slice]:
-        """Cut the queries into tasks for some threads."""
-        _, columns, rows = self._levels.shape
-        threads = min(threads, 1 + queries * rows * columns // THREADED_GAPS)
-        return slices(
-            queries, ceil_div(queries, threads * ceil_div(queries, threads * TASK_QUERIES))
-        )
+    def run(self, visit: Callable[[Array, slice, int, Array, int], None]) -> None:
+        def of_task(task: tuple[slice, int]) -> None:
+            team, way = task
+            table = self._table(np.ascontiguousarray(self._queries[0, :, team]))
+            for start, stop in self._tiles[way :: self.ways]:
+                visit(table, team, way, np.ascontiguousarray(self._levels[0, :, start:stop]), start)
 
-    def run(self, queries: Array, excluded: Array | None, tiles: list[range], best: Array) -> None:
-        count = best.shape[1]
-        for tile, _, pieces in self.sums(queries, tiles):
-            groups, found = np.arange(tile.start, tile.stop), np.full(best.shape, FAR << PLACE_BITS)
-            if self._starts is not None:
-                groups = self._starts.searchsorted(groups, "right") - 1
-            for some, sums in pieces:
-                if excluded is not None:
-                    _rule_out(sums, groups, excluded[some])
-                if self._starts is None and count > FEW_NEIGHBOURS:
-                    _sift(sums, tile.start, best[some, -1], found[some])
-                else:
-                    self._in_turn(sums, groups, tile.start, best[some, -1], found[some])
-            best[...] = np.sort(np.hstack([best, found]), axis=1)[:, :count]
+        run_all(of_task, list(product(self._teams, range(self.ways))), self._threads)
 
-    def sums(
-        self, queries: Array, tiles: list[range]
-    ) -> Iterator[tuple[range, Array, Iterator[tuple[slice, Array]]]]:
-        """Yield each tile, its levels, and its gaps to the queries, a slice of them at a time."""
-        groups = bundled(queries.astype(np.intp))
-        for tile in tiles:
-            levels = self._levels[0, :, as_slice(tile)]
-            table = self._table.array((len(levels), CODES, len(tile)), np.uint8)
-            for gaps, column, out in zip(self._gaps, levels, table, strict=True):
-                gaps.take(column, 1, out, "clip")
-            lines = [[(bundle, lines_of(bundle, table)) for bundle in group] for group in groups]
-            pieces = slices(queries.shape[1], max(1, GAPS_AT_ONCE // len(tile)))
-            yield tile, levels, ((some, self._summed(lines, some, len(tile))) for some in pieces)
-
-    def _summed(self, groups: list[list[tuple[Bundle, Array]]], some: slice, rows: int) -> Array:
-        """Return the gaps [query, row]. They last until this thread's next call."""
-        shape = (some.stop - some.start, rows)
-        sums = self._sums.array(shape, self._dtype)
-        summed, line = self._lines.array((2, *shape), np.uint8)
-        for k, ((first, gaps), *rest) in enumerate(groups):
-            gaps.take(first.lines[some], 0, summed, "clip")
-            for bundle, gaps in rest:
-                summed += gaps.take(bundle.lines[some], 0, line, "clip")
-            if k:
-                sums += summed
-            else:
-                sums[...] = summed
-        return sums
-
-    def _in_turn(
-        self, sums: Array, groups: Array, start: int, to_beat: Array, found: Array
-    ) -> None:
-        """Find a tile's nearest row, then the nearest of another group, and so on."""
-        asked, beyond = np.arange(len(sums)), np.iinfo(sums.dtype).max
-        for k in range(found.shape[1]):
-            places = sums.argmin(axis=1)
-            least = sums[np.arange(len(sums)), places].astype(np.int64)
-            keys = least << PLACE_BITS | places + start
-            if not (is_nearer := (keys < to_beat[asked]) & (least < beyond)).all():
-                sums, asked, places, keys = (a[is_nearer] for a in (sums, asked, places, keys))
-            found[asked, k] = keys
-            if not len(asked) or k + 1 == found.shape[1]:
-                return
-            if self._starts is None:
-                sums[np.arange(len(sums)), places] = beyond
-            else:
-                _rule_out(sums, groups, groups[places])
+    def _table(self, queries: Array) -> Array:
+        """Return [column and code, query], and then a line of zeros."""
+        columns, asked = queries.shape
+        shape = (columns * CODES + 1, ceil_div(asked, VECTOR_BYTES) * VECTOR_BYTES)
+        table = aligned_zeros(shape, np.uint8)
+        self._tabulate(queries, self._gaps, table)
+        return table
 
 
-def _rule_out(sums: Array, groups: Array, chosen: Array) -> None:
-    """Put one group's rows out of each query's reach."""
-    starts = groups.searchsorted(chosen)
-    sizes = groups.searchsorted(chosen, "right") - starts
-    starts += np.arange(len(sums)) * sums.shape[1] - (np.cumsum(sizes) - sizes)
-    sums.put(np.repeat(starts, sizes) + np.arange(sizes.sum()), np.iinfo(sums.dtype).max)
+def _tabulate_plainly(queries: Array, gaps: Array, table: Array) -> None:
+    columns, asked = queries.shape
+    by_query = gaps[np.arange(columns)[:, None], queries]
+    table[:-1, :asked] = by_query.swapaxes(1, 2).reshape(-1, asked)
 
 
-def _sift(sums: Array, start: int, to_beat: Array, found: Array) -> None:
-    """Find a tile's nearest single rows, by sorting the few that could be among the best."""
-    (queries, rows), count, beyond = sums.shape, found.shape[1], np.iinfo(sums.dtype).max
-    reach = np.minimum(to_beat >> PLACE_BITS, beyond).astype(sums.dtype)
-    if reach[0] == beyond and rows >= SIFTED_LANES:
-        lanes = sums[:, : rows - rows % SIFTED_LANES].reshape(queries, -1, SIFTED_LANES)
-        reach = np.sort(lanes.min(axis=1), axis=1)[:, count - 1].clip(max=beyond - 1) + 1
-    pairs = np.flatnonzero(sums < reach[:, None])
-    asked, places = np.divmod(pairs, rows)
-    gaps, places = np.divmod(np.sort((asked * beyond + sums.take(pairs)) * rows + places), rows)
-    ranks = np.arange(len(asked)) - asked.searchsorted(np.arange(queries))[asked]
-    keys, is_kept = (gaps - asked * beyond) << PLACE_BITS | places + start, ranks < count
-    found[asked[is_kept], ranks[is_kept]] = keys[is_kept]
+@compiled(_tabulate_plainly, nanoseconds=1)
+def _tabulate(queries: Array, gaps: Array, table: Array) -> None:
+    for column in range(len(queries)):
+        for code in range(CODES):
+            for query in range(queries.shape[1]):
+                table[column * CODES + code, query] = gaps[column, queries[column, query], code]
+
+
+def _lines(table: Array, levels: Array) -> Iterator[Array]:
+    """Yield each column's gaps [row, query]."""
+    return (table[j * CODES :].take(codes, axis=0) for j, codes in enumerate(levels))
+
+
+def _summed(table: Array, levels: Array, sums: Array) -> Array:
+    """Return the gaps [row, query]."""
+    summed = np.zeros((levels.shape[1], len(sums)), sums.dtype)
+    for gaps in _lines(table, levels):
+        summed += gaps
+    return summed
+
+
+@in_loops
+def _sum_gaps(table: Array, levels: Array, row: int, sums: Array) -> None:
+    """Set `sums` to one row's gap from each query."""
+    for query in range(len(sums)):
+        sums[query] = 0
+    for first in range(0, len(levels), COLUMNS_A_BYTE):
+        lines = _five_lines(levels, row, first) + _five_lines(levels, row, first + 5)
+        for query in range(len(sums)):
+            gap = np.uint8(0)
+            for line in lines:
+                gap = np.uint8(gap + table[line, query])
+            sums[query] += gap
+
+
+@in_loops
+def _five_lines(levels: Array, row: int, j: int) -> tuple[Any, ...]:
+    """Return the lines of five columns as a tuple, which stays in registers."""
+    return (
+        _line(levels, row, j),
+        _line(levels, row, j + 1),
+        _line(levels, row, j + 2),
+        _line(levels, row, j + 3),
+        _line(levels, row, j + 4),
+    )
+
+
+@in_loops
+def _line(levels: Array, row: int, column: int) -> Any:
+    if column < len(levels):
+        return np.uint64(column * CODES + levels[column, row])
+    return np.uint64(len(levels) * CODES)
+
+
+@in_loops
+def _any_near(sums: Array, reach: Array, first: int, count: int) -> bool:
+    is_near = False
+    for query in range(np.uint64(first), np.uint64(first + count)):
+        is_near |= sums[query] < reach[query]
+    return is_near
+
+
+def _keep_nearest_plainly(
+    table: Array, levels: Array, start: int, groups: Array, left: Array, sums: Array, best: Array
+) -> None:
+    gaps = np.ascontiguousarray(_summed(table, levels, sums).T[: len(best)])
+    beyond, found = np.iinfo(gaps.dtype).max, []
+    for _ in range(best.shape[1]):
+        gaps[groups == left[:, None]] = beyond
+        rows = gaps.argmin(axis=1)
+        least, left = gaps[np.arange(len(gaps)), rows].astype(np.int64), groups[rows]
+        found.append(np.where(least < beyond, least << PLACE_BITS | rows + start, NO_NEIGHBOUR))
+    best[...] = np.sort(np.column_stack([best, *found]))[:, : best.shape[1]]
+
+
+@compiled(_keep_nearest_plainly, nanoseconds=0.3)
+def _keep_nearest(
+    table: Array, levels: Array, start: int, groups: Array, left: Array, sums: Array, best: Array
+) -> None:
+    """Bring each query's `best` up to date with a tile, but for the group that is `left` out."""
+    reach, beyond = np.zeros_like(sums), np.iinfo(sums.dtype).max
+    for query in range(len(best)):
+        reach[query] = min(best[query, -1] >> PLACE_BITS, beyond)
+    for row in range(levels.shape[1]):
+        _sum_gaps(table, levels, row, sums)
+        if not _any_near(sums, reach, 0, len(sums)):
+            continue
+        for first in range(0, len(sums), LANES):
+            if not _any_near(sums, reach, first, LANES):
+                continue
+            for query in range(np.uint64(first), np.uint64(first + LANES)):
+                if sums[query] < reach[query] and groups[row] != left[query]:
+                    _insert(best, query, np.int64(sums[query]), row, start, groups)
+                    reach[query] = min(best[query, -1] >> PLACE_BITS, beyond)
+
+
+@in_loops
+def _insert(best: Array, query: int, gap: Any, row: int, start: int, groups: Array) -> None:
+    """Put a row among a query's neighbours, in place of its own group's or else of the last."""
+    key, k = gap << PLACE_BITS | start + row, best.shape[1] - 1
+    for earlier in range(k):
+        its_row = (best[query, earlier] & ((1 << PLACE_BITS) - 1)) - start
+        if best[query, earlier] < NO_NEIGHBOUR and its_row >= 0 and groups[its_row] == groups[row]:
+            k = earlier
+    if key > best[query, k]:
+        return
+    while k and best[query, k - 1] > key:
+        best[query, k] = best[query, k - 1]
+        k -= 1
+    best[query, k] = key
+
+
+def _keep_nearest_without_plainly(
+    table: Array, levels: Array, start: int, columns: Array, reach: Array, sums: Array, best: Array
+) -> None:
+    summed = _summed(table, levels, sums)
+    rows, queries = np.nonzero(summed < reach)
+    for k, j in enumerate(columns):
+        gaps = summed[rows, queries] - table[j * CODES + levels[j, rows], queries]
+        np.minimum.at(best[:, k], queries, gaps.astype(np.int64) << PLACE_BITS | rows + start)
+
+
+@compiled(_keep_nearest_without_plainly, nanoseconds=0.3)
+def _keep_nearest_without(
+    table: Array, levels: Array, start: int, columns: Array, reach: Array, sums: Array, best: Array
+) -> None:
+    for row in range(levels.shape[1]):
+        _sum_gaps(table, levels, row, sums)
+        for first in range(0, len(sums), LANES):
+            if not _any_near(sums, reach, first, LANES):
+                continue
+            for query in range(np.uint64(first), np.uint64(first + LANES)):
+                if sums[query] >= reach[query]:
+                    continue
+                for k, j in enumerate(columns):
+                    gap = np.int64(sums[query]) - table[_line(levels, row, j), query]
+                    best[query, k] = min(best[query, k], gap << PLACE_BITS | start + row)

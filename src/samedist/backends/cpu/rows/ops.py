@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from samedist.backends.cpu.encoding.storage import threads_for, zeros
+from samedist.backends.cpu.encoding.storage import within_room, zeros
 from samedist.backends.cpu.rows import equal_rows
 from samedist.backends.cpu.rows.nearest import nearest
 from samedist.backends.encoded import (
@@ -17,12 +17,13 @@ from samedist.backends.encoded import (
     Searched,
 )
 from samedist.core.arrays import Array
+from samedist.core.compiled import Workers
 from samedist.core.concurrency import run_all
 
 
 class CpuRowOps:
-    def __init__(self, threads: int) -> None:
-        self._threads = threads
+    def __init__(self, workers: Workers) -> None:
+        self._workers = workers
 
     def place(self, array: Array) -> Array:
         return array
@@ -70,9 +71,10 @@ class CpuRowOps:
     def nearest(
         self, queries: Any, among: Searched, gaps: Array, count: int, excluded: Array | None = None
     ) -> Neighbours:
-        return nearest(queries, among, gaps, count, excluded, self._threads)
+        return nearest(queries, among, gaps, count, excluded, self._workers)
 
     def _each(self, work: Callable[[int], Any], items: list[int], encoded: Encoded) -> list[Any]:
         """Work on threads, unless the table is on disk and so leaves no room for several."""
         in_memory = isinstance(encoded.levels, np.ndarray)
-        return run_all(work, items, threads_for(encoded.shape, self._threads) if in_memory else 1)
+        threads = within_room(self._workers, encoded.shape).threads if in_memory else 1
+        return run_all(work, items, threads)

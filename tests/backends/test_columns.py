@@ -1,4 +1,4 @@
-"""Each tuned path of the NumPy backend gives the plain one's results, and really runs."""
+"""The CPU's measures of columns equal a plain search's, in both spellings of the loops."""
 
 import tracemalloc
 from collections import Counter
@@ -8,9 +8,8 @@ import pytest
 from scipy import stats
 
 import samedist
-from samedist.backends.cpu import columns, exact_ks, lookup, originals, selection, sorting
+from samedist.backends.cpu import columns, selection
 from samedist.backends.cpu.backend import CpuBackend
-from samedist.backends.cpu.selection import beats_sorting
 from samedist.core.memory import BYTES_PER_VALUE
 from samedist.model.noise import greatest_equal, least_equal
 from tests import helpers
@@ -87,14 +86,16 @@ def assert_same(ours, theirs):
         np.testing.assert_array_equal(ours[name][present], theirs[name][present], name)
 
 
-def segments_read(calls):
-    return sum(len(call[0].chosen) for call in calls)
+def thinned_columns(readings):
+    return [j for kept, columns, *_ in readings for j in columns[kept.sizes < kept.counts]]
 
 
-@pytest.mark.exhaustive(sample=4)
+@pytest.mark.exhaustive(sample=6)
 @pytest.mark.parametrize(("missing", "dtype"), STORAGE)
 @pytest.mark.parametrize(("original_rows", "rows"), [(700, 1000), (1000, 1000), (3, 30_000)])
-def test_sorting_against_a_search_for_every_value(original_rows, rows, missing, dtype, random):
+def test_sorting_against_a_search_for_every_value(
+    original_rows, rows, missing, dtype, random, loops
+):
     original = table(random, original_rows, missing)
     found, panel, tables = measured(
         original, hard_candidates(random, original, rows, missing, dtype)
@@ -118,69 +119,33 @@ def test_sorting_against_a_search_for_every_value(original_rows, rows, missing, 
             np.testing.assert_array_equal(found[name][i, j], y.searchsorted(bounds[j], "right"))
 
 
-@pytest.mark.exhaustive(sample=3)
+@pytest.mark.exhaustive(sample=2)
 @pytest.mark.parametrize(("missing", "dtype"), STORAGE)
-@pytest.mark.parametrize("most_crowded", [1, selection.MOST_CROWDED])
-def test_selection_for_long_segments(most_crowded, missing, dtype, random, monkeypatch):
+@pytest.mark.parametrize("crowded", [10**9, selection.CROWDED])
+def test_selection_finds_what_sorting_does(crowded, missing, dtype, random, request, monkeypatch):
     original = table(random, 12_000, missing)
     candidates = hard_candidates(random, original, 16_000, missing, dtype)
-    selected, ordered = spy(monkeypatch, selection, "read"), spy(monkeypatch, sorting, "read")
-    monkeypatch.setattr(selection, "LONG_ROWS", 10**9)
     plain = measured(original, candidates)[0]
-    assert not selected
-    ordered.clear()
-    monkeypatch.setattr(selection, "LONG_ROWS", 0)
-    monkeypatch.setattr(selection, "MOST_CROWDED", most_crowded)
+    request.getfixturevalue("compiled_loops")
+    monkeypatch.setattr(selection, "CROWDED", crowded)
+    readings = spy(monkeypatch, columns, "read")
     assert_same(measured(original, candidates)[0], plain)
-    assert segments_read(selected) > 20 and bool(ordered) == (most_crowded < 1)
-
-
-@pytest.mark.parametrize(("counting_passes", "selects"), [(0, True), (1000, False)])
-def test_the_faster_of_selection_and_sorting_is_taken(counting_passes, selects, monkeypatch):
-    monkeypatch.setattr(selection, "beats_sorting", beats_sorting.__wrapped__)
-    monkeypatch.setattr(selection, "COUNTING_PASSES", counting_passes)
-    assert bool(selection.bucket_count(100_000, 100)) == selects
+    assert len(thinned_columns(readings)) > 20
 
 
 @pytest.mark.parametrize("shape", ["normal", "lognormal", "integers"])
-def test_selection_sorts_few_of_the_values(shape, random, monkeypatch):
-    keeping = spy(monkeypatch, selection, "_keep")
+@pytest.mark.parametrize("shift", [0, 10])
+def test_selection_sorts_few_of_the_values(shape, shift, random, compiled_loops, monkeypatch):
+    readings = spy(monkeypatch, columns, "read")
     original, candidate = (column(random, shape, rows, 0.1) for rows in (70_000, 100_000))
-    result = samedist.compare(original, candidate, device="cpu")
-    expected = stats.ks_2samp(original, candidate, nan_policy="omit").statistic
-    assert result["ks_exact"][0, 0] == pytest.approx(expected, abs=1e-12)
-    (sizes,) = (call[-1] for call in keeping)
-    assert 0 < sizes.sum() < len(candidate) / 5
-
-
-@pytest.mark.parametrize(("shape", "shift"), [("dice", 0), ("zeros", 0), ("normal", 1000)])
-def test_crowded_segments_go_straight_to_the_sort(shape, shift, random, monkeypatch):
-    selected = spy(monkeypatch, selection, "read")
-    original, candidate = np.split(column(random, shape, 150_000), [70_000])
-    searches = spy(monkeypatch, exact_ks.Pruning, "_measure_starts")
     result = samedist.compare(original, candidate + shift, device="cpu")
-    expected = stats.ks_2samp(original, candidate + shift).statistic
+    expected = stats.ks_2samp(original, candidate + shift, nan_policy="omit").statistic
     assert result["ks_exact"][0, 0] == pytest.approx(expected, abs=1e-12)
-    assert not selected
-    assert 0 < sum(len(stretches.starts) for _, stretches in searches) < len(candidate) / 50
+    ((kept, *_),) = readings
+    assert 0 < kept.sizes.sum() < len(candidate) / 3
 
 
-@pytest.mark.parametrize(("missing", "dtype"), STORAGE)
-def test_the_rank_table_for_many_short_segments(missing, dtype, random, monkeypatch):
-    original = table(random, 300, missing)
-    candidates = [
-        t for _ in range(9) for t in hard_candidates(random, original, 250, missing, dtype)
-    ]
-    looked_up = spy(monkeypatch, lookup, "read")
-    tuned = measured(original, candidates)[0]
-    assert segments_read(looked_up) >= len(candidates) * len(SHAPES)
-    looked_up.clear()
-    monkeypatch.setattr(lookup, "SHORT_ROWS", 0)
-    assert_same(tuned, measured(original, candidates)[0])
-    assert not looked_up
-
-
-def test_tasks_of_any_size_and_unstacked_originals_find_the_same(random, monkeypatch):
+def test_tasks_of_any_size_find_the_same(random, monkeypatch):
     def labelled(values):
         codes = random.integers(0, [3, 40, 700], (len(values), 3)) + random.integers(0, 3)
         return np.column_stack([values, codes])[:, order]
@@ -194,8 +159,6 @@ def test_tasks_of_any_size_and_unstacked_originals_find_the_same(random, monkeyp
     assert len(tasks) == 1
     monkeypatch.setattr(columns, "TASK_VALUES", 1)
     monkeypatch.setattr(columns, "LINE_COLUMNS", 1)
-    monkeypatch.setattr(originals, "SHORT_ROWS", 0)
-    monkeypatch.setattr(exact_ks, "STRETCHES_AT_ONCE", 50)
     assert_same(measured(original, candidates, categorical=labels)[0], together)
     assert len(tasks) == 1 + together["count"].size
 
@@ -223,15 +186,17 @@ def test_measures_of_rare_labels_against_counting(random):
         assert {name: found[name][i, j] for name in expected} == pytest.approx(expected)
 
 
-def test_long_labels_and_ties_are_sorted_beside_selected_columns(random, monkeypatch):
+def test_long_labels_and_ties_are_sorted_beside_selected_columns(
+    random, compiled_loops, monkeypatch
+):
     def mixed(rows):
         shapes = ("normal", "dice", "lognormal", "dice")
         return np.column_stack([column(random, shape, rows, 0.1) for shape in shapes])
 
     original, candidates = mixed(9000), [mixed(40_000), mixed(33_000)]
-    selected = spy(monkeypatch, selection, "read")
+    readings = spy(monkeypatch, columns, "read")
     tuned = measured(original, candidates, categorical="1")[0]
-    assert sorted(j for call in selected for j in call[0].columns) == [0, 0, 2, 2]
+    assert sorted(thinned_columns(readings)) == [0, 0, 2, 2]
     monkeypatch.setattr(selection, "LONG_ROWS", 10**9)
     assert_same(tuned, measured(original, candidates, categorical="1")[0])
 
@@ -260,7 +225,7 @@ def test_a_row_major_table_is_gathered_in_tiles(random):
 
 
 @pytest.mark.parametrize(("candidates", "rows"), [(1, 5000), (400, 60)])
-def test_noise_is_no_difference_to_exact_ks(candidates, rows, random):
+def test_noise_is_no_difference_to_exact_ks(candidates, rows, random, loops):
     original = random.permutation(np.repeat([-2 / 7, 1 / 3, 0.1 + 0.2, 2.0**53], rows // 4))
     noisy = np.array([float(f"{value:.15g}") if value < 9 else value for value in original])
     samples = np.tile(noisy, (candidates, 1))[:, :, None]

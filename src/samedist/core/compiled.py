@@ -1,0 +1,127 @@
+"""Innermost loops that Numba compiles, once NumPy has spent as long on one as that would take.
+
+Each loop has a plain NumPy spelling with equal results. It serves small work, which never loads
+Numba, and any machine where Numba does not load.
+"""
+
+import threading
+import zlib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import cache
+from types import ModuleType
+from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Helper = TypeVar("Helper", bound=Callable[..., Any])
+Announcer = Callable[[], AbstractContextManager[object]]
+
+# About what it takes to start Numba, to compile a loop, and to read one from Numba's cache.
+START_SECONDS, COMPILE_SECONDS, CACHED_SECONDS = 0.6, 1.0, 0.005
+# Numba holds about a quarter of this, which a smaller memory limit cannot spare.
+LEAST_MEMORY = 500 * 10**6
+UNANNOUNCED_SECONDS = 0.5
+
+
+@dataclass
+class _Process:
+    price: float = START_SECONDS  # of the next loop, going by the last
+    announce: Announcer = nullcontext  # entered while compiling keeps the user waiting
+
+
+PROCESS = _Process()
+_ONE_AT_A_TIME = threading.Lock()
+_new_helpers: list[Callable[..., Any]] = []
+
+
+class Loop(Generic[Arguments, Result]):
+    """A loop in both spellings. Calling it runs the compiled code."""
+
+    def __init__(
+        self,
+        body: Callable[Arguments, Result],
+        plain: Callable[Arguments, Result],
+        nanoseconds: float,
+    ) -> None:
+        self.body, self.plain = body, plain
+        self._nanoseconds, self._plain_seconds = nanoseconds, 0.0
+        self._by_types: dict[tuple[object, ...], Callable[Arguments, Result]] = {}
+        # Numba names its cache by this, and sees no change in a constant from another file.
+        constants = [value for value in body.__globals__.values() if type(value) in (int, float)]
+        body.__qualname__ += f"_{zlib.crc32(repr(constants).encode()):x}"
+
+    def pays(self, steps: int) -> bool:
+        """Count so many more steps of work, and tell whether compiled code should do them."""
+        self._plain_seconds += steps * self._nanoseconds * 1e-9
+        return bool(self._by_types or (self._plain_seconds >= PROCESS.price and _numba()))
+
+    def __call__(self, *arguments: Arguments.args, **none: Arguments.kwargs) -> Result:
+        types = tuple(getattr(argument, "dtype", None) for argument in arguments)
+        if types not in self._by_types:
+            with _ONE_AT_A_TIME:
+                if types not in self._by_types:
+                    self._by_types[types] = _waited_for(self.body, arguments)
+        return self._by_types[types](*arguments, **none)
+
+
+class Workers(NamedTuple):
+    """What a run may use of the processor."""
+
+    threads: int
+    may_compile: bool = True
+
+    def choose(self, loop: Loop[Arguments, Result], steps: int) -> Callable[Arguments, Result]:
+        """Return the loop or its plain spelling, for so many steps of work in all."""
+        return loop if self.may_compile and loop.pays(steps) else loop.plain
+
+
+def compiled(
+    plain: Callable[Arguments, Result], nanoseconds: float
+) -> Callable[[Callable[Arguments, Result]], Loop[Arguments, Result]]:
+    """Make a function a `Loop`. Its `plain` spelling takes about so many nanoseconds a step."""
+    return lambda body: Loop(body, plain, nanoseconds)
+
+
+def in_loops(helper: Helper) -> Helper:
+    """Let the loops of the same file call this function."""
+    _new_helpers.append(helper)
+    return helper
+
+
+@cache
+def _numba() -> ModuleType | None:
+    try:
+        import numba.extending
+    except (ImportError, OSError):
+        return None
+    return None if numba.config.DISABLE_JIT else numba
+
+
+def _waited_for(body: Callable[..., Any], arguments: tuple[object, ...]) -> Callable[..., Any]:
+    """Compile on another thread, since LLVM's callbacks would swallow a Ctrl-C on this one."""
+    with ThreadPoolExecutor(1, "samedist") as pool:
+        future = pool.submit(_compile, body, arguments)
+        is_quick = wait([future], UNANNOUNCED_SECONDS).done
+        with nullcontext() if is_quick else PROCESS.announce():
+            return future.result()
+
+
+def _compile(body: Callable[..., Any], arguments: tuple[object, ...]) -> Callable[..., Any]:
+    numba = _numba()
+    assert numba
+    while _new_helpers:
+        numba.extending.register_jitable(forceinline=True, error_model="numpy")(_new_helpers.pop())
+
+    def with_cache(cache: bool) -> Callable[..., Any]:
+        function = numba.njit(body, nogil=True, error_model="numpy", cache=cache)
+        function.compile(tuple(map(numba.typeof, arguments)))
+        PROCESS.price = CACHED_SECONDS if function.stats.cache_hits else COMPILE_SECONDS
+        return function
+
+    try:
+        return with_cache(True)
+    except Exception:  # An unwritable, full or damaged cache fails in many ways.
+        return with_cache(False)
