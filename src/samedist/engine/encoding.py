@@ -9,6 +9,7 @@ from samedist.backends.encoded import BatchShape, Encoded
 from samedist.core.arrays import Array, as_slice, spans
 from samedist.core.derived import Derived
 from samedist.metrics import catalogue
+from samedist.metrics.column_order import by_content
 from samedist.metrics.family import Family, Needs
 from samedist.metrics.workspace import Workspace
 from samedist.reading.original import Original
@@ -29,16 +30,9 @@ def blank_codes(workspace: Workspace, rows: Array) -> Encoded | None:
 
 def _salts(original: Original) -> Array:
     """Rank the columns by what they hold, so that hashes do not depend on their order."""
-
-    def content(j: int) -> tuple[object, ...]:
-        grid = original.prepared[j][0]
-        extremes = [float(f"{value:.6g}") for value in grid.extremes]
-        return extremes, grid.cumulative.tolist(), original.columns[j].name
-
-    given = len(original.columns) - bool(original.entity)  # an entity's size is no part of a row
-    return np.append(
-        np.argsort(sorted(range(given), key=content)), [-1][: len(original.columns) - given]
-    ).astype(np.int64)
+    return np.append(np.argsort(by_content(original)), [-1] * bool(original.entity)).astype(
+        np.int64
+    )
 
 
 @dataclass(frozen=True)

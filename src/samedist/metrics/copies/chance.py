@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from samedist.backends.encoded import MOST_IN_CANDIDATE, MOST_IN_ORIGINAL, RARE
 from samedist.core.arrays import Array
@@ -12,17 +13,20 @@ from samedist.model.likelihood import CRITICAL_G, g_of_share, g_of_table
 FLOOR_TRIES = 3
 # Fewer matches than this cannot reach the critical value, even where neither table has twins.
 FEWEST_ACROSS = 8
+# Where chance gives more than this share of some matches, dropping them would show who is real.
+MOST_BY_CHANCE = 0.1
 _O, _C = np.ogrid[: MOST_IN_ORIGINAL + 1, : MOST_IN_CANDIDATE + 1]
 _PER_OTHER = ((_O + _C < MOST_IN_CANDIDATE) & (_O < MOST_IN_ORIGINAL)) / np.maximum(_O + _C - 1, 1)
 
 
 class Chance(NamedTuple):
-    """What the original alone says of matches in one comparison."""
+    """What one real table says of matches in one comparison."""
 
     rows: float
     by_count: Array  # its distinct rows, by how often they stand
     twins: float  # its rows that equal a rare row of others
     floor: float  # the share that a table which copies nobody would match
+    shuffled: float = 0.0  # the same, with no allowance for how the table is laid out
     # If its twins were removed, the most that they are likely to have been. Else 0.
     removed: float = 0.0
 
@@ -50,28 +54,35 @@ def g_against_twins(matches: Array, rows: Array, twins: Array | float, of_rows: 
 
 
 def is_over_floor(
-    matches: Array, rows: Array, floor: Array | float, critical: Array | float
+    matches: ArrayLike, rows: ArrayLike, floor: ArrayLike, critical: ArrayLike, tries: int
 ) -> Array:
-    bar = 1 - (1 - np.minimum(floor, 1)) ** FLOOR_TRIES
-    return (matches > bar * rows) & (g_of_share(matches, rows, bar) > critical)
+    bar = 1 - (1 - np.minimum(floor, 1)) ** tries
+    return np.greater(matches, bar * rows) & (g_of_share(matches, rows, bar) > critical)
 
 
 def explained_share(
-    matches: float, rows: float, chance: Chance, joint: Array | None, critical: float = CRITICAL_G
+    matches: float,
+    rows: float,
+    chance: Chance,
+    joint: Array | None,
+    critical: float = CRITICAL_G,
+    trusts_twins: bool = True,
 ) -> float | None:
     """Return the share of matches that chance explains, or None if it could explain them all.
 
     `joint` counts distinct rows by how often they stand in the original and in the candidate.
+    A generator that favours the commonest rows has more matches than the original has twins,
+    so those are evidence only with `trusts_twins`.
     """
     k, m, floor = np.array(matches), np.array(rows), chance.floor
     if chance.removed and joint is not None:
         # The candidate's own twins show how often this population repeats a row.
         repeated = 1 - joint[:, 1].sum() / rows
         floor = max(floor, min(chance.removed, 1 - (1 - repeated) ** max(1, chance.rows / rows)))
-    if not is_over_floor(k, m, floor, critical):
+    if not is_over_floor(k, m, floor, critical, FLOOR_TRIES):
         return None
     found = []
-    if g_against_twins(k, m, chance.twins, chance.rows) > critical:
+    if trusts_twins and g_against_twins(k, m, chance.twins, chance.rows) > critical:
         found.append(chance.twins / chance.rows)
     if joint is not None:
         # Whatever the two populations, twins across them are expected to be at most the

@@ -12,7 +12,7 @@ from samedist.core.arrays import Array
 from samedist.reading.original import Original
 
 # How much of a grid must be there, of a calendar's steps be even, and of a column be foreseeable.
-MOST_OF_A_GRID, MOST_STEPS, FORESEEABLE = 0.8, 0.75, 0.9
+MOST_OF_A_GRID, EVEN_STEPS, FORESEEABLE = 0.8, 0.4, 0.9
 # Months differ in length by this much.
 UNEVEN_STEP = 0.12
 LEAST_ROWS = 12
@@ -56,9 +56,9 @@ def _axes(original: Original, columns: Array) -> list[Array]:
         if grid.count < n or not np.isfinite(grid.extremes).all():
             continue
         steps = upper[j] / 2 - lower[j] / 2
-        usual = np.median(steps)
+        usual = np.quantile(steps, 0.25, method="lower")  # a holdout may have taken half the days
         if usual and not grid.categorical:
-            if (np.abs(steps - usual) <= UNEVEN_STEP * usual).mean() >= MOST_STEPS:
+            if (np.abs(steps - usual) <= UNEVEN_STEP * usual).mean() >= EVEN_STEPS:
                 balanced.append((len(grid.distinct[0]), j))
         elif not steps.all():
             counts = np.diff(grid.distinct[1], prepend=0)
@@ -88,4 +88,7 @@ def _is_foreseeable(values: Array) -> bool:
     pairs, counts = np.unique(values[:-1] * distinct + values[1:], return_counts=True)
     likeliest = np.zeros(distinct, np.int64)
     np.maximum.at(likeliest, pairs // distinct, counts)
-    return 2 * distinct <= len(values) and likeliest.sum() >= FORESEEABLE * (len(values) - 1)
+    # A column that is mostly zero is foreseen as well by always guessing zero.
+    guessed, steps = np.bincount(values[1:]).max(), len(values) - 1
+    gained = likeliest.sum() - guessed
+    return bool(2 * distinct <= len(values) and gained >= FORESEEABLE * (steps - guessed))

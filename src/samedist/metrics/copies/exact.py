@@ -1,28 +1,27 @@
 """Rows that equal a rare real row: in every column, or in all but one."""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from samedist.backends.encoded import RARE, DistinctRows, Encoded
+from samedist.backends.encoded import MOST_IN_CANDIDATE, DistinctRows, Encoded
 from samedist.core.arrays import Array
-from samedist.core.concurrency import run_all
-from samedist.core.derived import Derived
 from samedist.metrics.copies import chance
 from samedist.metrics.copies.chance import Chance
-from samedist.metrics.copies.designs import Design
+from samedist.metrics.copies.deal import Tilt
+from samedist.metrics.copies.real_rows import EVERY_COLUMN, RealRows, count_distinct
 from samedist.metrics.workspace import Workspace
 from samedist.model.likelihood import CRITICAL_G
 
-EVERY_COLUMN = -1
-# With a higher floor, the other columns do not tell rows apart, and so none is left out.
-HIGHEST_PARTIAL_FLOOR = 0.01
-# An original with no twins, where this many were to be expected, has had them removed.
-MISSED_TWINS = 5
-# That expectation misses the commonest rows, by up to this factor.
-REMOVED_TWINS = 10
-INDEX_BYTES_A_ROW = 9
+# A holdout excuses no candidate that has this share of real rows: it may copy both tables.
+INEXCUSABLE = 0.5
+# Nor one with so many times the floor, of a table without twins.
+FAR_OVER_FLOOR = 10
+# A kind of copy is told apart where it adds this much to the share of a narrower one.
+WORTH_TELLING = 0.02
 
 
 class Matches(NamedTuple):
@@ -33,155 +32,130 @@ class Matches(NamedTuple):
     share: float
     chance: float
     excess: float
+    # The other real table's people are matched less often than chance gives: rows were dropped.
+    has_gaps: bool = False
+
+    def adds_copies_to(self, exact: "Matches") -> bool:
+        return self.excess > (exact.excess and exact.excess + WORTH_TELLING)
+
+    def can_be_dropped(self, exact: "Matches") -> bool:
+        """Tell whether nearly all are copies, of those that are not among the exact ones."""
+        found = 0.0 if self.left_out == EVERY_COLUMN else exact.share
+        return self.chance * (1 - found) < chance.MOST_BY_CHANCE * (self.share - found)
 
 
+class Yardstick(NamedTuple):
+    """The other real table, as one batch matches it."""
+
+    tilt: Callable[[int], Tilt]  # by comparison
+    chances: dict[int, Chance]
+    is_sound: bool  # it is large enough, and of other people, so it can excuse matches too
+    is_original: bool
+
+
+@dataclass(frozen=True)
 class ExactSearch:
-    """The original's distinct rows in each comparison, and what chance gives there."""
+    """Holds candidates against one real table."""
 
-    def __init__(
-        self, workspace: Workspace, original: Encoded, sample: Array, design: Design | None
-    ) -> None:
-        """`original` is on the host, and `sample` is some of its rows."""
-        self._original, self._rows, self._kept = original, workspace.original.rows, Derived()
-        self._counted: dict[int, tuple[Array, Array]] = {}
-        self.columns = original.shape.row_columns[: original.shape.hashed_columns].tolist()
-        self._entity = workspace.original.entity
-        size = INDEX_BYTES_A_ROW * self._rows * (len(self.columns) + 1)
-        self._keeps_all = size <= workspace.budget.working // 8
-        threads = workspace.settings.threads if self._keeps_all else 1
-        shares = self._log_shares(sample, threads)
-
-        def measure(left_out: int) -> tuple[Chance, float]:
-            hashes, counts = self._distinct(left_out)
-            rows = (
-                np.unique(self._hashes(left_out), return_counts=True)[1] if self._entity else counts
-            )
-            places = hashes.searchsorted(self._hashes(left_out)[sample])
-            times, twins = counts[places], chance.twins_among(counts, rows)
-            logs = shares.sum(axis=0) - (0 if left_out == EVERY_COLUMN else shares[left_out])
-            # The chance that a row of shuffled columns equals one of the rare rows.
-            floor = self._rows * float((np.exp(logs) * (times <= RARE) / rows[places]).mean())
-            floor = float(f"{floor:.9g}")  # later digits follow the order of the columns
-            floor = max(floor, design.lagged[left_out]) if design else floor
-            return Chance(self._rows, chance.by_count(counts), twins, floor), (times > 1).mean()
-
-        comparisons = [EVERY_COLUMN, *self.columns]
-        found = dict(zip(comparisons, run_all(measure, comparisons, threads), strict=True))
-        self.chances = {
-            left_out: found[left_out][0]
-            for left_out in comparisons
-            if left_out == EVERY_COLUMN or found[left_out][0].floor <= HIGHEST_PARTIAL_FLOOR
-        }
-        # Rows that agree in all other columns would agree in this one too, now and then.
-        entire, agreement = self.chances[EVERY_COLUMN], np.exp(shares).mean(axis=1)
-        expected = max([entire.floor, *(found[j][1] * agreement[j] for j in self.columns)])
-        if not design and not entire.by_count[2:].any() and expected * self._rows >= MISSED_TWINS:
-            for j, usual in self.chances.items():
-                floor, removed = (
-                    max(usual.floor, expected),
-                    REMOVED_TWINS * max(usual.share, expected),
-                )
-                self.chances[j] = usual._replace(floor=floor, removed=removed)
+    table: RealRows
+    chances: dict[int, Chance]  # by comparison
 
     def search(
-        self, workspace: Workspace, encoded: Encoded, listing: bool
-    ) -> tuple[list[list[Matches]], dict[int, Array]]:
-        """Return each candidate's matches by comparison, and if `listing`, their places."""
-        comparisons = list(self.chances)
+        self, workspace: Workspace, encoded: Encoded, other: Yardstick | None
+    ) -> list[list[Matches]]:
+        """Return each candidate's exact matches, and those of each comparison that has more."""
         found: list[list[Matches]] = [[] for _ in encoded.shape.rows]
-        places: dict[int, Array] = {}
-        for some in [comparisons] if self._keeps_all else ([j] for j in comparisons):
-            known = self._known(workspace, some)
-            matched = workspace.backend.rows.matches(encoded, known, listing)
-            self._judge(workspace, encoded, some, known, matched.counts, found)
-            places |= dict(zip(some, matched.places, strict=True)) if listing else {}
-        return found, places
+        for comparisons, index in self.table.indexes(workspace, list(self.chances)):
+            self._judge(workspace, encoded, comparisons, index, other, found)
+        return found
 
-    def _known(self, workspace: Workspace, comparisons: list[int]) -> DistinctRows:
-        def place() -> DistinctRows:
-            with workspace.backend.lasting():
-                known = DistinctRows.of(comparisons, list(map(self._distinct, comparisons)))
-                return DistinctRows(*map(workspace.backend.rows.place, known))
-
-        if not self._keeps_all:
-            return place()
-        known = self._kept.get("placed", place)
-        self._counted = {EVERY_COLUMN: self._counted[EVERY_COLUMN]}  # the rest is in `known`
-        return known
+    def would_find_itself(self) -> bool:
+        """Tell whether a verbatim copy of the table is beyond chance, with no holdout."""
+        table, usual = self.table, self.chances[EVERY_COLUMN]
+        rare = table.rare_rows()
+        joint = np.eye(len(usual.by_count), MOST_IN_CANDIDATE + 1) * usual.by_count[:, None]
+        critical = CRITICAL_G * (max(1, rare / len(table.entities)) if table.entities else 1)
+        return chance.explained_share(rare, table.rows, usual, joint, critical) is not None
 
     def _judge(
         self,
         workspace: Workspace,
         encoded: Encoded,
         comparisons: list[int],
-        known: DistinctRows,
-        counts: Array,
+        index: DistinctRows,
+        other: Yardstick | None,
         found: list[list[Matches]],
     ) -> None:
-        """Add to each candidate's matches, from counts [comparison, candidate]."""
-        rows, is_partial = encoded.shape.rows, np.array(comparisons)[:, None] != EVERY_COLUMN
+        """Add some comparisons to each candidate's matches."""
+        ops, rows = workspace.backend.rows, encoded.shape.rows
+        counts = ops.matches(encoded, index, False).counts
+        is_partial = np.array(comparisons)[:, None] != EVERY_COLUMN
         # Trying each column in turn gives chance so many more tries.
         criticals = CRITICAL_G + 2 * math.log(len(self.chances)) * is_partial
-        criticals *= workspace.original.rows_an_entity
-        floors = np.array([[self.chances[left_out].floor] for left_out in comparisons])
+        floors = np.array([[self.chances[j].floor] for j in comparisons])
+        shuffled = np.array([[self.chances[j].shuffled] for j in comparisons])
         # A column is worth leaving out only where that adds matches.
         exact = np.array([matches[0].rows for matches in found]) if is_partial[0] else counts[0]
         is_new = (counts > exact) | ~is_partial
-        is_open = is_new & chance.is_over_floor(counts, rows, floors, criticals)
+        is_open = is_new & chance.is_over_floor(counts, rows, floors, criticals, chance.FLOOR_TRIES)
+        # A generator that only reuses each column's values also matches its own people more.
+        is_dealt = is_new & chance.is_over_floor(counts, rows, shuffled, criticals, 1)
         wanted, joint = np.nonzero(is_open & (counts >= chance.FEWEST_ACROSS)), {}
         if len(wanted[0]):
-            tables = workspace.backend.rows.multiplicities(encoded, known, wanted[0], wanted[1])
+            tables = ops.multiplicities(encoded, index, wanted[0], wanted[1])
             joint = dict(zip(zip(*wanted, strict=True), tables, strict=True))
-        for k, i in np.argwhere(is_new).tolist():
-            count, m, usual = int(counts[k, i]), int(rows[i]), self.chances[comparisons[k]]
-            explained = None
-            if is_open[k, i]:
-                explained = chance.explained_share(
-                    count, m, usual, joint.get((k, i)), criticals[k, 0]
-                )
-            told = usual.share if explained is None or usual.share < count / m else explained
-            excess = chance.excess(count / m, explained)
-            found[i].append(Matches(comparisons[k], count, count / m, min(told, 1), excess))
+        for k, left_out in enumerate(comparisons):
+            usual, critical = self.chances[left_out], float(criticals[k, 0])
+            tilt = other.tilt(left_out) if other and is_dealt[k].any() else None
+            crowding = np.ones(len(rows))
+            if self.table.entities and is_open[k].any():
+                crowding = counts[k] / self._entities_behind(workspace, encoded, left_out)
+            for i in np.flatnonzero(is_new[k]).tolist():
+                count, m, explained = int(counts[k, i]), int(rows[i]), None
+                if is_open[k, i]:
+                    evidence = count, m, joint.get((k, i)), critical * crowding[i]
+                    explained = self._explained(left_out, other, *evidence)
+                told = usual.share if explained is None or usual.share < count / m else explained
+                excess = chance.excess(count / m, explained)
+                matches = Matches(left_out, count, count / m, min(told, 1), excess)
+                if other and tilt and is_dealt[k, i]:
+                    its_tilt = Tilt(*(values[i] for values in tilt))
+                    matches = _measured(matches, m, usual, its_tilt, critical, other)
+                found[i].append(matches)
 
-    def first_rows(self, left_out: int) -> Array:
-        """Return the first row of the original that equals each of its distinct rows."""
-        return np.unique(self._hashes(left_out), return_index=True)[1]
+    def _explained(
+        self,
+        left_out: int,
+        other: Yardstick | None,
+        count: int,
+        rows: int,
+        joint: Array | None,
+        critical: float,
+    ) -> float | None:
+        """Judge by this table alone. With a holdout, that is only for a copier of both tables."""
+        usual, trusts_twins = self.chances[left_out], True
+        if other and other.is_sound and count < INEXCUSABLE * rows:
+            trusts_twins = not usual.twins and not other.chances.get(left_out, usual).twins
+            if not usual.twins and count < FAR_OVER_FLOOR * usual.floor * rows:
+                return None
+        return chance.explained_share(count, rows, usual, joint, critical, trusts_twins)
 
-    def has_rows(self, keys: Array) -> Array:
-        """Tell which rows the original has, rare or not, from hashes less their last two bits."""
-        hashes = self._distinct(EVERY_COLUMN)[0]
-        return hashes[hashes[:-1].searchsorted(keys << np.uint64(2))] >> np.uint64(2) == keys
+    def _entities_behind(self, workspace: Workspace, encoded: Encoded, left_out: int) -> Array:
+        places = self.table.places(workspace, encoded, left_out)
+        at = np.nonzero(places >= 0)
+        owners = self.table.owners(left_out)[places[at]]
+        return count_distinct(at[0], owners, len(places)).clip(min=1)
 
-    def _hashes(self, left_out: int) -> Array:
-        hashes = self._original.hashes[0, : self._rows]
-        if left_out == EVERY_COLUMN:
-            return hashes
-        return hashes - self._original.cell_hashes[0, left_out, : self._rows]
 
-    def _distinct(self, left_out: int) -> tuple[Array, Array]:
-        """Return a comparison's distinct hashes, and how many rows or entities have each."""
-        if (found := self._counted.get(left_out)) is None:
-            hashes, counts = np.unique(self._hashes(left_out), return_counts=True)
-            if self._entity:
-                places = hashes.searchsorted(self._hashes(left_out))
-                counts = self._entity.entities.holding(places, len(hashes))
-            found = hashes, counts.clip(max=255).astype(np.uint8)
-            self._counted |= {left_out: found} if self._keeps_all else {}
-        return found
-
-    def _log_shares(self, sample: Array, threads: int) -> Array:
-        """Return [column, sampled row]: the logarithm of the share of rows with the same value."""
-        original, n = self._original, self._rows
-
-        def of_column(j: int) -> Array:
-            if original.shape.salts[j] < 0:
-                return np.full(len(sample), n)
-            if not self.columns:  # a wide table keeps only levels, whose shares are no smaller
-                levels = original.levels[0, j, :n]
-                return np.bincount(levels)[levels[sample]]
-            cells = original.cell_hashes[0, j, :n]
-            ascending, chosen = np.sort(cells), cells[sample]
-            return ascending.searchsorted(chosen, "right") - ascending.searchsorted(chosen)
-
-        columns = list(range(len(original.shape.salts)))
-        return np.log(np.array(run_all(of_column, columns, threads if self.columns else 1)) / n)
+def _measured(
+    matches: Matches, rows: int, usual: Chance, tilt: Tilt, critical: float, other: Yardstick
+) -> Matches:
+    """Judge one candidate's matches by how often the other real table's people are matched."""
+    if matches.excess or not tilt.ours:
+        return matches
+    measured = min(max(usual.shuffled, float(matches.share * tilt.theirs / tilt.ours)), 1)
+    if tilt.ours <= tilt.theirs or tilt.g <= critical:
+        return matches._replace(chance=measured) if other.is_sound and tilt.theirs else matches
+    if other.is_original and not chance.is_over_floor(matches.rows, rows, usual.share, critical, 1):
+        return matches._replace(has_gaps=True)
+    return matches._replace(chance=measured, excess=chance.excess(matches.share, measured))

@@ -3,23 +3,21 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
 from samedist.backends.encoded import Encoded
 from samedist.core.arrays import Array
-from samedist.metrics.copies import identifiers, near, wording
+from samedist.metrics.copies import identifiers, listing, near, wording
 from samedist.metrics.copies.designs import design_of
-from samedist.metrics.copies.exact import EVERY_COLUMN, ExactSearch, Matches
+from samedist.metrics.copies.equal import EqualRows, EqualSearch, unsoundness
+from samedist.metrics.copies.exact import Matches
+from samedist.metrics.copies.listing import Listing
 from samedist.metrics.copies.near import NearSearch
+from samedist.metrics.copies.real_rows import EVERY_COLUMN
 from samedist.metrics.family import Batch, Family, Needs, Outcome
 from samedist.metrics.workspace import Workspace
 from samedist.model.metrics import DType, Field, Flaw, Level, Metric
 from samedist.model.scores import OBJECTS, nulls
 
-# The original's rows from which floors are estimated.
-FLOOR_SAMPLE = 2000
-# Matches within chance are listed too, where chance gives no more than this share.
-LISTED_CHANCE = 0.01
 # Where so many rows are copies with one cell changed, the rest are taken for copies too.
 WIDESPREAD = 0.5
 
@@ -70,110 +68,105 @@ COPIED = Metric(
 
 @dataclass(frozen=True)
 class _Searches:
-    exact: ExactSearch
+    equal: EqualSearch
     near: NearSearch | None
-
-
-class _Listing:
-    """One candidate's copied rows. A row is listed once, with the first match that it has."""
-
-    def __init__(self) -> None:
-        self._found = [(np.empty(0, np.int64), np.empty(0, np.int64), "")]
-
-    def add(self, rows: Array, original_rows: Array, kind: str) -> None:
-        self._found.append((rows, original_rows, kind))
-
-    @property
-    def rows(self) -> Array:
-        return np.concatenate([rows for rows, _, _ in self._found])
-
-    def table(self) -> pa.Table:
-        rows, original_rows, kinds = zip(*self._found, strict=True)
-        listed, firsts = np.unique(self.rows, return_index=True)
-        kind = np.repeat(kinds, list(map(len, rows)))[firsts]
-        columns = [listed, np.concatenate(original_rows)[firsts], kind]
-        return pa.table(columns, schema=Copied.flag_schema)
 
 
 class Copied(Family[_Searches | None]):
     metrics = (COPIED,)
     needs = Needs.ROWS | Needs.IDENTIFIERS
-    flag_schema = pa.schema({"row": pa.int64(), "original_row": pa.int64(), "kind": pa.string()})
+    flag_schema = listing.SCHEMA
 
     def fit(self, workspace: Workspace, original: Encoded | None) -> _Searches | None:
         if not original:
             return None
-        ops, size = workspace.backend.rows, min(workspace.original.rows, FLOOR_SAMPLE)
-        on_host, sample = ops.on_host(original), ops.sample(original, np.array([size]))
+        on_host = workspace.backend.rows.on_host(original)
         design = design_of(workspace.original, on_host)
-        exact = ExactSearch(workspace, on_host, sample.rows[sample.hashes.argsort()], design)
+        equal = EqualSearch(workspace, original, on_host, design)
         columns = design.responses if design else original.shape.row_columns
+        if len(columns) < 2:
+            return _Searches(equal, None)
         with workspace.backend.lasting():
-            has_rows = len(columns) > 1
-            return _Searches(
-                exact, NearSearch(workspace, original, on_host, columns) if has_rows else None
-            )
+            return _Searches(equal, NearSearch(workspace, original, on_host, columns))
 
     def score(self, fitted: _Searches | None, batch: Batch) -> Outcome:
         if not fitted and not batch.workspace.original.identifiers:
             return Outcome()
         count = len(batch.rows)
-        listings = [_Listing() for _ in range(count * (self.name in batch.workspace.listed))]
+        listings = [Listing() for _ in range(count * (self.name in batch.workspace.listed))]
         outcome = Outcome({f.name: nulls(f.dtype in OBJECTS, (count,)) for f in COPIED.fields})
-        outcome.by_candidate["copied"][:] = 0
-        if fitted:
-            _score_rows(fitted, batch, outcome, listings)
+        copied = outcome.by_candidate["copied"]
+        copied[:] = 0
+        found = _score_rows(fitted, batch, outcome, listings) if fitted else []
         _score_identifiers(batch, outcome, listings)
-        outcome.by_candidate["possible_copy"] = (outcome.by_candidate["copied"] > 0).astype(float)
-        outcome.flagged = {i: listing.table() for i, listing in enumerate(listings)}
+        for i in (i for i, equal in enumerate(found) if equal.is_unjudged and not copied[i]):
+            assert fitted
+            copied[i] = np.nan
+            why = unsoundness(batch.workspace) if batch.workspace.holdout else None
+            rows_repeat = fitted.equal.original.table.counts_once
+            outcome.findings[i].append(wording.of_unjudged(found[i].original[0], rows_repeat, why))
+        outcome.by_candidate["possible_copy"] = (copied > 0).astype(float)
+        outcome.flagged = {i: listed.table() for i, listed in enumerate(listings)}
         return outcome
 
 
 def _score_rows(
-    fitted: _Searches, batch: Batch, outcome: Outcome, listings: list[_Listing]
-) -> None:
-    assert batch.encoded
-    values, columns = outcome.by_candidate, batch.workspace.original.columns
-    found, places = fitted.exact.search(batch.workspace, batch.encoded, bool(listings))
-    _list_matches(fitted.exact, found, places, listings)
+    fitted: _Searches, batch: Batch, outcome: Outcome, listings: list[Listing]
+) -> list[EqualRows]:
+    values, found = outcome.by_candidate, fitted.equal.search(batch)
+    if listings:
+        outcome.unlisted |= listing.add_equal_rows(batch, fitted.equal, found, listings)
     nearby = _near_copies(fitted, batch, outcome, listings)
-    for i, (exact, *others) in enumerate(found):
-        partial = max(others, key=lambda matches: (matches.excess, matches.rows), default=exact)
-        changed = columns[partial.left_out].name if partial.excess > exact.excess else None
+    values["near_copies"], values["near_copies_chance"] = nearby.share, nearby.chance
+    for i, equal in enumerate(found):
+        exact, partial, changed = _strongest(equal.original, batch)
         # A near copy is no exact one, so those two add up.
         values["copied"][i] = max(min(exact.excess + nearby.excess[i], 1), partial.excess)
-        values["exact_copies"][i], values["exact_copies_chance"][i] = exact.share, exact.chance
-        values["partial_copies"][i], values["partial_copies_chance"][i] = (
-            partial.share,
-            partial.chance,
-        )
+        for kind, matches in (("exact_copies", exact), ("partial_copies", partial)):
+            values[kind][i] = matches.share
+            values[f"{kind}_chance"][i] = matches.chance
         values["changed_column"][i] = changed
         if partial.excess - exact.excess >= WIDESPREAD:
             outcome.unlisted.add(i)
         if values["copied"][i]:
             of_near = near.NearCopies(*(float(shares[i]) for shares in nearby))
-            outcome.findings[i][:0] = wording.of_rows(exact, partial, changed, of_near)
-    values["near_copies"], values["near_copies_chance"] = nearby.share, nearby.chance
+            outcome.findings[i] += wording.of_rows(exact, partial, changed, of_near)
+        elif equal.is_verbatim:
+            values["copied"][i] = 1
+            outcome.findings[i].append(wording.VERBATIM)
+            outcome.unlisted.add(i)
+        if equal.holdout:
+            _score_holdout(equal.holdout, batch, outcome, i)
+    return found
 
 
-def _list_matches(
-    search: ExactSearch,
-    found: list[list[Matches]],
-    places: dict[int, Array],
-    listings: list[_Listing],
-) -> None:
-    for left_out, by_row in places.items():
-        first_rows, kind = None, "exact" if left_out == EVERY_COLUMN else "partial"
-        for listing, comparisons, matched in zip(listings, found, by_row, strict=True):
-            matches = next((m for m in comparisons if m.left_out == left_out and m.rows), None)
-            if matches and (matches.excess or matches.chance <= LISTED_CHANCE):
-                first_rows = search.first_rows(left_out) if first_rows is None else first_rows
-                rows = np.flatnonzero(matched >= 0)
-                listing.add(rows, first_rows[matched[rows]], kind)
+def _strongest(found: list[Matches], batch: Batch) -> tuple[Matches, Matches, str | None]:
+    """Return the exact matches, the strongest partial ones, and their column if they add copies."""
+    exact, *others = found
+    partial = max(others, key=lambda matches: (matches.excess, matches.rows), default=exact)
+    return exact, partial, _left_out(partial, batch) if partial.excess > exact.excess else None
+
+
+def _left_out(matches: Matches, batch: Batch) -> str | None:
+    columns = batch.workspace.original.columns
+    return None if matches.left_out == EVERY_COLUMN else columns[matches.left_out].name
+
+
+def _score_holdout(found: list[Matches], batch: Batch, outcome: Outcome, i: int) -> None:
+    exact, partial, _ = _strongest(found, batch)
+    matches = partial if partial.adds_copies_to(exact) else exact
+    if matches.excess:
+        copied, holdout = outcome.by_candidate["copied"], batch.workspace.holdout
+        # A row that both real tables have counts once.
+        is_shared = holdout and holdout.overlap
+        copied[i] = max(copied[i], min(matches.excess + (0 if is_shared else copied[i]), 1))
+        outcome.findings[i].append(wording.of_holdout(matches, _left_out(matches, batch)))
+    elif gaps := next((matches for matches in found if matches.has_gaps), None):
+        outcome.findings[i].append(wording.of_gaps(_left_out(gaps, batch)))
 
 
 def _near_copies(
-    fitted: _Searches, batch: Batch, outcome: Outcome, listings: list[_Listing]
+    fitted: _Searches, batch: Batch, outcome: Outcome, listings: list[Listing]
 ) -> near.NearCopies:
     workspace, encoded, search = batch.workspace, batch.encoded, fitted.near
     if not search or not encoded:
@@ -181,50 +174,55 @@ def _near_copies(
 
     def measure(sizes: Array) -> tuple[near.Margins, near.Thresholds]:
         sample = workspace.backend.rows.sample(encoded, sizes)
-        new = np.flatnonzero(~fitted.exact.has_rows(sample.hashes))
-        found = near.Margins(*np.zeros((2, len(sample.rows)), np.int64))
+        new = np.flatnonzero(~fitted.equal.original.table.has_rows(sample.hashes))
+        found = np.zeros((len(near.Margins._fields), len(sample.rows)), np.int64)
         with workspace.searching(search.rows_for_chance(workspace) + len(new)) as advance:
             thresholds = search.thresholds(workspace, advance)
             if len(new):
-                found.margins[new], found.original_rows[new] = search.margins(
+                found[:, new] = search.margins(
                     workspace, encoded, sample.candidates[new], sample.rows[new], advance
                 )
-        return found, thresholds
+        return near.Margins(*found), thresholds
 
     rows = encoded.shape.rows
     sizes = np.minimum(rows, workspace.settings.copy_sample or rows)
     measured, thresholds = measure(sizes)
-    nearby = near.judged(measured.margins, sizes, thresholds)
+    nearby = near.judged(measured, sizes, thresholds)
     # Listing only a sample's near copies would leave most of them out.
     listed = rows * ((sizes == rows) | (nearby.excess > 0)) * bool(listings)
     if listed.any():
         measured = measured if (listed == sizes).all() else measure(listed)[0]
-        pieces = (np.split(values, np.cumsum(listed)[:-1]) for values in measured)
-        for i, (margins, original_rows) in enumerate(zip(*pieces, strict=True)):
+        for i, start in enumerate((np.cumsum(listed) - listed).tolist()):
             # Rows that an exact comparison has found say nothing of what else is hidden.
-            rest = np.setdiff1d(np.arange(len(margins)), listings[i].rows)
-            over, is_complete = near.copies_among(margins[rest], thresholds)
-            listings[i].add(rest[over], original_rows[rest[over]], "near")
-            outcome.unlisted |= set() if is_complete else {i}
+            rest = np.setdiff1d(np.arange(listed[i]), listings[i].rows)
+            over, is_complete = near.copies_among(measured.only(start + rest), thresholds)
+            listings[i].add(rest[over], measured.original_rows[start + rest[over]], "near")
+            if nearby.excess[i] and not is_complete:
+                outcome.unlisted.add(i)
     return nearby
 
 
-def _score_identifiers(batch: Batch, outcome: Outcome, listings: list[_Listing]) -> None:
-    original, values, i = batch.workspace.original, outcome.by_candidate, 0
-    values["copied_identifiers"].fill(())
+def _score_identifiers(batch: Batch, outcome: Outcome, listings: list[Listing]) -> None:
+    original, holdout = batch.workspace.original, batch.workspace.holdout
+    copied, columns = (outcome.by_candidate[name] for name in ("copied", "copied_identifiers"))
+    columns.fill(())
+    i = 0
     for sample in batch.samples:
-        for identifier in (
-            known for known in original.identifiers if known.name in sample.identifiers
-        ):
-            shared = sample.identifiers[identifier.name]
-            found = identifiers.judged(identifier, shared)
-            if found.excess:
-                values["copied"][i] = max(values["copied"][i], found.excess)
-                values["copied_identifiers"][i] += (identifier.name,)
-            if listings and (found.excess or found.chance <= LISTED_CHANCE):
-                listings[i].add(
-                    found.rows, shared.original_rows[shared.values[found.rows]], "exact"
-                )
-        if names := values["copied_identifiers"][i]:
-            outcome.findings[i].append(wording.of_identifiers(names))
+        given = sample.identifiers
+        ours = [(known, given[known.name]) for known in original.identifiers if known.name in given]
+        theirs = holdout.shared_with(sample) if holdout else []
+        for of_holdout, pairs in ((False, ours), (True, theirs)):
+            names: tuple[str, ...] = ()
+            for identifier, shared in pairs:
+                found = identifiers.judged(identifier, shared)
+                copied[i] = max(copied[i], found.excess)
+                names += (identifier.name,) if found.excess else ()
+                if listings and of_holdout:
+                    listings[i].add_of_holdout(found.rows)
+                elif listings:
+                    sources = shared.original_rows[shared.values[found.rows]]
+                    listings[i].add(found.rows, sources, "exact")
+            if names:
+                columns[i] = tuple(dict.fromkeys(columns[i] + names))
+                outcome.findings[i].append(wording.of_identifiers(names, of_holdout))
         i += len(sample.names)

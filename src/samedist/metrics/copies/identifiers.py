@@ -11,8 +11,7 @@ from samedist.reading.identifiers import Identifier, SharedValues
 
 
 class RealValues(NamedTuple):
-    rows: Array  # the candidate's that hold one
-    chance: float
+    rows: Array  # the candidate's that are to be listed
     excess: float
 
 
@@ -21,16 +20,24 @@ def judged(identifier: Identifier, shared: SharedValues) -> RealValues:
     if identifier.is_personal:  # each person counts once
         ours, there, here = (counts.clip(max=1) for counts in (ours, there, here))
     is_real = (there > 0) & (there <= RARE)
-    rows, joint = np.flatnonzero(np.append(is_real, False)[shared.values]), _joint(there, here)
     usual = chance.Chance(
         ours.sum(), chance.by_count(ours), chance.twins_among(ours, ours), shared.floor
     )
-    if not len(rows):
-        return RealValues(rows, 0.0, 0.0)
     matches, values = here[is_real].sum(), here.sum()
-    explained = chance.explained_share(matches, values, usual, joint)
+    explained = chance.explained_share(matches, values, usual, _joint(there, here))
     filled = (shared.values < len(here)).mean()
-    return RealValues(rows, usual.share, filled * chance.excess(matches / values, explained))
+    excess = filled * chance.excess(matches / values, explained)
+    # One key that chance could not give is a leak.
+    leaks = _rows_with(shared.is_leak, shared)
+    if excess or usual.share < chance.MOST_BY_CHANCE * matches / values:
+        rows = _rows_with(is_real | shared.is_leak, shared)
+    else:
+        rows = leaks
+    return RealValues(rows, max(excess, len(leaks) / len(shared.values)))
+
+
+def _rows_with(is_chosen: Array, shared: SharedValues) -> Array:
+    return np.flatnonzero(np.append(is_chosen, False)[shared.values])
 
 
 def _joint(there: Array, here: Array) -> Array:

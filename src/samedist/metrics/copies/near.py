@@ -13,6 +13,7 @@ from samedist.backends.encoded import FAR, Encoded, Searched
 from samedist.core.arrays import Array, as_slice, ceil_div, spans
 from samedist.core.derived import Derived
 from samedist.metrics.copies.chance import g_against_twins
+from samedist.metrics.copies.real_rows import count_distinct
 from samedist.metrics.workspace import Workspace
 from samedist.model.gaps import CODES, gap_tables
 from samedist.model.likelihood import CRITICAL_G
@@ -37,12 +38,15 @@ class Thresholds(NamedTuple):
     margins: Array
     twins: Array  # the rows of a sample that are over each
     rows: int  # of that sample
-    clustering: float  # how many of a sample's rows count as one, as they share an entity
 
 
 class Margins(NamedTuple):
     margins: Array
     original_rows: Array  # the nearest
+    people: Array  # whose those are
+
+    def only(self, rows: Array | slice) -> "Margins":
+        return Margins(*(values[rows] for values in self))
 
 
 class NearCopies(NamedTuple):
@@ -99,8 +103,7 @@ class NearSearch:
 
     def thresholds(self, workspace: Workspace, advance: Advance) -> Thresholds:
         """Find the margins that chance gives: to real rows, and to rows of shuffled columns."""
-        n, size = workspace.original.rows, _sample_for_chance(workspace)
-        clustering = 1 + (workspace.original.rows_an_entity - 1) * size / n
+        size = _sample_for_chance(workspace)
 
         def measure() -> Thresholds:
             sample = workspace.backend.rows.sample(self._original, np.array([size]))
@@ -108,9 +111,7 @@ class NearSearch:
             shuffled = np.concatenate(list(self._of_shuffled(workspace, size, advance)))
             both = np.sort([real.margins, shuffled])
             margins = both[:, [size - 1 - int(share * size) for share in BY_CHANCE]].max(axis=0)
-            return Thresholds(
-                margins, (both[:, :, None] > margins).sum(axis=1).max(axis=0), size, clustering
-            )
+            return Thresholds(margins, (both[:, :, None] > margins).sum(axis=1).max(axis=0), size)
 
         return self._thresholds.get(size, measure)
 
@@ -124,16 +125,16 @@ class NearSearch:
             )
             levels[0, k] = self._on_host.levels[0, j, :][ordered[drawn]]
         for some in self._pieces(workspace, size, advance):
-            yield self._measure(workspace, workspace.backend.rows.place(levels[:, :, some]), None)[
-                0
-            ]
+            queries = workspace.backend.rows.place(levels[:, :, some])
+            yield self._measure(workspace, queries, None).margins
 
     def _measure(self, workspace: Workspace, queries: object, excluded: Array | None) -> Margins:
         gaps, places = workspace.backend.rows.nearest(
             queries, self._searched, self._gaps, 2, excluded
         )
         margins = np.where(gaps[:, 1] < FAR, gaps[:, 1] - gaps[:, 0], 0)
-        return Margins(margins, self._rows[places[:, 0]])
+        rows = self._rows[places[:, 0]]
+        return Margins(margins, rows, self._groups[rows])
 
     def _pieces(self, workspace: Workspace, queries: int, advance: Advance) -> Iterator[slice]:
         """Yield slices of the queries that fit in memory and end soon, and tell when each has."""
@@ -164,14 +165,18 @@ def _sample_for_chance(workspace: Workspace) -> int:
     return min(n, max(workspace.settings.copy_sample or n, FEWEST_FOR_CHANCE))
 
 
-def judged(margins: Array, sizes: Array, thresholds: Thresholds) -> NearCopies:
+def judged(found: Margins, sizes: Array, thresholds: Thresholds) -> NearCopies:
     """Hold each candidate's margins, given end to end, against each threshold in turn."""
-    counts = np.add.reduceat(
-        margins[:, None] > thresholds.margins, np.cumsum(sizes) - sizes, dtype=int
-    )
+    is_over = found.margins[:, None] > thresholds.margins
+    counts = np.add.reduceat(is_over, np.cumsum(sizes) - sizes, dtype=int)
     shares, chances = counts / sizes[:, None], thresholds.twins / thresholds.rows
     g = g_against_twins(counts, sizes[:, None], thresholds.twins, thresholds.rows)
-    g /= thresholds.clustering
+    # Rows that crowd around a few real people are as many pieces of evidence as those people. The
+    # rows of a table that is shifted or collapsed do, and so do one entity's.
+    for k in np.flatnonzero((g > CRITICAL_G).any(axis=0)).tolist():
+        candidates = np.repeat(np.arange(len(sizes)), sizes)[is_over[:, k]]
+        people = count_distinct(candidates, found.people[is_over[:, k]], len(sizes))
+        g[:, k] *= people / counts[:, k].clip(min=1)
     # The excess starts from 0 at the critical value, so that it does not jump.
     excesses = (shares - chances) / (1 - chances) * (1 - CRITICAL_G / np.maximum(g, CRITICAL_G))
     best = np.where(excesses.max(axis=1) > 0, excesses.argmax(axis=1), REPORTED)
@@ -179,19 +184,20 @@ def judged(margins: Array, sizes: Array, thresholds: Thresholds) -> NearCopies:
     return NearCopies(shares[each, best], chances[best], excesses[each, best].clip(min=0) + 0.0)
 
 
-def copies_among(margins: Array, thresholds: Thresholds) -> tuple[Array, bool]:
+def copies_among(found: Margins, thresholds: Thresholds) -> tuple[Array, bool]:
     """Mark one table's near copies, and tell whether those are all of them.
 
     They are if their margins thin out well above the highest threshold, and the rows under it
     look like chance.
     """
 
-    def are_beyond_chance(some: Array) -> bool:
-        return bool(len(some) and judged(some, np.array([len(some)]), thresholds).excess[0])
+    def are_beyond_chance(some: Margins) -> bool:
+        size = len(some.margins)
+        return bool(size and judged(some, np.array([size]), thresholds).excess[0])
 
-    highest = thresholds.margins[-1]
-    if not are_beyond_chance(margins):
+    margins, highest = found.margins, thresholds.margins[-1]
+    if not are_beyond_chance(found):
         return margins > UNMISTAKABLE * highest, True
     over = margins > highest
     low, middle = np.quantile(margins[over], [0.1, 0.5]) if over.any() else (0, 0)
-    return over, bool(low - (middle - low) > highest and not are_beyond_chance(margins[~over]))
+    return over, bool(low - (middle - low) > highest and not are_beyond_chance(found.only(~over)))

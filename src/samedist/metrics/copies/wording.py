@@ -4,13 +4,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from samedist.backends.encoded import RARE
 from samedist.core.errors import listed, quoted
-from samedist.metrics.copies.exact import Matches
+from samedist.metrics.copies.exact import WORTH_TELLING, Matches
 from samedist.metrics.copies.near import NearCopies
-from samedist.model.findings import Finding, percent
+from samedist.model.findings import UNJUDGED, Finding, percent
 
-# A kind of copy gets a sentence of its own where it adds this much to the share already told.
-WORTH_TELLING = 0.02
+# The kinds of finding that other code looks for.
+HOLDOUT_COPIES, GAPS = "holdout_copies", "missing_matches"
+HOLDOUT_ADVICE = "The holdout is real people too: keep it from the generator."
+VERBATIM = Finding("exact_copies", "copied", "It is the original, row for row.")
 NEAR_ADVICE = (
     "Near copies mean that the generator reuses several values of one real person at a time, which "
     "can show who was in the data. Larger leaves or neighbourhoods, more smoothing or noise, or "
@@ -24,7 +27,7 @@ def of_rows(
     told = exact.excess
     if exact.excess:
         yield of_share("exact_copies", exact.share, exact.chance, exact.rows)
-    if changed and partial.excess > (told and told + WORTH_TELLING):
+    if partial.adds_copies_to(exact):
         told = partial.excess
         yield of_share("partial_copies", partial.share, partial.chance, partial.rows, changed)
     if near.excess and exact.excess + near.excess > (told and told + WORTH_TELLING):
@@ -47,9 +50,44 @@ def of_share(
     return Finding(kind, "copied", text, columns, rows, {"share": share, "chance": chance})
 
 
-def of_identifiers(columns: tuple[str, ...]) -> Finding:
-    text = f"It carries real identifiers, in {listed(map(quoted, columns))}."
-    return Finding("identifiers", "copied", text, tuple(columns))
+def of_holdout(matches: Matches, changed: str | None) -> Finding:
+    kind = "partial_copies" if changed else "exact_copies"
+    finding = of_share(kind, matches.share, matches.chance, matches.rows, changed)
+    text = f"Against the holdout, {finding.text} {HOLDOUT_ADVICE}"
+    return replace(finding, kind=HOLDOUT_COPIES, text=text)
+
+
+def of_gaps(changed: str | None) -> Finding:
+    where = f" in every column but {changed}" if changed else ""
+    text = (
+        f"Its rows equal the original's{where} less often than the holdout's, beyond chance. Such "
+        "gaps are left by dropping rows that match by chance, and can show who is real."
+    )
+    return Finding(GAPS, None, text, (changed,) if changed else ())
+
+
+def of_unjudged(exact: Matches, rows_repeat: bool, unsoundness: str | None) -> Finding:
+    why = (
+        f"{percent(exact.share)} of its rows equal a rare real row, and with this original chance "
+        "could give as many"
+    )
+    if rows_repeat:
+        why = (
+            f"its rows equal real ones, most of which stand over {RARE} times in the original. "
+            "Those may be people whom a join or a weight repeats, or rows that many people share"
+        )
+    advice = "Give --holdout: real people whom the generator never saw."
+    if unsoundness:
+        advice = f"The holdout cannot settle it, as {unsoundness}. Give another."
+    return Finding(UNJUDGED, "copied", f"Copying cannot be told from chance: {why}. {advice}")
+
+
+def of_identifiers(columns: tuple[str, ...], of_holdout: bool) -> Finding:
+    names = listed(map(quoted, columns))
+    if of_holdout:
+        text = f"It carries the holdout's identifiers, in {names}. {HOLDOUT_ADVICE}"
+        return Finding(HOLDOUT_COPIES, "copied", text, columns)
+    return Finding("identifiers", "copied", f"It carries real identifiers, in {names}.", columns)
 
 
 def exact_matches(value: Callable[[str], Any]) -> str:
