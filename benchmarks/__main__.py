@@ -17,6 +17,7 @@ OTHERS = (
     "rules",
     "calibration",
     "decisions",
+    "copies",
     "entities",
     "subgroups",
     "audit",

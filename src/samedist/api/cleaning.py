@@ -1,37 +1,46 @@
-"""Drops a candidate's flagged rows: those that copy real ones, or that are impossible."""
+"""Mends a candidate's rounding, and drops its rows that copy real ones or are impossible."""
 
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
+from samedist.api import refusals
 from samedist.api.run import PreparedReference, RunOutcome, run
 from samedist.api.watching import NOBODY, FirstLook, Onlooker
 from samedist.backends import present_device
 from samedist.core.arrays import Array
-from samedist.core.errors import InputError, NotCleanableError, counted, listed
+from samedist.core.errors import InputError, counted, listed
+from samedist.core.files import check_outputs
 from samedist.core.memory import Budget
 from samedist.core.names import Names
 from samedist.metrics import catalogue
+from samedist.metrics.rules.family import steps
+from samedist.model.noise import slack
+from samedist.model.record import Record
 from samedist.model.settings import Request, Settings, TableLike
-from samedist.output.entries import entries_of
+from samedist.output.writers import TABLE_SUFFIXES
 from samedist.reading.groups import group_numbers
-from samedist.reading.tables.frames import is_array, table_of
+from samedist.reading.matching import match_columns
+from samedist.reading.original import Original
+from samedist.reading.tables.frames import table_of
 from samedist.reading.tables.gpu_arrays import Intake
 from samedist.reading.tables.sources import Candidates
 from samedist.reading.tables.table import Stack, Table
+from samedist.reading.writing import with_values
+from samedist.statistics.gate import Gate
 
-MEND = "Dropping rows would only hide that. Mend the generator, and generate the table again."
+# Of the gate that cleaning must not make a table fail, if none is given.
+USUAL_TOLERANCE = 0.02
 
 
 @dataclass(frozen=True)
 class Cleaned:
     table: Table  # the rows that are kept
     kept: Array  # their numbers in the candidate
-    summary: list[str]  # what was dropped
+    rounded: list[int]  # the positions of the columns that were
+    summary: list[str]  # what was done
     messages: list[str]
     inputs: list[Path]
 
@@ -48,64 +57,36 @@ def cleaned(
     if request.is_remote:
         raise InputError("clean runs on this machine, and not on a cluster.")
     table, inputs = _opened(reference, candidate, settings)
+    check_outputs(request.files, inputs, TABLE_SUFFIXES)
     settings = replace(settings, detail=False)
-
-    def refuse_widespread(found: FirstLook | RunOutcome) -> None:
-        if found.unlisted:
-            problem = f"{table.label} copies real rows too widely for all of them to be found."
-            raise NotCleanableError(" ".join([problem, *_evidence(found), MEND]))
+    before = _gated(reference, table, settings, request)
+    refusals.require_checked(table.label, before.record)
+    mended, rounded = _rounded(reference.original, table, settings, before.record)
 
     def first_look(look: FirstLook) -> None:
-        refuse_widespread(look)
+        refusals.require_listed(table.label, look.record, look.unlisted)
         if onlooker.first_look:
             onlooker.first_look(look)
 
+    # Rounding comes first, as it can turn a row into a copy.
     every_row, watching = replace(settings, copy_sample=None), Onlooker(onlooker.search, first_look)
-    found = _scored(reference, table, every_row, request, lists_all=True, onlooker=watching)
-    refuse_widespread(found)
-    is_kept, reasons, groups = np.ones(table.rows, bool), list[str](), _groups(table, settings)
-    for metric, flagged in found.flagged.items():
-        rows = zip(flagged["candidate"].to_pylist(), flagged["row"].to_pylist(), strict=True)
-        dropped = np.array([groups[name][row] for name, row in rows], np.int64)
-        if len(dropped):
-            kinds = Counter(flagged.columns[-1].to_pylist()).most_common()
-            reasons.append(f"{metric}: {listed(f'{count:,} {kind}' for kind, count in kinds)}.")
-        is_kept[dropped] = False
-    if not is_kept.any():
-        raise NotCleanableError(
-            " ".join([f"No row of {table.label} would be left.", *_evidence(found), MEND])
-        )
-    kept = np.flatnonzero(is_kept)
-    if reasons:
-        again = _scored(reference, table.take(kept), settings, Request(), lists_all=False)
-        if any(entry.flaws for entry in entries_of(again.record)):
-            problem = f"What is left of {table.label} still copies real rows."
-            raise NotCleanableError(" ".join([problem, *_evidence(again), MEND]))
+    found = _scored(reference, mended, every_row, request, lists_all=True, onlooker=watching)
+    refusals.require_listed(table.label, found.record, found.unlisted)
+    kept, reasons = _without_flagged(table, settings, found)
+    refusals.require_half(table, len(kept), reasons)
+
+    left, is_changed = mended.take(kept), bool(reasons or rounded)
+    after = _gated(reference, left, settings, request) if is_changed else before
+    refusals.require_safe(table.label, before.record, after.record)
+    move = refusals.checked_move(table.label, before.record, after.record, reasons)
+    refusals.require_no_worse(table.label, before.record, after.record)
     total = f"Dropped {table.rows - len(kept):,} of {counted(table.rows, 'row')}."
+    summary = [*rounded.values(), total, *reasons, *[move] * is_changed]
     others = (
         f.text for fs in found.record.scores.findings.values() for f in fs if f.metric is None
     )
     messages = list(dict.fromkeys([*found.record.messages, *others]))
-    return Cleaned(table.take(kept), kept, [total, *reasons], messages, inputs)
-
-
-def as_given(candidate: TableLike, found: Cleaned) -> TableLike:
-    """Return the kept rows as the kind of table that was given, or else as Arrow's."""
-    kept = found.kept
-    if hasattr(candidate, "iloc"):
-        return candidate.iloc[kept]
-    if isinstance(candidate, pa.Table | pa.RecordBatch | pa.Array | pa.ChunkedArray):
-        return candidate.take(kept)
-    if isinstance(candidate, Mapping):
-        return {name: as_given(column, found) for name, column in candidate.items()}
-    if isinstance(candidate, list | tuple | range):
-        return [candidate[row] for row in kept.tolist()]
-    if hasattr(candidate, "collect") and hasattr(candidate, "lazy"):
-        return as_given(candidate.collect(), found).lazy()
-    if is_array(candidate) or hasattr(candidate, "shape"):
-        return candidate[kept.tolist()]
-    table = found.table
-    return pa.table([table.column(j) for j in range(len(table.names))], names=table.names)
+    return Cleaned(left, kept, list(rounded), summary, messages, inputs)
 
 
 def _opened(
@@ -120,7 +101,18 @@ def _opened(
         raise InputError("clean takes one candidate at a time: a table, or a folder of its parts.")
     if isinstance(opened, Stack):
         opened = table_of(opened.values[0], opened.names, sources[0].label, opened.flat)
-    return opened, [*reference.files, *given.files]
+    return opened, [*reference.files, *given.inputs]
+
+
+def _gated(
+    reference: PreparedReference, table: Table, settings: Settings, request: Request
+) -> RunOutcome:
+    """Score a table as the gate that was given would, or else the usual one."""
+    gate = Request(max=request.max, min=request.min, fail_on_different=request.fail_on_different)
+    if not Gate.requested(gate):
+        gate = Request(fail_on_different=True)
+        settings = replace(settings, tolerance=settings.tolerance or USUAL_TOLERANCE)
+    return _scored(reference, table, settings, gate, lists_all=False)
 
 
 def _scored(
@@ -131,13 +123,51 @@ def _scored(
     lists_all: bool,
     onlooker: Onlooker = NOBODY,
 ) -> RunOutcome:
-    reference = replace(reference, holdout=None)
     found = run("compare", reference, {"0": table}, settings, request, lists_all, onlooker)
     if found.stopped_by:
         raise found.stopped_by
     for error in found.record.errors.values():
         raise InputError(error)
     return found
+
+
+def _rounded(
+    original: Original, table: Table, settings: Settings, record: Record
+) -> tuple[Table, dict[int, str]]:
+    """Mend the broken rules of form. Return a sentence on each column, by its position."""
+    broken = {finding.rule for found in record.scores.findings.values() for finding in found}
+    names, told = table.names if table.named else None, {}
+    positions, _ = match_columns(original, table.label, names, len(table.names), table.index)
+    for rule, (j, step) in steps(original, settings).items() if any(broken) else ():
+        if rule not in broken:
+            continue
+        column, position = original.columns[j], positions[j]
+        values = column.read(table, position, settings, [], None).astype(np.float64)
+        if column.origin:  # a time belongs to its own day
+            days = values + column.origin_days
+            mended = np.floor(days + slack(days)) - column.origin_days
+        else:
+            mended = np.rint(values / step) * step + 0.0
+        with np.errstate(invalid="ignore"):
+            is_off = np.abs(mended - values) > slack(values)
+        table = with_values(table, position, column, np.where(is_off, mended, values), settings)
+        told[position] = f"Rounded {counted(int(is_off.sum()), 'value')}, as {rule}."
+    return table, told
+
+
+def _without_flagged(
+    table: Table, settings: Settings, found: RunOutcome
+) -> tuple[Array, list[str]]:
+    """Return the rows that no metric has flagged, and a sentence on each one's."""
+    is_kept, reasons, groups = np.ones(table.rows, bool), list[str](), _groups(table, settings)
+    for metric, flagged in found.flagged.items():
+        rows = zip(flagged["candidate"].to_pylist(), flagged["row"].to_pylist(), strict=True)
+        dropped = np.array([groups[name][row] for name, row in rows], np.int64)
+        if len(dropped):
+            kinds = Counter(flagged.columns[-1].to_pylist()).most_common()
+            reasons.append(f"{metric}: {listed(f'{count:,} {kind}' for kind, count in kinds)}.")
+        is_kept[dropped] = False
+    return np.flatnonzero(is_kept), reasons
 
 
 def _groups(table: Table, settings: Settings) -> dict[str, Array]:
@@ -148,11 +178,3 @@ def _groups(table: Table, settings: Settings) -> dict[str, Array]:
     names, group_of_row = group_numbers(table, position)
     bounds = np.cumsum(np.bincount(group_of_row))[:-1]
     return dict(zip(names, np.split(np.argsort(group_of_row, kind="stable"), bounds), strict=True))
-
-
-def _evidence(found: FirstLook | RunOutcome) -> list[str]:
-    findings = found.record.scores.findings
-    worst = next(
-        (findings[name] for name in reversed(found.record.ranking) if name in findings), []
-    )
-    return [finding.text for finding in worst[:2]]

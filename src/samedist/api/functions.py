@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Unpack
 
-from samedist.api.cleaning import as_given, cleaned
+from samedist.api.cleaning import cleaned
 from samedist.api.keywords import with_every_option
 from samedist.api.pairing import paired_inputs, paired_settings
 from samedist.api.result import ClusterLostError, Interrupted, Result
@@ -16,6 +16,7 @@ from samedist.metrics import catalogue
 from samedist.model.record import Command
 from samedist.model.saving import plain
 from samedist.model.settings import Keywords, Request, Settings, TableLike, require_known
+from samedist.reading.writing import as_given
 
 
 class Reference:
@@ -62,7 +63,15 @@ class Reference:
     def clean(self, candidate: TableLike, **options: Unpack[Keywords]) -> TableLike:
         """Return the candidate without its copied and impossible rows."""
         settings, request = self._options(options)
-        return as_given(candidate, cleaned(self._reference, candidate, settings, request))
+        reference = self._with_holdout(options)
+        found = cleaned(reference, candidate, settings, request)
+        original = reference.original
+        return as_given(candidate, found.table, found.kept, found.rounded, original, settings)
+
+    def _with_holdout(self, options: Mapping[str, Any]) -> PreparedReference:
+        if "holdout" in options:
+            return self._reference.with_holdout(options["holdout"])
+        return self._reference
 
     def _options(
         self, options: Mapping[str, Any], is_audit: bool = False
@@ -75,9 +84,8 @@ class Reference:
 
     def _run(self, command: Command, candidates: Any, options: Mapping[str, Any]) -> Result:
         """Run a command. Only what users call may call this, for the warning to point at them."""
-        (settings, request), reference = self._options(options, command == "audit"), self._reference
-        if "holdout" in options:
-            reference = reference.with_holdout(options["holdout"])
+        settings, request = self._options(options, command == "audit")
+        reference = self._with_holdout(options)
         return _result(run(command, reference, candidates, settings, request), depth=2)
 
 
@@ -148,6 +156,7 @@ def paired(references: Any, samples: Any, **options: Unpack[Keywords]) -> Result
 def clean(original: TableLike, candidate: TableLike, **options: Unpack[Keywords]) -> TableLike:
     """Return the candidate without its copied and impossible rows, as the same kind of table.
 
-    A file gives an Arrow table. Raises NotCleanableError where copies cannot all be found.
+    A file gives an Arrow table. Values that only lack the original's rounding are rounded. Raises
+    NotCleanableError where dropping rows would hide copies, show who is real or bias the table.
     """
     return Reference(original, **options).clean(candidate)

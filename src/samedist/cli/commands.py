@@ -108,7 +108,11 @@ def audit(**given: Any) -> None:
 )
 @options.of_cleaning
 def clean(**given: Any) -> None:
-    """Write a candidate without its copied and impossible rows."""
+    """Write a candidate without its copied and impossible rows.
+
+    Values that only lack the original's rounding are rounded. It writes nothing, and exits with
+    1, where dropping rows would hide copies, show who is real or bias the table.
+    """
     from samedist.cli.running import run_clean
 
     sys.exit(run_clean(**given))

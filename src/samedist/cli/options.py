@@ -12,7 +12,16 @@ from samedist.model.settings import DEFAULTS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-_OF_CLEANING = {"metrics", "rule", "save_copies", "save_broken", "device", "jobs", "memory_limit"}
+_OF_CLEANING = {
+    "holdout",
+    "metrics",
+    "rule",
+    "save_copies",
+    "save_broken",
+    "device",
+    "jobs",
+    "memory_limit",
+}
 
 
 def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:

@@ -73,7 +73,7 @@ class Deal:
 
 
 def _lone_labels(workspace: Workspace) -> tuple[dict[int, Array], dict[int, Array]]:
-    """List each table's rows by the column in which no other person of the original has their label.
+    """List each table's rows, by column, whose label no other person of the original has.
 
     All labels that the original lacks have one code, so the holdout's rows with them are matched
     too easily. They are left out, and so are their like in the original.

@@ -38,7 +38,7 @@ class EqualRows(NamedTuple):
 class _HeldOut:
     original: ExactSearch  # with what the holdout says of its floors
     holdout: ExactSearch
-    deal: Deal | None
+    deal: Deal
 
 
 class EqualSearch:
@@ -99,8 +99,9 @@ class EqualSearch:
         return is_alike.tolist()
 
     def _held_out(self, batch: Batch) -> _HeldOut | None:
-        holdout = batch.workspace.holdout
-        return holdout and holdout.derived.get(self, lambda: self._with_holdout(batch))
+        if not (holdout := batch.workspace.holdout):
+            return None
+        return holdout.derived.get(self, lambda: self._with_holdout(batch))
 
     def _with_holdout(self, batch: Batch) -> _HeldOut:
         workspace, original = batch.workspace, self.original
@@ -116,16 +117,13 @@ class EqualSearch:
         holdout = ExactSearch(table, chances)
         if table.counts_once:
             original, holdout = _with_shared(original, table), _with_shared(holdout, original.table)
-        deal = None if workspace.holdout.absent else Deal(workspace, original.table, table)
-        return _HeldOut(original, holdout, deal)
+        return _HeldOut(original, holdout, Deal(workspace, original.table, table))
 
 
 def unsoundness(workspace: Workspace) -> str | None:
     """Say why the holdout cannot show that matches are chance, if that is so."""
     holdout = workspace.holdout
     assert holdout
-    if holdout.absent:
-        return "it lacks a column"
     if holdout.overlap:
         return holdout.overlap
     if len(holdout.entities or range(holdout.rows)) < FEWEST_ATTACKED:
@@ -137,13 +135,9 @@ def _against_both(
     workspace: Workspace, encoded: Encoded, held_out: _HeldOut, is_sound: bool
 ) -> tuple[list[list[Matches]], list[list[Matches]]]:
     original, holdout = held_out.original, held_out.holdout
-    for_original = for_holdout = None
-    if held_out.deal:
-        tilt: Callable[[int], Tilt] = cache(partial(held_out.deal.tilt, workspace, encoded))
-        for_original = Yardstick(tilt, holdout.chances, is_sound, is_original=False)
-        for_holdout = Yardstick(
-            lambda left_out: tilt(left_out).reversed(), original.chances, True, is_original=True
-        )
+    tilt: Callable[[int], Tilt] = cache(partial(held_out.deal.tilt, workspace, encoded))
+    for_original = Yardstick(tilt, holdout.chances, is_sound, is_original=False)
+    for_holdout = Yardstick(lambda j: tilt(j).reversed(), original.chances, True, is_original=True)
     return (
         original.search(workspace, encoded, for_original),
         holdout.search(workspace, encoded, for_holdout),

@@ -82,7 +82,7 @@ def of_unjudged(exact: Matches, rows_repeat: bool, unsoundness: str | None) -> F
     return Finding(UNJUDGED, "copied", f"Copying cannot be told from chance: {why}. {advice}")
 
 
-def of_identifiers(columns: tuple[str, ...], of_holdout: bool) -> Finding:
+def of_identifiers(columns: tuple[str, ...], of_holdout: bool = False) -> Finding:
     names = listed(map(quoted, columns))
     if of_holdout:
         text = f"It carries the holdout's identifiers, in {names}. {HOLDOUT_ADVICE}"
