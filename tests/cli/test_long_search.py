@@ -116,7 +116,7 @@ def test_clean_tells_exact_copies_first_and_refuses_without_a_search(files, inte
     done = run("clean", files["real"], files["leaky"], "-o", tmp_path / "out.csv")
     assert done.exit_code == 130 and "\n10% of its rows are exact copies" in done.stderr
     done = run("clean", files["real"], files["redrawn"], "-o", tmp_path / "out.csv")
-    assert done.exit_code == 1 and "too widely" in done.stderr and "but e" in done.stderr
+    assert done.exit_code == 1 and "cannot be told" in done.stderr and "but e" in done.stderr
     assert not (tmp_path / "out.csv").exists()
 
 

@@ -67,7 +67,7 @@ def test_check_raises_the_commands_message(files):
 def test_a_columns_limit_replaces_the_general_one():
     original, candidate = (
         {"a:b=c": [1, 2, 3, 4], "y": [1, 2, 3, 4]},
-        {"a:b=c": [1, 2, 9, 9], "y": [1, 2, 3, 9]},
+        {"a:b=c": [1, 2, 9, 9], "y": [2, 3, 1, 9]},
     )
     result = samedist.compare(original, candidate)
     result.check(max=["a:b=c:distance=0.5", 0.25])

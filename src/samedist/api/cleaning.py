@@ -24,6 +24,7 @@ from samedist.output.writers import TABLE_SUFFIXES
 from samedist.reading.groups import group_numbers
 from samedist.reading.matching import match_columns
 from samedist.reading.original import Original
+from samedist.reading.tables import paths
 from samedist.reading.tables.frames import table_of
 from samedist.reading.tables.gpu_arrays import Intake
 from samedist.reading.tables.sources import Candidates
@@ -101,7 +102,9 @@ def _opened(
         raise InputError("clean takes one candidate at a time: a table, or a folder of its parts.")
     if isinstance(opened, Stack):
         opened = table_of(opened.values[0], opened.names, sources[0].label, opened.flat)
-    return opened, [*reference.files, *given.inputs]
+    metadata = [paths.as_input(settings.metadata)] if paths.is_path(settings.metadata) else []
+    # What lies beside the table, such as another sheet, is not written.
+    return replace(opened, findings=()), [*reference.files, *metadata, *given.inputs]
 
 
 def _gated(

@@ -21,12 +21,7 @@ MOST_EVIDENCE = 2
 def require_checked(label: str, record: Record) -> None:
     """Refuse a table of which some part was not compared. Raises InputError."""
     unscored = np.flatnonzero((record.scores.by_column["m"] == 0).any(axis=0))
-    causes = [
-        finding.text
-        for finding in _findings(record)
-        # Only the sheet that was read is written.
-        if finding.fails and not finding.metric and finding.kind != "unchecked_sheet"
-    ]
+    causes = [finding.text for finding in _findings(record) if finding.fails and not finding.metric]
     if len(unscored):
         names = listed(quoted(record.column_names[j]) for j in unscored.tolist())
         causes.insert(0, f"It has no value in {names}, so a copy could not be known.")

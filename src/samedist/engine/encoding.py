@@ -30,9 +30,8 @@ def blank_codes(workspace: Workspace, rows: Array) -> Encoded | None:
 
 def _salts(original: Original) -> Array:
     """Rank the columns by what they hold, so that hashes do not depend on their order."""
-    return np.append(np.argsort(by_content(original)), [-1] * bool(original.entity)).astype(
-        np.int64
-    )
+    of_entity = [-1] * bool(original.entity)  # its size is no part of a row
+    return np.append(np.argsort(by_content(original)), of_entity).astype(np.int64)
 
 
 @dataclass(frozen=True)
