@@ -68,8 +68,8 @@ def sums(columns: list[Sampled], rows: int) -> Iterator[Rule]:
         for chosen in sets:
             signs = _signs(values, slack, chosen, _patterns(len(chosen), in_logs))
             if signs is not None:
-                sides = ([term(among[i]) for i in chosen[signs == sign]] for sign in (1, -1))
-                if rule := _rule(*sides, is_product=in_logs, rows=rows):
+                one, other = ([term(among[i]) for i in chosen[signs == sign]] for sign in (1, -1))
+                if rule := _rule(one, other, in_logs, rows):
                     found.setdefault(frozenset(rule.check.columns), rule)
         yield from found.values()
 
