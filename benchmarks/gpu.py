@@ -127,14 +127,12 @@ class Bench:
         kernels, measured = self.ours(original, stack, metrics="ks,broken")
         return f"{rules} rules: {measured}", "", stack.size / kernels >= 10e9
 
-    def search(self):
+    def search(self, target, **options):
         original, candidate = np.random.default_rng(0).lognormal(size=(2, *SEARCHED_SHAPE))
         candidate = self.cupy.asarray(candidate)
-        reference = samedist.Reference(
-            original, metrics="ks,copied", copy_sample="all", **ONE_BATCH
-        )
+        reference = samedist.Reference(original, metrics="ks,copied", **options, **ONE_BATCH)
         kernels, call = self.kernel_time(lambda: reference.compare(candidate))
-        return f"{seconds(kernels)} in kernels; the call {seconds(call)}", "", kernels <= 0.05
+        return f"{seconds(kernels)} in kernels; the call {seconds(call)}", "", kernels <= target
 
     def attacks(self):
         """Host work lies between an audit's launches, so each launch is timed on its own."""
@@ -250,7 +248,12 @@ def work():
         (f"`ks` and `median_tree`, segments of {LONG:,}", "50 G values/s", Bench.selection),
         ("`ks` and `relation`, 100 columns of 100,000", "10 G values/s", Bench.relations),
         ("`ks` and `broken`, 20 related columns of 100,000", "10 G values/s", Bench.rules),
-        ("`ks` and `copied`, every row of 100,000 × 20 against as many", "50 ms", Bench.search),
+        (
+            "`ks` and `copied`, every row of 100,000 × 20 against as many",
+            "50 ms",
+            lambda b: b.search(0.05, copy_sample="all"),
+        ),
+        ("the same for the default 1,000 rows", "5 ms", lambda b: b.search(0.005)),
         ("the four risks, 4,000 attacks on 100,000 × 20", "50 ms", Bench.attacks),
         ("`bootstrap`, 100,000 × 100, 1,000 replicates", "50 ms", Bench.bootstrap),
         ("`paired`, 100,000 cases of 4,000 against 200", "100 ms", Bench.paired),

@@ -41,7 +41,7 @@ class IdleArray(EmulatedArray):
 
 
 class StandInDevice:
-    identity = "stand-in"
+    identity, number = "stand-in", 0
 
     def __init__(self, original, candidates):
         """`candidates` is a few of those that the run will have, as [candidate, row, column]."""

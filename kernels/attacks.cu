@@ -2,18 +2,18 @@
 //
 // Uses: nearest.cu
 
-// best[secret, query] is the least gap without that column, over its place. A block serves a team,
-// as in search_rows. Leaving out a column takes off at most LARGEST_GAP, so few rows can matter.
+// best[secret, query] is the least gap without that column, over its place. Blocks are as in
+// search_rows. Leaving out a column takes off at most LARGEST_GAP, so few rows can matter.
 __global__ void __launch_bounds__(256, 2)
-    search_without(const TeamGaps* __restrict__ tables, i64 first, i64 queries,
+    search_without(const TeamGaps* __restrict__ tables, i64 first, i64 parts, i64 is_shared, i64 queries,
                    const u8* __restrict__ levels, i64 columns, i64 rows, const i64* __restrict__ secrets,
                    i64 secret_count, const u32* __restrict__ least_gaps, u64* best) {
-  const TeamGaps* table = tables + blockIdx.x * columns * CODES;
-  first += (i64)blockIdx.x * TEAM;
+  const TeamGaps* table = team_table(tables, parts, columns, is_shared);
+  first += blockIdx.x / parts * TEAM;
   u32 least[TEAM], sums[TEAM];
 #pragma unroll
   for (int member = 0; member < TEAM; ++member) least[member] = least_gaps[lesser<i64>(first + member, queries - 1)];
-  for (i64 row = threadIdx.x; row < rows; row += blockDim.x) {
+  for (i64 row = blockIdx.x % parts * blockDim.x + threadIdx.x; row < rows; row += parts * blockDim.x) {
     sum_gaps(table, levels + row, rows, columns, sums);
     bool is_near = false;
 #pragma unroll
@@ -41,36 +41,64 @@ __global__ void mark_guesses(const u64* __restrict__ best, const u8* __restrict_
   is_right[i] = magnitude(guess - truth) <= (greater(guess, truth) < LEVELS ? slack[k] : 0);
 }
 
-// found[longest, person or second, query]. A warp serves a query, and each lane some of the rows.
-// Most rows part from the query within two columns.
-__global__ void fit_conditions(const u8* __restrict__ asked, i64 queries, const i64* __restrict__ orders,
-                               i64 order_count, i64 length, const u8* __restrict__ levels, i64 rows,
-                               const u32* __restrict__ people, i64* found) {
-  const i64 query = warp_index();
-  if (query >= queries) return;
-  const i64* order = orders + query % order_count * length;
-  u64 best = 0;  // a length, over the complement of its person
-  u32 second = 0;
-  for (i64 row = lane_index(); row < rows; row += WARP) {
-    u32 used = 0;
-    while (used < length && levels[order[used] * rows + row] == asked[order[used] * queries + query]) ++used;
-    const u64 key = (u64)used << 32 | ~people[row];
+// Who agrees longest with a query, and how long anyone else does.
+struct Fit {
+  u64 best;  // a length, over the complement of its person
+  u32 second;
+
+  __device__ void add(u64 key) {
     if ((u32)key != (u32)best) second = greater<u32>(second, lesser(key, best) >> 32);
     best = greater(best, key);
   }
-  const u64 winner = lanes_max(best);
-  second = lanes_max<WARP, u32>((u32)best == (u32)winner ? second : best >> 32);
-  if (lane_index()) return;
-  found[query] = winner >> 32, found[queries + query] = ~(u32)winner, found[2 * queries + query] = second;
+};
+
+// found[longest, person or second, query]. A block serves 32 queries that have the same order of
+// columns, a lane to each. A warp reads 32 rows at a time. Ballots on the bits of their codes give
+// each lane the rows that agree with its query, and most part from it within two columns.
+__global__ void __launch_bounds__(1024)
+    fit_conditions(const u8* __restrict__ asked, i64 queries, const i64* __restrict__ orders,
+                   i64 order_count, i64 length, const u8* __restrict__ levels, i64 rows,
+                   const u32* __restrict__ people, i64* found) {
+  constexpr int CODE_BITS = 7;
+  const i64* order = orders + blockIdx.x % order_count * length;
+  const i64 query = (blockIdx.x / order_count * WARP + lane_index()) * order_count + blockIdx.x % order_count;
+  Fit fit = {0, 0};
+  for (i64 step = threadIdx.x - lane_index(); step < rows; step += blockDim.x) {
+    const i64 row = lesser(step + lane_index(), rows - 1);
+    u32 agreeing = query < queries ? FULL_WARP >> WARP - lesser<i64>(WARP, rows - step) : 0;
+    for (u32 used = 0; __ballot_sync(FULL_WARP, agreeing); ++used) {
+      u32 parting = agreeing;
+      if (used < length) {
+        const u32 code = levels[order[used] * rows + row], own = asked[order[used] * queries + lesser(query, queries - 1)];
+#pragma unroll
+        for (int bit = 0; bit < CODE_BITS; ++bit)
+          agreeing &= __ballot_sync(FULL_WARP, code >> bit & 1) ^ (own >> bit & 1) - 1;
+        parting &= ~agreeing;
+      } else {
+        agreeing = 0;
+      }
+      for (; parting && (used > fit.second || used >= fit.best >> 32); parting &= parting - 1)
+        fit.add((u64)used << 32 | ~people[step + __ffs(parting) - 1]);
+    }
+  }
+  Fit* fits = (Fit*)shared_bytes;
+  fits[threadIdx.x] = fit;
+  __syncthreads();
+  if (threadIdx.x >= WARP || query >= queries) return;
+  for (int i = threadIdx.x + WARP; i < blockDim.x; i += WARP) {
+    fit.second = greater(fit.second, fits[i].second);
+    fit.add(fits[i].best);
+  }
+  found[query] = fit.best >> 32, found[queries + query] = ~(u32)fit.best, found[2 * queries + query] = fit.second;
 }
 
 // known[offsets[column]...] ascend. A cell marks the first of them that it equals, but for noise.
 template <class T>
 __global__ void find_values(SEGMENTS_PARAMETERS(T), const double* __restrict__ known,
-                            const i64* __restrict__ offsets, u32* is_held) {
-  const i64 i = thread_index(), column = i / rows;
-  if (column >= columns) return;
-  const double value = widen(SEGMENTS(T).at(0, i % rows, column));
+                            const i64* __restrict__ offsets, i64 is_row_major, u32* is_held) {
+  const i64 i = thread_index(), column = is_row_major ? i % columns : i / rows;
+  if (i >= rows * columns) return;
+  const double value = widen(SEGMENTS(T).at(0, is_row_major ? i / columns : i % rows, column));
   const i64 end = offsets[column + 1];
   const i64 place = partition_point(offsets[column], end, [=](i64 k) { return greatest_equal(known[k]) < value; });
   if (place < end && value >= least_equal(known[place])) atomicOr(is_held + place, 1u);

@@ -147,3 +147,16 @@ __device__ inline u32 lanes_running_sum(u32 value) {
   }
   return value;
 }
+
+// Adds 1 for each lane to counters[index], or nothing where the index is negative, with one atomic
+// for all lanes that share a counter. Each gets what it would have found there, had they taken turns.
+__device__ inline u32 lanes_count(u32* counters, i64 index) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+  const u32 alike = 1u << lane_index();
+#else
+  const u32 alike = __match_any_sync(FULL_WARP, index);
+#endif
+  const int leader = __ffs(alike) - 1;
+  const u32 found = index >= 0 && lane_index() == leader ? atomicAdd(counters + index, (u32)__popc(alike)) : 0;
+  return __shfl_sync(FULL_WARP, found, leader) + __popc(alike & (1u << lane_index()) - 1);
+}

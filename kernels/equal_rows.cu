@@ -84,11 +84,14 @@ __global__ void count_multiplicities(const double* __restrict__ sorted, i64 pitc
 __global__ void order_rows(const double* __restrict__ keys, const double* __restrict__ sorted,
                            i64 pitch, i64 total, u32* ties, u32* order) {
   const i64 i = thread_index();
-  if (i >= total || keys[i] != keys[i]) return;
-  const i64 first = i - i % pitch;
-  const u64 bits = bits_of(keys[i]);
-  const i64 place = first + partition_point<u32>(0, pitch, [=](u32 k) { return bits_of(sorted[first + k]) < bits; });
-  order[place + atomicAdd(ties + place, 1u)] = i % pitch;
+  i64 place = -1;
+  if (i < total && keys[i] == keys[i]) {
+    const i64 first = i - i % pitch;
+    const u64 bits = bits_of(keys[i]);
+    place = first + partition_point<u32>(0, pitch, [=](u32 k) { return bits_of(sorted[first + k]) < bits; });
+  }
+  const u32 turn = lanes_count(ties, place);
+  if (place >= 0) order[place + turn] = i % pitch;
 }
 
 // Candidate c has the queries from offsets[c] on: all its rows, or else rows evenly spaced along

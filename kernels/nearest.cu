@@ -1,14 +1,16 @@
 // The nearest rows, by an exact sum of gaps. model/gaps.py says what a gap is.
 //
-// A block serves a team of 16 queries. Their gaps to each code of each column are tabulated first,
-// 16 bytes an entry, so a thread that takes one searched row adds 16 queries' gaps with one load.
-// A row seldom beats a query's last neighbour. When it does, it sinks into the sorted list by a
-// chain of atomic minima, which gives the same list in any order.
+// A block serves a team of 16 queries and a part of the searched rows. The team's gaps to each code
+// of each column are tabulated first, 16 bytes an entry, so a thread that takes one searched row
+// adds 16 queries' gaps with one load. A row seldom beats a query's last neighbour. When it does, it
+// joins its warp's own list. At the end those lists sink into the query's, by chains of atomic
+// minima that give the same list in any order.
 //
 // Uses: codes.cu
 
 constexpr int TEAM = 16, CODES = LEVELS + 2, LARGEST_GAP = 24, COLUMNS_A_BYTE = 255 / LARGEST_GAP;
 constexpr u32 FAR = 1u << 30;
+constexpr u64 NO_NEIGHBOUR = (u64)FAR << 32;
 
 struct __align__(16) TeamGaps {
   u32 words[TEAM / 4];
@@ -30,6 +32,15 @@ __global__ void tabulate_gaps(const u8* __restrict__ queries, i64 query_count, i
   tables[i] = gaps[(column * CODES + queries[column * query_count + query]) * CODES + i / TEAM % CODES];
 }
 
+// The block's table. If the host has made room, it is copied to the start of shared memory.
+__device__ inline const TeamGaps* team_table(const TeamGaps* tables, i64 parts, int columns, bool is_shared) {
+  const TeamGaps* table = tables + blockIdx.x / parts * columns * CODES;
+  TeamGaps* copy = (TeamGaps*)shared_bytes;
+  for (int i = threadIdx.x; is_shared && i < columns * CODES; i += blockDim.x) copy[i] = table[i];
+  __syncthreads();
+  return is_shared ? copy : table;
+}
+
 __device__ inline void sum_gaps(const TeamGaps* table, const u8* levels, i64 pitch, int columns,
                                 u32 (&sums)[TEAM]) {
 #pragma unroll
@@ -48,47 +59,68 @@ __device__ inline void sum_gaps(const TeamGaps* table, const u8* levels, i64 pit
   }
 }
 
-// best[query, neighbour] is a gap over its place. Without `is_grouped`, each row is a group.
-// Shared memory holds a team's lists.
-__global__ void __launch_bounds__(256)
-    search_rows(const TeamGaps* __restrict__ tables, i64 first, i64 queries,
+// Puts a row in a sorted list, in place of its own group's entry or else of the last.
+// Returns the gap that a further row must beat.
+__device__ inline u32 join_list(u64* list, int neighbours, u64 key, u32 start, u32 end) {
+  int k = 0;
+  while (k < neighbours - 1 && list[k] != NO_NEIGHBOUR && (u32)list[k] - start >= end - start) ++k;
+  if (key < list[k]) {
+    for (; k && list[k - 1] > key; --k) list[k] = list[k - 1];
+    list[k] = key;
+  }
+  return list[neighbours - 1] >> 32;
+}
+
+// best[query, neighbour] is a gap over its place, and starts as NO_NEIGHBOUR. Without `is_grouped`,
+// each row is a group. A warp takes whole groups in order, so of equal gaps the earlier row stays.
+__global__ void __launch_bounds__(256, 3)
+    search_rows(const TeamGaps* __restrict__ tables, i64 first, i64 parts, i64 is_shared, i64 queries,
                 const u8* __restrict__ levels, i64 columns, i64 rows, const u32* __restrict__ starts,
                 i64 groups, i64 is_grouped, const u32* __restrict__ excluded, i64 neighbours, u64* best) {
-  u64* lists = (u64*)shared_bytes;
-  const TeamGaps* table = tables + blockIdx.x * columns * CODES;
-  first += (i64)blockIdx.x * TEAM;
-  for (int i = threadIdx.x; i < TEAM * neighbours; i += blockDim.x) lists[i] = (u64)FAR << 32;
+  const int warps = blockDim.x / WARP, lane = lane_index(), entries = TEAM * neighbours;
+  u64* lists = (u64*)((TeamGaps*)shared_bytes + is_shared * columns * CODES) + threadIdx.x / WARP * entries;
+  for (int i = lane; i < entries; i += WARP) lists[i] = NO_NEIGHBOUR;
+  const TeamGaps* table = team_table(tables, parts, columns, is_shared);
+  first += blockIdx.x / parts * TEAM;
 
-  u32 reach[TEAM];
-  for (u32 step = 0; (i64)step * blockDim.x < groups; ++step) {
-    // Later rows lose a tie, so only a smaller gap than the last neighbour's can matter.
-    if ((step & (step - 1)) == 0) {
-      __syncthreads();
+  const auto start_of = [=](u32 group) { return is_grouped ? starts[group] : group; };
+  const auto groups_before = [=](u32 low, u32 high, u32 row) {
+    return is_grouped ? partition_point<u32>(low, high, [=](u32 k) { return starts[k] < row; }) : row;
+  };
+  const i64 share = blockIdx.x % parts * warps + threadIdx.x / WARP, shares = parts * warps;
+  const u32 first_group = groups_before(0, groups, rows * share / shares);
+  const u32 end_group = groups_before(0, groups, rows * (share + 1) / shares), end = start_of(end_group);
+
+  u32 reach[TEAM], sums[TEAM];
 #pragma unroll
-      for (int member = 0; member < TEAM; ++member) reach[member] = lists[(member + 1) * neighbours - 1] >> 32;
-      __syncthreads();
-    }
-    const i64 group = (i64)step * blockDim.x + threadIdx.x;
-    if (group >= groups) continue;
-    const u32 start = is_grouped ? starts[group] : group, end = is_grouped ? starts[group + 1] : group + 1;
-    u32 least[TEAM], places[TEAM], sums[TEAM];
+  for (int member = 0; member < TEAM; ++member) reach[member] = first + member < queries ? FAR : 0;
+  for (u32 step = start_of(first_group); step < end; step += WARP) {
+    const u32 row = lesser(step + lane, end - 1);
+    sum_gaps(table, levels + row, rows, columns, sums);
+    bool is_near = false;
 #pragma unroll
-    for (int member = 0; member < TEAM; ++member) least[member] = reach[member], places[member] = 0;
-    for (u32 row = start; row < end; ++row) {
-      sum_gaps(table, levels + row, rows, columns, sums);
-#pragma unroll
-      for (int member = 0; member < TEAM; ++member)
-        if (sums[member] < least[member]) least[member] = sums[member], places[member] = row;
-    }
+    for (int member = 0; member < TEAM; ++member) is_near |= sums[member] < reach[member];
+    if (!__ballot_sync(FULL_WARP, is_near)) continue;
+    const u32 group = groups_before(first_group, end_group, row + 1) - 1;
 #pragma unroll
     for (int member = 0; member < TEAM; ++member) {
-      if (least[member] == reach[member] || first + member >= queries || excluded[first + member] == group) continue;
-      u64 sinking = (u64)least[member] << 32 | places[member];
-#pragma unroll 1
-      for (int k = 0; k < neighbours; ++k) sinking = greater(sinking, atomicMin(lists + member * neighbours + k, sinking));
+      u32 gap = sums[member];
+      if (gap >= reach[member] || group == excluded[first + member]) gap = FAR;
+      while (__ballot_sync(FULL_WARP, gap < reach[member])) {
+        const u32 winner = ~lanes_max(gap < FAR ? ~(gap * WARP + lane) : 0);
+        const u32 its_group = __shfl_sync(FULL_WARP, group, winner % WARP);
+        const u64 key = (u64)(winner / WARP) << 32 | step + winner % WARP;
+        u64* list = lists + member * neighbours;
+        if (!lane) reach[member] = join_list(list, neighbours, key, start_of(its_group), start_of(its_group + 1));
+        reach[member] = __shfl_sync(FULL_WARP, reach[member], 0);
+        if (group == its_group) gap = FAR;
+      }
     }
   }
   __syncthreads();
-  const i64 found = lesser<i64>(TEAM, queries - first) * neighbours;
-  for (int i = threadIdx.x; i < found; i += blockDim.x) best[first * neighbours + i] = lists[i];
+  for (int i = lane; i < entries; i += WARP) {
+    u64 sinking = lists[i];
+    for (int k = i; sinking != NO_NEIGHBOUR && k < (i / neighbours + 1) * neighbours; ++k)
+      sinking = greater(sinking, atomicMin(best + first * neighbours + k, sinking));
+  }
 }

@@ -9,11 +9,10 @@ template <class T>
 __global__ void place_rows(SEGMENTS_PARAMETERS(T), const T* __restrict__ sorted, i64 length,
                            u32* ties, double* ascending, u32* order) {
   i64 column = thread_index() / rows, row = thread_index() % rows;
-  if (column >= columns) return;
-  double value = widen(SEGMENTS(T).at(0, row, column));
+  double value = column < columns ? widen(SEGMENTS(T).at(0, row, column)) : not_a_number();
+  i64 place = value == value ? count_below(sorted + column * rows, 0, rows, value) : -1;
+  place += lanes_count(ties, place < 0 ? -1 : column * rows + place);
   if (value != value) return;
-  i64 place = count_below(sorted + column * rows, 0, rows, value);
-  place += atomicAdd(ties + column * rows + place, 1u);
   ascending[column * length + place] = value;
   order[column * length + place] = row;
 }

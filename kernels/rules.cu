@@ -86,10 +86,9 @@ __global__ void check_rules(SEGMENTS_PARAMETERS(T), const i64* __restrict__ leng
     }
     const bool is_marked = row < length && top != 0, has_cases = end.count - start.count > 1;
     const u32 marked = __ballot_sync(FULL_WARP, is_marked);
-    if (is_marked && has_cases) atomicAdd(counts + start.count + (u32)top - 1, 1u);
-    if (!marked || lane_index()) continue;
-    marks[(candidate * checks + check) * words + word] = marked;
-    if (!has_cases) atomicAdd(counts + start.count, (u32)__popc(marked));
+    if (!marked) continue;
+    lanes_count(counts + start.count, !is_marked ? -1 : has_cases ? (i64)top - 1 : 0);
+    if (!lane_index()) marks[(candidate * checks + check) * words + word] = marked;
   }
 }
 

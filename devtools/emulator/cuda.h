@@ -19,6 +19,7 @@
 #define __shfl_up_sync(mask, value, by) emulator::shuffle(value, int(threadIdx.x % 32) - (by), __LINE__)
 #define __shfl_down_sync(mask, value, by) emulator::shuffle(value, int(threadIdx.x % 32) + (by), __LINE__)
 #define __ballot_sync(mask, vote) emulator::ballot(vote, __LINE__)
+#define __match_any_sync(mask, value) emulator::matching(value, __LINE__)
 #define UNTRACED __attribute__((no_sanitize("thread"), noinline))
 
 namespace emulator {
@@ -39,6 +40,13 @@ inline unsigned ballot(bool vote, int line) {
   unsigned votes = 0;
   for (int lane = 0; lane < 32; ++lane) votes |= unsigned(lanes[lane]) << lane;
   return votes;
+}
+
+inline unsigned matching(uint64_t value, int line) {
+  const uint64_t* lanes = exchange(value, line);
+  unsigned alike = 0;
+  for (int lane = 0; lane < 32; ++lane) alike |= unsigned(lanes[lane] == value) << lane;
+  return alike;
 }
 
 using Bytes = unsigned char __attribute__((vector_size(4)));

@@ -54,7 +54,7 @@ class EmulatedDevice:
         self._library, self._numbers = ctypes.CDLL(library), {k: i for i, k in enumerate(KERNELS)}
         self._library.launch.restype = ctypes.c_char_p
         self._seed, self._skipped_barrier = 0, skipped_barrier
-        self.identity = f"emulator {library.name}"
+        self.identity, self.number = f"emulator {library.name}", 0
         # As an index, garbage could crash a racing kernel before its race is seen.
         self._unset = 0 if mode == "traced" else GARBAGE
         self.largest_allocation, self.releases = 1 << 40, 0

@@ -95,10 +95,10 @@ def test_a_missing_package_or_step_is_named_before_anything_runs(gpu_check, tmp_
 
 def test_the_time_limits_add_up_to_under_eight_minutes(gpu_check, tmp_path):
     """No step takes any time here, so each is given all that is left until its deadline."""
-    (tmp_path / "timeout").write_text('#!/bin/sh\necho "against NumPy: $1 $2"\n')
+    (tmp_path / "timeout").write_text('#!/bin/sh\necho "against NumPy: $1 $2 $3"\n')
     (tmp_path / "timeout").chmod(0o755)
     done, verdicts = gpu_check("true", SAMEDIST_DRY_RUN="")
-    given = re.findall(r"--kill-after=(\d+) (\d+)", done.stdout)
+    given = re.findall(r"--signal=INT --kill-after=(\d+) (\d+)", done.stdout)
     ends = [int(grace) + int(limit) for grace, limit in given]
     assert list(verdicts) == STEPS and len(ends) == len(STEPS)
     assert ends == sorted(set(ends)) and 7 * 60 < ends[-1] < 8 * 60

@@ -124,6 +124,7 @@ class Resampler(Protocol):
 
 class Backend(Protocol):
     name: str
+    cuda_device: str  # as other libraries name it: "cpu", or such as "cuda:1"
     place: object  # equal for backends that can use each other's arrays
     # How many batches, and how many chunks of replicates, to have under way at once.
     concurrent_batches: int

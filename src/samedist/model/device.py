@@ -12,6 +12,7 @@ class Device(Protocol):
     """A GPU, or a stand-in for one. Any thread may call any method."""
 
     identity: str  # differs between cards, drivers and compilers
+    number: int  # as CUDA counts the GPUs
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> DeviceArray: ...
 

@@ -23,7 +23,7 @@ VECTOR_BYTES = 32
 
 
 class CpuBackend:
-    name = "cpu"
+    name = cuda_device = "cpu"
     place: object = "host"
     concurrent_batches = 1
     gaps_a_step = 1 << 34

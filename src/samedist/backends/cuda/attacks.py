@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from samedist.backends.attacks import Fitting, Secrets
-from samedist.backends.cuda.launch import Launcher, typed
-from samedist.backends.cuda.rows import teams_of
+from samedist.backends.cuda.launch import WARP, Launcher, typed
+from samedist.backends.cuda.rows import search
 from samedist.backends.cuda.transfer import batch_segments
 from samedist.backends.encoded import FAR
-from samedist.core.arrays import Array, DeviceArray, offsets_of
+from samedist.core.arrays import Array, DeviceArray, ceil_div, offsets_of
 from samedist.model.blocks import Block, Panel
+
+FIT_BYTES = 16  # of the kernel's Fit
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,8 @@ class CudaAttackOps:
             device.upload(least_gaps.astype(np.uint32)),
             device.empty(best.shape, np.uint8),
         )
-        for teams, tables, first in teams_of(self.gpu, queries, gaps):
-            device.launch(
-                "search_without",
-                *(teams, self.gpu.tuning.threads, 0),
-                *(tables, first, total, levels, columns, rows, chosen, len(chosen), least, best),
-            )
+        searched = (total, levels, columns, rows, chosen, len(chosen), least, best)
+        search(self.gpu, "search_without", queries, gaps, rows, 0, searched)
         arguments = (best, queries, total, levels, rows, chosen, slack, len(chosen) * total)
         self.gpu.per_thread("mark_guesses", len(chosen) * total, *arguments, is_right)
         return device.download(is_right).view(bool)
@@ -43,9 +41,11 @@ class CudaAttackOps:
     def fit(self, queries: Any, orders: Array, levels: Any, people: DeviceArray) -> Fitting:
         device, total = self.gpu.device, queries.shape[2]
         found = device.empty((3, total), np.int64)
-        self.gpu.per_warp(
+        blocks = len(orders) * ceil_div(total, len(orders) * WARP)
+        threads = 4 * self.gpu.tuning.threads  # as there are few blocks
+        device.launch(
             "fit_conditions",
-            total,
+            *(blocks, threads, threads * FIT_BYTES),
             *(queries, total, device.upload(orders), *orders.shape),
             *(levels, levels.shape[2], people, found),
         )
@@ -60,6 +60,7 @@ class CudaAttackOps:
         self.gpu.per_thread(
             typed("find_values", segments.values),
             segments.columns * segments.rows,
-            *(*segments.arguments, device.upload(values), device.upload(offsets), is_held),
+            *(*segments.arguments, device.upload(values), device.upload(offsets)),
+            *(int(segments.row_major), is_held),
         )
         return device.download(is_held)[:-1] > 0

@@ -26,7 +26,7 @@ class CudaBackend:
     concurrent_chunks = 1
 
     def __init__(self, device: Device, tuning: Tuning | None = None) -> None:
-        self.device = device
+        self.device, self.cuda_device = device, f"cuda:{device.number}"
         self.gpu = Launcher(device, tuning or TUNING)
         self.place: object = self.gpu
         self.resampler = CudaResampler(self.gpu)

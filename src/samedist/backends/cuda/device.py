@@ -22,6 +22,7 @@ class CupyDevice:
         self.identity = identity
         self._library = cupy
         self._device = cupy.cuda.Device()
+        self.number = self._device.id
         self._module = cupy.RawModule(
             code=module_source(), options=OPTIONS, name_expressions=kernel_names()
         )

@@ -26,6 +26,7 @@ class Tuning:
     transpose_tile_values: int = 2048
     selection_rows: int = 1 << 15
     selection_splitters: int = 768
+    searched_rows: int = 4096  # the fewest that are worth a block
     stretch: int = MAX_STRETCH
 
 

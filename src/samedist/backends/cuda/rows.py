@@ -1,16 +1,16 @@
 """Launches the kernels in kernels/equal_rows.cu and kernels/nearest.cu."""
 
 import math
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from samedist.backends.cuda.launch import Launcher, plain_segments
+from samedist.backends.cuda.launch import SHARED_BYTES, WARP, Launcher, plain_segments
 from samedist.backends.cuda.sort import sort_segments
 from samedist.backends.encoded import (
+    FAR,
     MOST_IN_CANDIDATE,
     MOST_IN_ORIGINAL,
     DistinctRows,
@@ -27,6 +27,8 @@ NO_ROW = 2**32 - 1
 TEAM = 16
 # The gaps that one launch tabulates.
 TABLE_BYTES = 1 << 28
+# Few teams split the searched rows, until there are blocks enough to fill the largest GPU.
+SEARCH_BLOCKS = 768
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,7 @@ class CudaRowOps:
         self, queries: Any, among: Searched, gaps: Any, count: int, excluded: Array | None = None
     ) -> Neighbours:
         device, (_, columns, total), rows = self.gpu.device, queries.shape, among.levels.shape[2]
-        best = device.empty((total, count), np.uint64)
+        best = device.full((total, count), FAR << 32, np.uint64)
         shunned = (
             device.full((total,), NO_ROW, np.uint32)
             if excluded is None
@@ -111,13 +113,9 @@ class CudaRowOps:
         groups = (
             (shunned, rows, 0) if among.starts is None else (among.starts, len(among.starts) - 1, 1)
         )
-        for teams, tables, first in teams_of(self.gpu, queries, gaps):
-            device.launch(
-                "search_rows",
-                *(teams, self.gpu.tuning.threads, TEAM * count * 8),
-                *(tables, first, total, among.levels, columns, rows),
-                *(*groups, shunned, count, best),
-            )
+        lists = self.gpu.tuning.threads // WARP * TEAM * count * best.dtype.itemsize
+        arguments = (total, among.levels, columns, rows, *groups, shunned, count, best)
+        search(self.gpu, "search_rows", queries, gaps, rows, lists, arguments)
         found = device.download(best).view(np.int64)
         return Neighbours(found >> 32, found & NO_ROW)
 
@@ -139,17 +137,29 @@ class CudaRowOps:
         return keys, sort_segments(self.gpu, plain_segments(device, keys))
 
 
-def teams_of(gpu: Launcher, queries: Any, gaps: Any) -> Iterator[tuple[int, DeviceArray, int]]:
-    """Tabulate gaps for some teams at a time. Yield their number, tables and first query."""
+def search(
+    gpu: Launcher,
+    kernel: str,
+    queries: DeviceArray,
+    gaps: DeviceArray,
+    rows: int,
+    shared: int,
+    arguments: tuple[Any, ...],
+) -> None:
+    """Tabulate gaps for some teams at a time, and launch a search of the rows for those."""
     _, columns, total = queries.shape
-    tables = _tables(gpu, ceil_div(total, TEAM), TEAM * CODES * columns)
+    table_bytes, tuning = TEAM * CODES * columns, gpu.tuning
+    tables = _tables(gpu, ceil_div(total, TEAM), table_bytes)
+    is_shared = int(shared + table_bytes <= SHARED_BYTES)
     for some in spans(range(total), TEAM * len(tables)):
         teams = ceil_div(len(some), TEAM)
-        size = teams * columns * CODES * TEAM
+        size = teams * table_bytes
         gpu.per_thread(
             "tabulate_gaps", size, queries, total, some.start, columns, gaps, size, tables
         )
-        yield teams, tables, some.start
+        parts = max(1, min(ceil_div(SEARCH_BLOCKS, teams), rows // tuning.searched_rows))
+        shape = (teams * parts, tuning.threads, shared + is_shared * table_bytes)
+        gpu.device.launch(kernel, *shape, tables, some.start, parts, is_shared, *arguments)
 
 
 def _tables(gpu: Launcher, teams: int, size: int) -> DeviceArray:

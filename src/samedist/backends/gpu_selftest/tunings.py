@@ -10,6 +10,7 @@ SMALL_TILES = Tuning(
     transpose_tile_values=128,
     selection_rows=100,
     selection_splitters=48,
+    searched_rows=100,
     stretch=8,
 )
 # The blocks of a real run, which selects medians only in columns far longer than these.

@@ -59,11 +59,11 @@ class Trees:
         """Fit trees, on the GPU if the run is there and this build of XGBoost can be."""
         import xgboost
 
-        on_gpu = workspace.backend.name == "gpu" and xgboost.build_info()["USE_CUDA"]
+        device = workspace.backend.cuda_device if xgboost.build_info()["USE_CUDA"] else "cpu"
         threads = workspace.settings.threads if matrix.size >= THREADED_CELLS else 1
         types = ["c" if is_label else "q" for is_label in are_labels]
         self._options = {"feature_types": types, "enable_categorical": True, "nthread": threads}
-        settings |= {"device": "cuda" if on_gpu else "cpu", "nthread": threads, "verbosity": 0}
+        settings |= {"device": device, "nthread": threads, "verbosity": 0}
         self._booster = xgboost.train(
             settings, xgboost.DMatrix(matrix, truth, **self._options), ROUNDS
         )
