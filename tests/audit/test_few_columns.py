@@ -6,7 +6,7 @@ import pytest
 import samedist
 from devtools.audit_cases import RISKS, blurred, measurements
 from devtools.copy_cases import people, rows_of
-from samedist.model.gaps import GAP_PER_DEVIATION, LARGEST_GAP, linear_gaps
+from samedist.model.gaps import GAP_PER_DEVIATION, LARGEST_GAP, LinearScale
 from tests.audit.test_risks import ONLY_RISKS, audited, failing, found_in
 from tests.helpers import assert_close, comparable
 
@@ -130,6 +130,13 @@ def test_blurred_rows_are_attacked_as_well_as_by_a_plain_search_of_the_values(is
 @pytest.mark.parametrize("scale", [1e-300, 1, 1.7e308])
 def test_the_linear_gap_has_no_unit(scale):
     values, levels = np.array([-1, -1, 1, 1, np.inf, np.nan]) * scale, np.array([0, 0, 9, 9, 9, 64])
-    gaps = linear_gaps(values, levels, is_label=False)
+    gaps = LinearScale.of(values, levels).gaps_to(values, levels)
     assert gaps[0, 9] == gaps[9, 0] == 2 * GAP_PER_DEVIATION and not gaps.diagonal().any()
     assert gaps[0, 64] == gaps.max() == LARGEST_GAP
+
+
+def test_a_blurred_zero_stays_near_zero_and_a_wild_value_moves_no_level():
+    levels = np.array([0, 0, 1, 1])
+    scale = LinearScale.of(np.array([0, 0, 1000, 1000.0]), levels)
+    gaps = scale.gaps_to(np.array([-1e300, -20, 10, 30]), levels)
+    assert gaps[:2, :2].tolist() == [[0, 0], [2 * GAP_PER_DEVIATION] * 2]

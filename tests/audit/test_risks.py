@@ -220,4 +220,4 @@ def test_launches_do_not_grow_and_a_candidate_is_downloaded_once(random, emulato
 
     small, wide, long = traffic(1000, 4), traffic(1000, 12), traffic(1500, 12)
     assert small[0] == wide[0] == long[0]
-    assert long[1] - wide[1] <= 500 * (16 + 8 * 12)  # a row's number, its hash and its values
+    assert long[1] - wide[1] <= 500 * (16 + 9 * 12)  # a row's number, hash, values and levels

@@ -1,5 +1,7 @@
 """The gap between two rows: how little their agreement says. docs/copies.md defines it."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from samedist.core.arrays import Array
@@ -9,7 +11,9 @@ from samedist.model.levels import LEVELS
 CODES = LEVELS + 2
 GAP_PER_BIT = 4
 LARGEST_GAP = 24  # of one column, whose reach is then all 64 levels
+# The linear gap is so much for a standard deviation, and for labels all or nothing.
 GAP_PER_DEVIATION = 5
+UNORDERED_GAPS = np.where(np.eye(CODES), 0, LARGEST_GAP).astype(np.uint8)
 
 
 def gap_tables(counts: Array, categorical: Array) -> Array:
@@ -24,20 +28,36 @@ def gap_tables(counts: Array, categorical: Array) -> Array:
     return np.maximum(by_kind, gap_of[shares][:, :, None])
 
 
-def linear_gaps(values: Array, levels: Array, is_label: bool) -> Array:
-    """Return one column's gaps [query's code, other's code], in proportion to the values' own.
+class LinearScale(NamedTuple):
+    """Where a numeric column's real values lie, for gaps in proportion to the values' own."""
 
-    Noise that is added to a value moves it this far, however crowded the levels are there.
-    """
-    gaps = np.where(np.eye(CODES), 0, LARGEST_GAP).astype(np.uint8)
+    low: float
+    high: float
+    deviation: float  # as a share of the largest magnitude, like the means: squares could overflow
+    means: Array  # by code, and NaN for one that holds no finite value
+
+    @classmethod
+    def of(cls, values: Array, levels: Array) -> "LinearScale":
+        finite = values[np.isfinite(values)]
+        low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
+        deviation = np.std(finite / (max(-low, high) or 1)) if len(finite) else 0
+        return cls(low, high, float(deviation or 1), _level_means(values, levels, low, high))
+
+    def gaps_to(self, values: Array, levels: Array) -> Array:
+        """Return the gaps [real code, candidate's code].
+
+        A level stands for the mean of the candidate's own values in it. Noise on a column of
+        zeros and large amounts moves many a zero into the next level, but not near its amounts.
+        """
+        theirs = _level_means(values, levels, self.low, self.high)
+        apart = GAP_PER_DEVIATION * np.abs(self.means[:, None] - theirs) / self.deviation
+        gaps = np.where(np.isnan(apart), UNORDERED_GAPS, np.rint(apart).clip(max=LARGEST_GAP))
+        return gaps.astype(np.uint8)
+
+
+def _level_means(values: Array, levels: Array, low: float, high: float) -> Array:
+    """Average each level's values, within the real range, so that a wild one moves no mean."""
     is_finite = np.isfinite(values)
-    if is_label or not is_finite.any():
-        return gaps
-    values, levels = values[is_finite], levels[is_finite]
-    values = values / (np.abs(values).max() or 1)  # their squares could overflow
-    counts = np.bincount(levels)
-    used = np.flatnonzero(counts)
-    means = np.bincount(levels, values)[used] / counts[used]
-    apart = GAP_PER_DEVIATION * np.abs(means[:, None] - means) / (values.std() or 1)
-    gaps[np.ix_(used, used)] = np.rint(apart).clip(max=LARGEST_GAP)
-    return gaps
+    shares = values[is_finite].astype(float).clip(low, high) / (max(-low, high) or 1)
+    sums, counts = (np.bincount(levels[is_finite], weights, CODES) for weights in (shares, None))
+    return np.divide(sums, counts, out=np.full(CODES, np.nan), where=counts > 0)

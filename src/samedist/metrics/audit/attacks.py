@@ -59,7 +59,7 @@ class _Search:
         ours, theirs = (
             rows.levels(workspace, self.columns) for rows in (real.targets, self.attacks.candidate)
         )
-        gaps = real.linear_gaps if self.is_linear else real.gaps
+        gaps = self.attacks.candidate.linear_gaps if self.is_linear else real.gaps
         return ours, theirs, workspace.backend.rows.place(gaps[self.columns])
 
     def nearest(self, count: int) -> Neighbours:

@@ -18,7 +18,7 @@ from samedist.metrics.audit.keys import Keys, RealKeys
 from samedist.metrics.audit.sampling import evenly, in_order, people_of, repeats
 from samedist.metrics.family import Batch
 from samedist.metrics.workspace import Workspace
-from samedist.model.gaps import CODES, gap_tables, linear_gaps
+from samedist.model.gaps import CODES, UNORDERED_GAPS, LinearScale, gap_tables
 from samedist.model.grids import Grids
 from samedist.model.noise import round_to_float32
 from samedist.reading.original import Original
@@ -147,6 +147,7 @@ class Attacked(Rows):
 
     held: list[Array]  # by column: which of the targets' rare values it has
     keys: Keys
+    linear_gaps: Array  # [column, a target's code, its own]
 
 
 class RealPeople:
@@ -174,7 +175,7 @@ class RealPeople:
         self.unseen = Rows(encoded, np.arange(seen_rows, both.rows), unseen)
         counts = np.empty((len(self.columns), CODES), np.int64)
         self.rare, self.gaps_to_self = list[RareValues](), np.zeros(len(self.targets.rows), int)
-        self.linear_gaps = np.empty((len(self.columns), CODES, CODES), np.uint8)
+        self._scales: dict[int, LinearScale] = {}
 
         def values_of(j: int) -> Array:
             panel = both.panel(range(j, j + 1), batch.is_float32[j : j + 1])
@@ -186,7 +187,8 @@ class RealPeople:
             gaps = gap_tables(counts[j : j + 1], self.is_label[j : j + 1])[0]
             self.gaps_to_self += gaps.diagonal()[levels[self.targets.rows]]
             values = values_of(j)
-            self.linear_gaps[j] = linear_gaps(values, levels, self.is_label[j])
+            if not self.is_label[j]:
+                self._scales[j] = LinearScale.of(values, levels)
             self.rare.append(RareValues.of(values, people if entity else None, self.targets.rows))
         self.gaps = gap_tables(counts, self.is_label)
         collisions = (counts**2).sum(axis=1)
@@ -205,25 +207,27 @@ class RealPeople:
         encoded, held = self._blank(batch.workspace, size), list[Array]()
         settings = replace(batch.workspace.settings, detail=False)
         workspace = replace(batch.workspace, original=self._both, settings=settings)
-        keys = Keys(size, workspace.host)
+        keys, whole = Keys(size, workspace.host), Rows(encoded, np.arange(size), np.arange(size))
+        linear_gaps = np.tile(UNORDERED_GAPS, (len(self.columns), 1, 1))
         for span, blocks, panel in replace(batch, workspace=workspace).slabs():
             (block,) = backend.encoder.staged(blocks, panel)
             backend.encoder.encode([block], panel, span, encoded)
             known = [self.rare[j].ascending if j < len(self.rare) else np.empty(0) for j in span]
             found = backend.attacks.find(block, panel, known)
             held += np.split(found, np.cumsum(list(map(len, known)))[:-1])
-            if wanted := [j for j in span if j in self.keys]:
-                (values,) = batch.on_host(span)
-                for j in wanted:
-                    column = values[:size, j - span.start]
-                    if panel.grids[j - span.start].is_float32:
-                        column = round_to_float32(column)
+            (values,), levels = batch.on_host(span), whole.levels_on_host(workspace, np.array(span))
+            for k, j in enumerate(span):
+                column = values[:size, k]
+                column = round_to_float32(column) if panel.grids[k].is_float32 else column
+                if j in self.keys:
                     keys.put(j, self.keys.of(j, column))
+                if j in self._scales:
+                    linear_gaps[j] = self._scales[j].gaps_to(column, levels[k, :size])
         sample = backend.rows.sample(encoded, np.array([size]))
         rows, people = in_order(sample.hashes, people_of(batch.samples[0].entities, size))
         distinct = np.sort(np.unique(sample.hashes[rows], return_index=True)[1])
         people = np.unique(people[distinct], return_inverse=True)[1]
-        return Attacked(encoded, rows[distinct], people, held[: len(self.rare)], keys)
+        return Attacked(encoded, rows[distinct], people, held[: len(self.rare)], keys, linear_gaps)
 
     def _encoded(self, batch: Batch) -> Encoded:
         workspace, both = batch.workspace, self._both
