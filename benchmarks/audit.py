@@ -20,9 +20,11 @@ import samedist
 from benchmarks.process import megabytes, run_command
 from benchmarks.report import Row, best_of, print_table, print_targets, seconds
 from devtools.audit_cases import (
+    NOISES,
     RISKS,
     RISKS_ALONE,
     blurred,
+    blurring_cases,
     census,
     copying,
     from_trees,
@@ -55,11 +57,22 @@ def candidates_of(random, original, fresh):
     }
 
 
+def written(folder, *tables):
+    files = [Path(folder, f"{k}.csv") for k in range(len(tables))]
+    for table, file in zip(tables, files, strict=True):
+        csv.write_csv(pa.table(table), file)
+    return files
+
+
+def by_anonymeter(secret, files):
+    script = Path(__file__).with_name("anonymeter_peer.py")
+    command = [anonymeter_python(), "-I", script, str(ATTACKS), secret, *files]
+    return json.loads(subprocess.check_output(command))
+
+
 def beside_anonymeter(names, files):
     """Print both tools' risks. Return ours by candidate, theirs, and the times of each."""
-    script = Path(__file__).with_name("anonymeter_peer.py")
-    command = [anonymeter_python(), "-I", script, str(ATTACKS), SECRET, *files]
-    theirs, ours = json.loads(subprocess.check_output(command)), []
+    theirs, ours = by_anonymeter(SECRET, files), []
     original, holdout, *candidates = map(csv.read_csv, files)
     options = {"holdout": holdout, "secret": SECRET, "attacks": ATTACKS, "device": "cpu"}
     for candidate in candidates:
@@ -113,6 +126,27 @@ def of_risks(ours, theirs):
     )
 
 
+def of_blurring():
+    """Print both tools' risks of real rows with noise on every number."""
+    shortfalls = []
+
+    def rows(folder):
+        for name, secret, *real, candidates in blurring_cases():
+            files = written(folder, *real, *candidates)
+            options = {"holdout": files[1], "secret": secret, "attacks": ATTACKS, "device": "cpu"}
+            ours = samedist.audit(files[0], files[2:], **options, **RISKS_ALONE)
+            for i, theirs in enumerate(by_anonymeter(secret, files)):
+                shortfalls.extend(theirs[risk] - ours[risk][i] for risk in SHARED)
+                cells = (f"{ours[risk][i]:.2f} ({theirs[risk]:.2f})" for risk in SHARED)
+                yield name, NOISES[i], f"{ours['membership'][i]:.2f}", *cells
+
+    print("Real rows with noise, in standard deviations. Anonymeter's risks are in brackets.\n")
+    with tempfile.TemporaryDirectory() as folder:
+        print_table(("table", "noise", *(f"`{name}`" for name in RISKS)), rows(folder))
+    work, under = "the most that a risk of blurred rows is under Anonymeter's", np.max(shortfalls)
+    return Row(work, "0.1", f"{under:.3f}", "", bool(under <= 0.1))
+
+
 def of_parity(random, original, holdout, fresh):
     real = [with_parity(random, table, True) for table in (original, holdout)]
     candidate = with_parity(random, fresh, False)
@@ -138,10 +172,8 @@ def main():
     candidates = candidates_of(random, original, fresh)
     print(f"{source}, 8,000 rows in each table.\n")
     with tempfile.TemporaryDirectory() as folder:
-        files = [Path(folder, f"{k}.csv") for k in range(2 + len(candidates))]
-        for table, file in zip((original, holdout, *candidates.values()), files, strict=True):
-            csv.write_csv(pa.table(table), file)
-        rows = list(of_risks(*beside_anonymeter(candidates, files)))
+        files = written(folder, original, holdout, *candidates.values())
+        rows = [*of_risks(*beside_anonymeter(candidates, files)), of_blurring()]
         print_targets(
             [*rows, of_parity(random, original, holdout, fresh), of_command(*files[:2], files[-1])]
         )

@@ -96,12 +96,13 @@ def resplit(random, sizes):
     return [rows_of(_whole_census(), rows) for rows in np.split(order, np.cumsum(sizes))[:-1]]
 
 
-def _leaves(codes, flags, drawn, leaf):
+def _leaves(codes, flags, drawn, leaf, pruning):
     """Grow a tree that predicts the flags. Yield the real rows and the drawn ones of each leaf."""
     nodes = [(np.arange(len(codes)), np.arange(len(drawn)))]
     while nodes:
         ours, theirs = nodes.pop()
-        centred, splits = flags[ours] - flags[ours].mean(axis=0), [(1e-9, None, None)]
+        centred = flags[ours] - flags[ours].mean(axis=0)
+        splits = [(1e-9 + pruning * (centred**2).sum() / len(ours) ** 2, None, None)]
         for j in range(codes.shape[1] if len(ours) >= 2 * leaf else 0):
             order = np.argsort(codes[ours, j], kind="stable")
             cuts, starts = np.unique(codes[ours[order], j], return_index=True)
@@ -117,18 +118,21 @@ def _leaves(codes, flags, drawn, leaf):
             nodes.append((ours[side(codes[ours, j], cut)], theirs[side(drawn[theirs, j], cut)]))
 
 
-def from_trees(random, table, leaf):
-    """Draw each column from the real values in a tree's leaf, given the columns before it."""
+def from_trees(random, table, leaf, pruning=0):
+    """Draw each column from the real values in a tree's leaf, given the columns before it.
+
+    A split must gain `pruning` times what one at random would.
+    """
     codes = np.column_stack([np.unique(v, return_inverse=True)[1] for v in table.values()])
     drawn, made = np.empty_like(codes), {}
     for j, (name, values) in enumerate(table.items()):
         # A label has a flag of its own, and a number one for each quantile that it is over.
-        if values.dtype.kind in "UO":
+        if values.dtype.kind in "UO" or codes[:, j].max() < 32:
             flags = codes[:, j, None] == np.unique(codes[:, j])
         else:
             flags = codes[:, j, None] > np.unique(np.sort(codes[:, j])[:: 1 + len(codes) // 16])
         donors = np.empty(len(codes), int)
-        for ours, theirs in _leaves(codes[:, :j], flags, drawn, leaf):
+        for ours, theirs in _leaves(codes[:, :j], flags, drawn, leaf, pruning):
             donors[theirs] = random.choice(ours, len(theirs))
         drawn[:, j], made[name] = codes[donors, j], values[donors]
     return made
@@ -181,10 +185,14 @@ def blurring_cases():
     """Yield a name, a secret, an original, a holdout, and the original blurred by each noise."""
     random = np.random.default_rng(0)
     source, (*real, _) = census(random)
+    # Anonymeter would read a date in a CSV file as a label.
+    members = [
+        t | {"joined": t["joined"].astype(float)} for t in drawn_from("people", random, [2000] * 2)
+    ]
     for name, secret, (original, holdout) in (
         ("8 normal numbers", "grade", [measurements(random, 2000) for _ in range(2)]),
         ("8 skewed numbers", "grade", [measurements(random, 2000, True) for _ in range(2)]),
-        ("people", "height", [people(random, 2000) for _ in range(2)]),
+        ("people", "region", members),
         (source, "occupation", real),
     ):
         yield name, secret, original, holdout, [blurred(random, original, n) for n in NOISES]
