@@ -52,7 +52,7 @@ def test_how_the_entity_is_found(random):
         return samedist.compare(table, table, metrics="ks", **options).entity
 
     assert entity(table) == "patient_id" and entity(table, categorical="patient_id") is None
-    assert entity(visits(random, 49)) is None and entity(visits(random, 49), entity="patient_id")
+    assert entity(visits(random, 19)) is None and entity(visits(random, 19), entity="patient_id")
     assert entity(renamed(table, "contact", emails)) == "contact"
     assert entity(table | {"ward_id": table["patient_id"] % 50}) == "patient_id"
     assert entity(table | {"visit_id": np.arange(360)}) == "patient_id"

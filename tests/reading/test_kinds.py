@@ -202,7 +202,7 @@ def test_large_whole_numbers_stay_distinct_as_labels():
         ("x", [f"u{i % 80}" for i in range(100)], "categorical"),
         ("x", [f"u{i % 81}" for i in range(100)], "identifier"),
         ("x", ["a@example.org", "b@example.org", "a@example.org"], "identifier"),
-        ("x", ["a@example.org", "b@example.org"] * 9, "categorical"),
+        ("x", ["a@example.org", "b@example.org"] * 9, "identifier"),
         (
             "ssn",
             [123456789, 223456789, 323456789, 423456789, 523456789] + [623456789] * 2,
@@ -271,6 +271,7 @@ def test_options_override_metadata_which_overrides_inference(nest, folder):
         json.dumps({"METADATA_SPEC_VERSION": "SINGLE_TABLE_V1", **nest(described)})
     )
     table = {name: [1, 2] for name in described} | {"day": ["01/02/2020"] * 2, "town": ["x", "y"]}
+    table["mail"] = ["a@example.org", "b@example.org"]
     result = samedist.compare(
         table, {**table, "day": ["2020-02-01"] * 2}, metadata="m.json", numeric="B"
     )

@@ -182,7 +182,7 @@ def _rounded_extreme(value: float, edge: float, origin: float) -> float | None:
 def _of_labels(labels: Labels, grid: Grid, theirs: Array) -> list[Histogram]:
     up_to = np.array([grid.cumulative, *theirs])
     counts, pooled = up_to[:, 1:-1:2] - up_to[:, 0:-1:2], None
-    is_named = counts[0] >= grid.fewest_named
+    is_named = (counts[0] >= grid.fewest_named) & labels.may_name(grid.edges[1::2])
     names = [labels.names[i] for i in labels.codes.searchsorted(grid.edges[1::2][is_named])]
     counts = counts[:, is_named]
     if names and 0 < grid.count - counts[0].sum() < grid.fewest_rows:

@@ -186,7 +186,7 @@ def label_names(labels: Labels, grid: Grid, ranks: range) -> str:
     """Name a band's labels, but only those that the column's own plot may show."""
     starts, stops = grid.cumulative[0:-1:2], grid.cumulative[1::2]
     inside = (starts >= ranks.start) & (stops <= ranks.stop)
-    inside &= stops - starts >= grid.fewest_named
+    inside &= (stops - starts >= grid.fewest_named) & labels.may_name(grid.edges[1::2])
     names = [labels.names[i] for i in labels.codes.searchsorted(grid.edges[1::2][inside])]
     if not names:
         return RARE_LABELS

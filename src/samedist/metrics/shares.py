@@ -55,8 +55,9 @@ def share_fields(measures: Measures, batch: Batch, slab: Slab) -> dict[str, Arra
         first, size = grids.labels.starts[j[k]], grids.labels.sizes[j[k]]
         if kinds[k] != _LABEL and size == 2 and not found["outside"][cells[0][k], j[k]]:
             kinds[k], place = _LABEL, 1 - place  # the rest of two labels is the other
-        if grids.labels.lengths[first + place] >= fewest_named(n[k], size, grids.fewest_rows):
-            names[k] = labels.names[labels.codes.searchsorted(grids.labels.values[first + place])]
+        code, count = grids.labels.values[first + place], grids.labels.lengths[first + place]
+        if count >= fewest_named(n[k], size, grids.fewest_rows) and labels.may_name(code):
+            names[k] = labels.names[labels.codes.searchsorted(code)]
     fields = {
         "share_of": _KINDS[kinds],
         "share_label": names,

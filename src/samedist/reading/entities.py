@@ -7,7 +7,6 @@ import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.core.errors import quoted
-from samedist.core.names import Names
 from samedist.model.column_list import GridFacts
 from samedist.model.design_effects import for_entities
 from samedist.model.entities import Entities
@@ -16,46 +15,49 @@ from samedist.model.grids import Grids, numeric_grid
 from samedist.model.record import Skipped
 from samedist.model.settings import Settings
 from samedist.reading.columns.column import Column
-from samedist.reading.columns.inference import (
-    IDENTIFIER,
-    MANY_ROWS,
-    MOSTLY_DISTINCT,
-    REPEATING,
-    names_people,
-)
-from samedist.reading.columns.metadata import ENTITY, Declaration
-from samedist.reading.identifiers import Identifier, entities_of
+from samedist.reading.columns.keys import MANY_ROWS, MOSTLY_DISTINCT, SEVERAL
+from samedist.reading.columns.metadata import ENTITY, IDENTIFIER, Declarations
+from samedist.reading.groupings import Grouping, settled
+from samedist.reading.identifiers import entities_of
+from samedist.reading.likeness import CONSTANT
 from samedist.reading.original import EntityColumn, Original, described
 from samedist.reading.prepared import InMemory, OnDisk
 from samedist.reading.tables.table import Table
 
-# The structure is probed at so many ranks, in so many groups of rows, and in so many columns.
-PROBES, PROBED_GROUPS, PROBED_COLUMNS, SUSPECTS = 257, 48, 64, 16
-# A column is constant within an entity if it is so in this share of those probed.
-CONSTANT = 0.95
-# A column that has one value in this share of the rows is constant within anything.
-ONE_VALUE = 0.95
+
+def entity_name(original: Original, groupings: list[Grouping], settings: Settings) -> str | None:
+    """Return the entity that was given, or else the finest key whose rows are alike."""
+    for skip in original.skipped:
+        if skip.reason == ENTITY:
+            return skip.name
+    ruled_out = settled(groupings, settings)
+    for grouping in groupings:
+        is_open = grouping.may_be_entity and grouping not in ruled_out
+        if is_open and not _is_attribute(grouping, groupings):
+            original.messages.append(
+                f"Took {quoted(grouping.name)} for the entity: rows that share its value count as "
+                f"one person's. If they are not, give --categorical {shlex.quote(grouping.name)}."
+            )
+            return grouping.name
+    return None
+
+
+def _is_attribute(grouping: Grouping, groupings: list[Grouping]) -> bool:
+    """Tell whether its rows are alike only as it is constant for a person, as age is."""
+    if grouping.is_key_shaped and grouping.likeness.is_constant.any():
+        return False
+    finer = (other for other in groupings if other.count > grouping.count)
+    return any(
+        other.is_key_shaped and other.is_alike() and other.fixes(grouping) for other in finer
+    )
 
 
 def with_entity(
-    original: Original, table: Table, declared: dict[int, Declaration], settings: Settings
+    original: Original, table: Table, name: str, declared: Declarations, settings: Settings
 ) -> Original:
-    """Return the original prepared for its entity or, if it has none, as it is."""
-    names = Names(table.names)
-    name = next((skip.name for skip in original.skipped if skip.reason == ENTITY), None)
-    if (
-        name is None
-        and (name := _named(original, table, declared, Names(settings.within))) is not None
-    ):
-        original.messages.append(
-            f"Took {quoted(name)} for the entity: rows that share its value count as one person's. "
-            f"If they are not, give --categorical {shlex.quote(name)}."
-        )
-    if name is None:
-        note_ambiguity(original, settings)
-        return original
-
-    entities, times = entities_of(table, names.find(name), settings.missing), dict[int, bool]()
+    """Return the original, prepared for the entities that one of its columns names."""
+    entities = entities_of(table, declared.names.find(name), settings.missing)
+    times = dict[int, bool]()
     skipped = [skip for skip in original.skipped if skip.name != name] + [Skipped(name, ENTITY)]
     columns, on_disk = list[Column](), None if original.is_held else OnDisk()
     held, facts = list[tuple[Grid, Array]](), list[GridFacts]()
@@ -75,9 +77,7 @@ def with_entity(
         if _names_entities(column, grid, values, entities):
             skipped.append(Skipped(column.name, IDENTIFIER))
             continue
-        orders_rows = any(
-            d.orders_rows and k == names.find(column.name) for k, d in declared.items()
-        )
+        orders_rows = declared.of(column.name).orders_rows
         if orders_rows or (column.kind == "datetime" and not _is_constant(values, entities.of_row)):
             times[len(columns)] = orders_rows
         add(column, grid, values)
@@ -95,34 +95,10 @@ def with_entity(
     )
 
 
-def _named(
-    original: Original, table: Table, declared: dict[int, Declaration], within: Names
-) -> str | None:
-    """Of the columns of repeating ids or personal data, return the one with most values."""
-
-    def is_declared(identifier: Identifier) -> bool:
-        position = Names(table.names).find(identifier.name)
-        return position in declared and position not in table.index
-
-    counts = {
-        known.name: (len(known.values), known.counts.sum())
-        for known in original.identifiers
-        if known.is_personal or names_people(known.name) or is_declared(known)
-    }
-    for j, column in enumerate(original.columns):
-        if not column.declared and column.kind != "datetime" and names_people(column.name):
-            values = (grid := original.prepared[j][0]).distinct[0]
-            if column.labels or (values == np.rint(values)).all():
-                counts[column.name] = len(values), grid.count
-    repeating = [name for name, (k, rows) in counts.items() if MANY_ROWS <= k <= REPEATING * rows]
-    repeating = [name for name in repeating if not within.alike(name)]
-    return max(sorted(repeating), key=lambda name: counts[name][0], default=None)
-
-
 def _names_entities(column: Column, grid: Grid, values: Array, entities: Entities) -> bool:
     """Tell whether a column of labels is as good as the entity's own name."""
     is_distinct = grid.categorical and len(grid.distinct[0]) >= max(
-        MANY_ROWS, MOSTLY_DISTINCT * len(entities)
+        SEVERAL, MOSTLY_DISTINCT * len(entities)
     )
     return is_distinct and not column.declared and _is_constant(values, entities.of_row)
 
@@ -138,57 +114,24 @@ def _varies(values: Array, groups: Array) -> Array:
     return np.bincount(groups, values != some[groups]) > 0
 
 
-def note_ambiguity(original: Original, settings: Settings) -> None:
+def note_ambiguity(original: Original, groupings: list[Grouping], settings: Settings) -> None:
     """Note a column that looks like an entity's, as half the others are constant within it."""
-    if len(original.columns) < 4 or original.rows < 2 * MANY_ROWS:
+    suggested = [
+        grouping
+        for grouping in groupings
+        if grouping.place is not None
+        and grouping.count >= MANY_ROWS
+        and grouping.repeats
+        and grouping.likeness.is_half_constant
+    ]
+    if not suggested or settled(suggested, settings) or original.rows < 2 * MANY_ROWS:
         return
-    suggested = _suggested(original)
-    settled = Names([*settings.categorical, *settings.numeric, *settings.within])
-    if not suggested or any(settled.alike(column.name) for column in suggested):
-        return
-    column, name = suggested[0], shlex.quote(suggested[0].name)
-    other = f"--categorical {name}" + (f" or --numeric {name}" if column.kind == "numeric" else "")
+    first = max(suggested, key=lambda grouping: grouping.is_key_shaped)
+    name = shlex.quote(first.name)
+    other = f"--categorical {name}" + f" or --numeric {name}" * first.is_numeric
     original.ambiguity = (
-        f"Half the other columns are constant within each value of {quoted(column.name)}, so those "
+        f"Half the other columns are constant within each value of {quoted(first.name)}, so those "
         f"rows may be one person's. No gate can be judged until that is settled: if they are, give "
         f"--entity {name}; if not, give {other}."
     )
     original.messages.append(original.ambiguity)
-
-
-def _suggested(original: Original) -> list[Column]:
-    """Return the columns within which half the others are constant, by their number of values."""
-    ranks = np.linspace(0, original.rows - 2, PROBES).astype(np.int64)
-    lower, upper = np.hsplit(original.at_ranks(np.append(ranks, ranks + 1)), 2)
-    is_first = np.c_[np.ones(len(lower), bool), lower[:, 1:] != lower[:, :-1]]
-    is_tied = (lower == upper) & is_first
-    suspects = np.flatnonzero(is_tied.sum(axis=1) >= MANY_ROWS // 2).tolist()
-    suspects = [j for j in suspects if original.columns[j].kind != "datetime"]
-    groups = {}
-    for j in sorted(suspects, key=lambda j: -is_first[j].sum())[:SUSPECTS]:
-        values, tied = original.in_row_order(j), lower[j, is_tied[j]]
-        rows = np.flatnonzero(np.isin(values, tied[:: 1 + len(tied) // PROBED_GROUPS]))
-        groups[j] = rows, np.unique(values[rows], return_inverse=True)[1]
-    # The commonest value fills the longest run of probes.
-    runs = (
-        [np.diff(np.flatnonzero(np.append(first, True))).max() for first in is_first]
-        if groups
-        else []
-    )
-    others = np.flatnonzero(np.array(runs) < ONE_VALUE * PROBES)
-    varies: dict[int, list[Array]] = {j: [] for j in groups}
-    for other in others[:: 1 + len(others) // PROBED_COLUMNS].tolist():
-        values = original.in_row_order(other)
-        for j, (rows, group) in groups.items():
-            varies[j] += [_varies(values[rows], group)] if other != j else []
-    found = {}
-    for j, by_column in varies.items():
-        # A group of rows that are wholly equal is only a duplicate.
-        changes = np.array(by_column, bool).reshape(-1, groups[j][1].max() + 1)
-        changes = changes[:, changes.any(axis=0)]
-        constant = int((changes.sum(axis=1) <= (1 - CONSTANT) * changes.shape[1]).sum())
-        if changes.shape[1] >= PROBED_GROUPS // 4 and constant >= max(2, len(changes) / 2):
-            found[j] = len(original.prepared[j][0].distinct[0])
-    return [
-        original.columns[j] for j in sorted(found, key=lambda j: -found[j]) if found[j] >= MANY_ROWS
-    ]

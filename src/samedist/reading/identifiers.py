@@ -11,13 +11,12 @@ from samedist.core.arrays import Array
 from samedist.model.entities import Entities
 from samedist.reading.columns.cells import Dialect, Distinct, is_comparable, is_instant, plain, tidy
 from samedist.reading.columns.column import naming, require_comparable
-from samedist.reading.columns.keys import are_unguessable
-from samedist.reading.columns.metadata import ENTITY
+from samedist.reading.columns.keys import NUMBERED, are_unguessable
+from samedist.reading.columns.metadata import ENTITY, IDENTIFIER
 from samedist.reading.tables.table import Table
 
 # The reasons for skipping a column that make it one.
-REASONS = ("identifier", "personal data", "index", ENTITY)
-_NUMBERED = r"^(?P<prefix>\D{0,12})(?P<number>\d{1,18})$"
+REASONS = (IDENTIFIER, "personal data", "index", ENTITY)
 # A number is as likely to be real by chance as those so many steps beside it.
 _NEIGHBOURS = (-3, -2, -1, 1, 2, 3)
 _LARGEST_STEP = 1000
@@ -116,15 +115,19 @@ def keys_of(
 
 def entities_of(table: Table, position: int | None, missing: tuple[str, ...]) -> Entities:
     """Number the entities that a column names. A row that names none is one of its own."""
-    of_row = np.full(table.rows, -1)
-    if position is not None:
-        with naming(table, table.names[position]):
-            require_comparable(cells := plain(table.column(position)))
-            distinct = Distinct.of(tidy(cells.cast(pa.large_string()), Dialect(missing)))
-        of_row = distinct.by_row(np.argsort(pc.sort_indices(distinct.values).to_numpy()), -1)
+    ranks = np.full(table.rows, np.nan) if position is None else ranks_of(table, position, missing)
+    of_row = np.nan_to_num(ranks, nan=-1).astype(np.int64)
     unnamed = np.flatnonzero(of_row < 0)
     of_row[unnamed] = of_row.max() + 1 + np.arange(len(unnamed))
     return Entities(of_row)
+
+
+def ranks_of(table: Table, position: int, missing: tuple[str, ...]) -> Array:
+    """Return each cell's place among its column's distinct texts, or NaN where it is empty."""
+    with naming(table, table.names[position]):
+        require_comparable(cells := plain(table.column(position)))
+        distinct = Distinct.of(tidy(cells.cast(pa.large_string()), Dialect(missing)))
+    return distinct.by_row(np.argsort(pc.sort_indices(distinct.values).to_numpy()).astype(float))
 
 
 def _keys(text: pa.ChunkedArray, entities: Entities | None) -> Keys:
@@ -157,7 +160,7 @@ def _folded(text: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _numbering(values: pa.Array) -> _Numbering | None:
-    if not len(values) or (first := pc.extract_regex(values[:1], _NUMBERED)).null_count:
+    if not len(values) or (first := pc.extract_regex(values[:1], NUMBERED)).null_count:
         return None
     prefix = first.field("prefix")[0].as_py()
     numbers, is_alike = _numbers(values, prefix)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from samedist.core.arrays import Array
 from samedist.core.checks import flag
@@ -11,18 +12,25 @@ from samedist.core.errors import InputError, quoted
 from samedist.core.names import Names
 from samedist.model.metrics import EVERY_KIND
 from samedist.model.settings import Settings
-from samedist.reading.columns import inference
 from samedist.reading.columns.cells import is_comparable, plain
 from samedist.reading.columns.column import Column, dialect_of, first_reading, naming
 from samedist.reading.columns.dates import are_compact_dates
-from samedist.reading.columns.metadata import ENTITY, Declaration, read_metadata
+from samedist.reading.columns.inference import infer_kind
+from samedist.reading.columns.key_names import hints_at_key, is_index_name
+from samedist.reading.columns.key_numbers import may_be_index, may_be_keys
+from samedist.reading.columns.keys import NUMBERED, are_mostly_unguessable
+from samedist.reading.columns.metadata import (
+    ENTITY,
+    IDENTIFIER,
+    Declaration,
+    Declarations,
+    read_metadata,
+)
 from samedist.reading.columns.units import DURATION
 from samedist.reading.tables.table import Table
 
 
-def declarations(
-    table: Table, name: str, settings: Settings
-) -> tuple[dict[int, Declaration], list[str]]:
+def declarations(table: Table, name: str, settings: Settings) -> tuple[Declarations, list[str]]:
     names = Names(table.names)
     declared = {j: Declaration(skip="index") for j in table.index}
     messages: list[str] = []
@@ -34,8 +42,7 @@ def declarations(
     if settings.entity is not None:
         position = names.require(settings.entity, "--entity", table.label)
         declared = {
-            j: Declaration(skip=inference.IDENTIFIER) if d.skip == ENTITY else d
-            for j, d in declared.items()
+            j: Declaration(skip=IDENTIFIER) if d.skip == ENTITY else d for j, d in declared.items()
         }
         options[position], declared[position] = "entity", Declaration(skip=ENTITY)
     for kind in (None, *EVERY_KIND):
@@ -48,8 +55,10 @@ def declarations(
                 both = f"{flag(options[position])} and {flag(option)}"
                 raise InputError(f"Column {quoted(column)} is given to both {both}.")
             earlier = declared.get(position, Declaration())
-            declared[position] = earlier._replace(kind=kind, skip=None if kind else "ignored")
-    return declared, messages
+            declared[position] = earlier._replace(
+                kind=kind, skip=None if kind else "ignored", is_option=True
+            )
+    return Declarations(names, declared), messages
 
 
 def type_column(
@@ -59,19 +68,17 @@ def type_column(
     name = table.names[position].strip()
     if declared.skip:
         return declared.skip
-    if not declared.kind and inference.is_index_name(name):
-        return inference.IDENTIFIER
+    as_key = "personal data" if declared.is_personal else IDENTIFIER
     dialect = dialect_of(table, settings, declared.date_format)
     with naming(table, name):
         stored = table.column(position)
         cells, unit = plain(stored), DURATION if pa.types.is_duration(stored.type) else None
         if not declared.kind and not is_comparable(cells):
             return f"values of type {cells.type} cannot be compared"
-        kind = declared.kind or inference.infer_kind(cells, dialect)
-        if kind == inference.IDENTIFIER:
-            return kind
-        if not declared.kind and inference.is_padded_identifier(name, cells):
-            return inference.IDENTIFIER
+        kind = declared.kind or infer_kind(cells, dialect)
+        is_index = not declared.kind and is_index_name(name)
+        if kind == IDENTIFIER or (is_index and kind != "numeric"):
+            return as_key
         column = Column(
             name, kind, bool(declared.kind), date_format=declared.date_format, unit=unit
         )
@@ -79,9 +86,31 @@ def type_column(
 
         if not np.isfinite(values).any():
             return "no values" if np.isnan(values).all() else "only infinities"
-        if kind == "numeric" and not declared.kind:
-            if inference.is_numeric_identifier(name, values):
-                return inference.IDENTIFIER
-            if not column.unit and are_compact_dates(cells, values):
-                return first_reading(replace(column, kind="datetime"), cells, dialect)
+        if declared.kind:
+            # SDV calls any text that repeats categorical.
+            is_key = not declared.is_option and _has_keys_for_labels(column)
+            return as_key if is_key else (column, values)
+        if kind == "numeric" and not column.unit and are_compact_dates(cells, values):
+            return first_reading(replace(column, kind="datetime"), cells, dialect)
+        if is_index or hints_at_key(name):
+            numbers = _numbers_of(column, values)
+            if len(numbers) and (may_be_index if is_index else may_be_keys)(numbers):
+                return as_key
     return column, values
+
+
+def _has_keys_for_labels(column: Column) -> bool:
+    labels = column.labels
+    return bool(labels and are_mostly_unguessable(pa.array(labels.names, pa.string())))
+
+
+def _numbers_of(column: Column, values: Array) -> Array:
+    """Return its plain numbers, or those in labels such as P0031, in ascending order. Else none."""
+    values = values[~np.isnan(values)]
+    if not (labels := column.labels):
+        return np.sort(values) if column.kind == "numeric" and not column.unit else values[:0]
+    parts = pc.extract_regex(pa.array(labels.names, pa.string()), NUMBERED)
+    if parts.null_count or len(parts.field("prefix").unique()) > 1:
+        return values[:0]
+    numbers = parts.field("number").cast(pa.float64()).to_numpy()
+    return np.sort(numbers[labels.codes.searchsorted(values)])

@@ -6,7 +6,7 @@ import pyarrow as pa
 from samedist.core.errors import InputError, counted, listed, quoted
 from samedist.core.names import Names
 from samedist.reading.columns.cells import is_text, plain, try_cast
-from samedist.reading.columns.inference import is_index_name
+from samedist.reading.columns.key_names import is_index_name
 from samedist.reading.original import Original
 from samedist.reading.tables.table import Table
 

@@ -12,6 +12,7 @@ from samedist.core.arrays import Array, DeviceArray, as_slice, ceil_div, on_gpu,
 from samedist.core.concurrency import ordered_map
 from samedist.core.errors import InputError, listed, quoted
 from samedist.core.memory import Budget
+from samedist.core.names import Names
 from samedist.model.column_list import GridFacts
 from samedist.model.grids import Grids, grids_of
 from samedist.model.record import Skipped
@@ -24,13 +25,14 @@ from samedist.model.sorted_columns import (
     value_counts,
 )
 from samedist.reading.columns.column import Column
-from samedist.reading.columns.inference import IDENTIFIER, LEAST_ISSUED, may_be_issued
-from samedist.reading.columns.metadata import Declaration
-from samedist.reading.entities import note_ambiguity, with_entity
-from samedist.reading.identifiers import REASONS, Identifier
+from samedist.reading.columns.key_numbers import LEAST_ISSUED, may_be_issued
+from samedist.reading.columns.metadata import Declaration, Declarations
+from samedist.reading.entities import note_ambiguity
+from samedist.reading.groupings import find_groupings
 from samedist.reading.kinds import declarations, type_column
 from samedist.reading.original import Original, described
 from samedist.reading.prepared import THREADED_VALUES, InMemory, OnDisk
+from samedist.reading.roles import with_roles
 from samedist.reading.tables.frames import table_of
 from samedist.reading.tables.gpu_arrays import Intake
 from samedist.reading.tables.sources import Source, real_source
@@ -103,7 +105,8 @@ def _on_gpu(
     typed = [Column(name, "numeric", False) for name in names]
     held = InMemory(grids), typed, described(typed, GridFacts.of(grids))
     original = Original(source.name, None, rows, names, False, stack.flat, *held)
-    note_ambiguity(original, settings)
+    groupings = find_groupings(original, None, Declarations(Names([]), {}), settings)
+    note_ambiguity(original, groupings, settings)
     return original
 
 
@@ -116,7 +119,7 @@ def _from_table(
     fits = table.rows * columns * KEPT_BYTES_PER_VALUE <= budget.working // 2
     # One allocation gets huge pages; faulting in small ones costs more than the sorts.
     storage = np.empty((2, columns, table.rows)) if fits else None
-    preparer = _Preparer(table, numbers, declared, settings, storage)
+    preparer = _Preparer(table, numbers, declared.by_position, settings, storage)
     # An array needs no reading, which holds the GIL, so its short columns are worth threads too.
     is_large = table.rows >= THREADED_ROWS or (
         numbers is not None and numbers.size >= THREADED_VALUES
@@ -150,42 +153,17 @@ def _from_table(
         messages=[*table.messages, *messages],
         skipped=skipped,
     )
-    original.identifiers = _identifiers(original, table, issued, settings)
-    original = with_entity(original, table, declared, settings)
-    if original.entity:
-        original.identifiers = _identifiers(original, table, issued, settings)
-        if len(original.columns) == 1:
-            raise _nothing_left(table, original.skipped)
+    original = with_roles(original, table, declared, issued, settings)
+    if original.entity and len(original.columns) == 1:
+        raise _nothing_left(table, original.skipped)
     if settings.within:
         original.subgroups = find_subgroups(original, table, settings)
-    by_option = {table.names[position].strip() for position in declared} | {""}
-    identifiers = (skip.name for skip in original.skipped if skip.reason == IDENTIFIER)
-    if guessed := [quoted(name) for name in identifiers if name not in by_option]:
-        what = "identifiers" if len(guessed) > 1 else "an identifier"
-        original.messages.append(
-            f"Skipped {listed(guessed, 40)}, taken for {what}. "
-            "To compare such a column, name it with --numeric, --datetime or --categorical."
-        )
     return original
 
 
 def _nothing_left(table: Table, skipped: list[Skipped]) -> InputError:
     reasons = listed(f"{quoted(skip.name)} ({skip.reason})" for skip in skipped)
     return InputError(f"{table.label} has no column left to compare. Skipped: {reasons}.")
-
-
-def _identifiers(
-    original: Original, table: Table, issued: list[str], settings: Settings
-) -> list[Identifier]:
-    """Read the columns that name people.
-
-    A single column of values is a sample, and names nobody.
-    """
-    names = {*issued, *(skip.name for skip in original.skipped if skip.reason in REASONS)}
-    positions = [j for j, name in enumerate(table.names) if name.strip() in names]
-    entities = original.entity.entities if original.entity else None
-    found = (Identifier.of(table, j, settings.missing, entities) for j in positions)
-    return list(filter(None, found)) if len(table.names) > 1 else []
 
 
 class _Group(NamedTuple):
@@ -240,7 +218,6 @@ class _Preparer:
             column.name
             for k in np.flatnonzero(grids.traits.extremes[:, 1] >= LEAST_ISSUED).tolist()
             if (column := kept[chosen[k]].column).kind == "numeric"
-            and not column.declared
             and may_be_issued(columns.column(k))
         ]
         return _Group(outcomes, grids, issued)

@@ -17,7 +17,7 @@ from samedist.model.findings import Finding
 from samedist.model.settings import Settings
 from samedist.reading.cases import Cases
 from samedist.reading.columns.cells import Dialect
-from samedist.reading.columns.inference import is_index_name
+from samedist.reading.columns.key_names import is_index_name
 from samedist.reading.columns.units import PERCENT
 from samedist.reading.groups import split_groups
 from samedist.reading.identifiers import Identifier, SharedValues, entities_of, keys_of

@@ -21,7 +21,7 @@ from samedist.reading.tables.table import Table, take
 
 # A subgroup with fewer of the original's rows, or entities, is pooled and not named.
 FEWEST_NAMED = 20
-POOL, EMPTY = "(pooled)", "(missing)"
+POOL, EMPTY, UNNAMED = "(pooled)", "(missing)", "(not named)"
 _MIDNIGHT = re.compile(r" 00:00:00(\.0+)?$")
 
 
@@ -110,7 +110,8 @@ def _names(
     for column, cells in zip((original.columns[j] for j in columns), values, strict=True):
         if labels := column.labels:
             places = labels.codes.searchsorted(cells[rows]).clip(max=len(labels.names) - 1)
-            texts: list[str | None] = list(map(labels.names.__getitem__, places.tolist()))
+            shown = zip(places.tolist(), labels.may_name(cells[rows]), strict=True)
+            texts: list[str | None] = [labels.names[k] if may else UNNAMED for k, may in shown]
         else:
             position = Names(table.names).find(column.name)
             stored = to_arrow(cells) if position is None else table.column(position)

@@ -112,6 +112,7 @@ def _terms(original: Original, frame: Frame, j: int) -> list[Term]:
         return [number, empty] if is_common(empty) else [number]
     codes, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
     commonest = codes[np.argsort(-counts, kind="stable")][: int(1 / COMMON_SHARE)]
+    commonest = commonest[column.labels.may_name(commonest)]
     names = (column.labels.names[k] for k in column.labels.codes.searchsorted(commonest))
     flags = (
         Term(f"{column.name} = {n}", j, np.array([c]))

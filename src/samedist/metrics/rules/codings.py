@@ -62,13 +62,14 @@ class LabelCoding(Coding):
         common = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= FEWEST_ROWS)]
         self._common, self.unjudged = labels[common], len(common)
         codes = np.append(np.argsort(common), [len(common), len(common) + 1])
+        is_named = (counts[common] >= column.fewest_named) & self._labels.may_name(self._common)
         super().__init__(
             column,
             cell(column.place).lookup(
                 np.sort(self._common), codes.astype(np.min_scalar_type(len(codes)))
             ),
             np.zeros(len(codes), bool),
-            np.append(counts[common] >= column.fewest_named, [False, True]),
+            np.append(is_named, [False, True]),
         )
 
     def _values(self, first: int, last: int) -> str:

@@ -11,8 +11,8 @@ from samedist.reading.columns.cells import matches
 MANY_ROWS, MOSTLY_DISTINCT = 50, 0.8
 # With fewer distinct values, a column's shape tells nothing.
 SEVERAL = 20
-LEAST_ISSUED = 1e8
 
+NUMBERED = r"^(?P<prefix>\D{0,12})(?P<number>\d{1,18})$"
 _ADDRESS = r"[^@\s]+@[^@\s]+\.[^@\s]+"
 _UUID = r"(urn:uuid:)?\{?[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}\}?"
 _TOKEN = r"[\w+/=-]{8,128}"

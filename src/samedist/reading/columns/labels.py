@@ -7,7 +7,7 @@ between its neighbours', which is the same in every table.
 import shlex
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -84,6 +84,7 @@ class Labels:
     has_words: bool  # so NA and None are labels too
     has_empty: bool
     aliases: dict[Key, Key]  # other spellings in the original, and the label that each is
+    private: tuple[float, ...] = ()  # the codes of those that too few people have
 
     @classmethod
     def of(cls, cells: Cells) -> "Labels":
@@ -132,6 +133,13 @@ class Labels:
     @cached_property
     def _lookalikes(self) -> set[Key]:
         return {key for keys in self._by_loose_spelling.values() if len(keys) > 1 for key in keys}
+
+    def may_name(self, codes: Array) -> Array:
+        """Mark the codes whose labels a result may show, if they have enough rows too."""
+        return ~np.isin(codes, self.private)
+
+    def hiding(self, codes: Array) -> "Labels":
+        return replace(self, private=(*self.private, *codes.tolist()))
 
     def encode(self, cells: Cells) -> Array:
         keys = list(map(self._as_original, cells.keys))

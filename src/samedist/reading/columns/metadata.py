@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from samedist.core.errors import InputError, listed, quoted
 from samedist.core.names import Names
@@ -21,6 +21,7 @@ _KINDS: dict[str, Kind] = {
 
 # The reason for skipping the column that names whom each row belongs to.
 ENTITY = "entity"
+IDENTIFIER: Final = "identifier"
 
 
 class Declaration(NamedTuple):
@@ -30,6 +31,19 @@ class Declaration(NamedTuple):
     skip: str | None = None
     date_format: str | None = None
     orders_rows: bool = False  # within an entity
+    is_personal: bool = False  # so it is tested as a key too, and its labels are never named
+    is_option: bool = False  # the kind is the user's own word, which no guess overrules
+
+
+class Declarations(NamedTuple):
+    """What the options and the metadata say of a table's columns."""
+
+    names: Names
+    by_position: dict[int, Declaration]
+
+    def of(self, name: str) -> Declaration:
+        position = self.names.find(name) if self.by_position else None
+        return Declaration() if position is None else self.by_position.get(position, Declaration())
 
 
 def read_metadata(
@@ -93,5 +107,5 @@ def _declared(entry: Mapping[str, Any]) -> Declaration:
         date_format = strptime_format(date_format) if isinstance(date_format, str) else None
         return Declaration(_KINDS[sdtype], date_format=date_format)
     if sdtype == "id":
-        return Declaration(skip="identifier")
-    return Declaration(skip="personal data") if entry.get("pii", True) else Declaration()
+        return Declaration(skip=IDENTIFIER)
+    return Declaration(is_personal=bool(entry.get("pii", True)))

@@ -1,0 +1,103 @@
+"""Settles the roles that take the whole table to see: keys to test, the entity, private labels."""
+
+import shlex
+from dataclasses import replace
+
+import pyarrow as pa
+
+from samedist.core.errors import listed, quoted
+from samedist.model.settings import Settings
+from samedist.reading.columns.key_names import hints_at_key
+from samedist.reading.columns.key_numbers import are_whole, may_name_groups
+from samedist.reading.columns.keys import MOSTLY_DISTINCT, SEVERAL, are_unguessable
+from samedist.reading.columns.metadata import IDENTIFIER, Declarations
+from samedist.reading.entities import entity_name, note_ambiguity, with_entity
+from samedist.reading.groupings import find_groupings
+from samedist.reading.identifiers import REASONS, Identifier
+from samedist.reading.original import Original
+from samedist.reading.private_labels import hide_private_labels
+from samedist.reading.tables.table import Table
+
+
+def with_roles(
+    original: Original, table: Table, declared: Declarations, issued: list[str], settings: Settings
+) -> Original:
+    """Finish an original whose columns were each read alone.
+
+    `issued` names the compared columns whose numbers look like those issued to people.
+    """
+    doubtful = _named_as_keys(original, declared)
+    compared_keys = {*issued, *doubtful, *_holding_keys(original, declared)}
+    compared_keys = {name for name in compared_keys if not declared.of(name).is_option}
+    original.identifiers = _identifiers(original, table, compared_keys, settings)
+
+    groupings = find_groupings(original, table, declared, settings)
+    entity = entity_name(original, groupings, settings)
+    hide_private_labels(original, groupings, entity, settings)
+    if entity is not None:
+        original = with_entity(original, table, entity, declared, settings)
+        original.identifiers = _identifiers(original, table, compared_keys, settings)
+    else:
+        note_ambiguity(original, groupings, settings)
+        original.identifiers = [_counted_once(original, known) for known in original.identifiers]
+        original.messages += map(_compared_note, () if original.ambiguity else doubtful)
+    _note_skipped(original, declared)
+    return original
+
+
+def _named_as_keys(original: Original, declared: Declarations) -> list[str]:
+    """Return the compared columns that are named as keys, and whose values could be."""
+    found = []
+    for j, column in enumerate(original.columns):
+        if column.kind != "datetime" and hints_at_key(column.name):
+            values = (grid := original.prepared[j][0]).distinct[0]
+            is_distinct = len(values) > MOSTLY_DISTINCT * grid.count and are_whole(values)
+            could_be = is_distinct or column.labels or may_name_groups(values)
+            if could_be and len(values) >= SEVERAL and not declared.of(column.name).is_option:
+                found.append(column.name)
+    return found
+
+
+def _holding_keys(original: Original, declared: Declarations) -> list[str]:
+    """Return the compared columns of personal data, and those with a key among their labels."""
+    return [
+        column.name
+        for column in original.columns
+        if declared.of(column.name).is_personal
+        or (column.labels and are_unguessable(pa.array(column.labels.names, pa.string())).any())
+    ]
+
+
+def _identifiers(
+    original: Original, table: Table, compared_keys: set[str], settings: Settings
+) -> list[Identifier]:
+    """Read the columns that are tested as keys. A lone column is a sample, and names nobody."""
+    names = compared_keys | {skip.name for skip in original.skipped if skip.reason in REASONS}
+    positions = [j for j, name in enumerate(table.names) if name.strip() in names]
+    entities = original.entity.entities if original.entity else None
+    found = (Identifier.of(table, j, settings.missing, entities) for j in positions)
+    return list(filter(None, found)) if len(table.names) > 1 else []
+
+
+def _counted_once(original: Original, known: Identifier) -> Identifier:
+    """Take each value of a skipped key that repeats for one person, however unalike its rows."""
+    is_skipped = known.name not in original.described.names
+    repeats = 2 * len(known.values) <= known.counts.sum()
+    return replace(known, is_personal=True) if is_skipped and repeats else known
+
+
+def _compared_note(name: str) -> str:
+    return (
+        f"Compared {quoted(name)} like any other column, as its values do not show that it names "
+        f"people. If it does, give --entity {shlex.quote(name)}."
+    )
+
+
+def _note_skipped(original: Original, declared: Declarations) -> None:
+    names = (skip.name for skip in original.skipped if skip.reason == IDENTIFIER)
+    if guessed := [quoted(name) for name in names if name and not declared.of(name).skip]:
+        what = "identifiers" if len(guessed) > 1 else "an identifier"
+        original.messages.append(
+            f"Skipped {listed(guessed, 40)}, taken for {what}. "
+            "To compare such a column, name it with --numeric, --datetime or --categorical."
+        )
