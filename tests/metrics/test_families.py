@@ -38,7 +38,7 @@ def family(request):
 def grouped(table, is_alike):
     """With four rows to a person: of like values, or as they come."""
     rows = np.argsort(np.argsort(table["wild"])) if is_alike else np.arange(len(table["wild"]))
-    return table | {"person_id": (rows // 4).tolist()}
+    return table | {"person_id": (rows // 4 * 37 % 107).tolist()}
 
 
 @pytest.fixture

@@ -21,11 +21,6 @@ class Entities:
     def __len__(self) -> int:
         return len(self.sizes)
 
-    @cached_property
-    def usual_size(self) -> float:
-        """The size of the median row's entity."""
-        return float(np.median(self.sizes[self.of_row]))
-
     @property
     def fewest_rows(self) -> int:
         """So many rows always hold enough entities to be shown."""

@@ -83,11 +83,6 @@ class Original:
         """A result shows no smaller count of its rows."""
         return self.entity.entities.fewest_rows if self.entity else FEWEST_ROWS
 
-    @property
-    def rows_an_entity(self) -> float:
-        """How many of its rows count as one, as evidence about whole rows."""
-        return self.entity.entities.usual_size if self.entity else 1.0
-
     def panel(
         self, span: range, is_float32: tuple[bool, ...] | None = None, with_plot_edges: bool = False
     ) -> Panel:
