@@ -20,6 +20,7 @@ from samedist.reading.columns.key_numbers import are_whole, may_name_groups
 from samedist.reading.columns.keys import MANY_ROWS, MOSTLY_DISTINCT, SEVERAL
 from samedist.reading.columns.metadata import IDENTIFIER, Declarations
 from samedist.reading.identifiers import ranks_of
+from samedist.reading.kinds import IGNORED
 from samedist.reading.likeness import Groups, Likeness, Probes, likenesses
 from samedist.reading.original import Original
 from samedist.reading.tables.table import Table
@@ -176,7 +177,7 @@ def _skipped(
             is_key = known.is_personal or hints_at_key(name) or declared.of(name).skip == IDENTIFIER
             found.append(source(name, is_key, True))
     if original.described.are("categorical").any():
-        ignored = [name for name in skipped if skipped[name] == "ignored"]
+        ignored = [name for name in skipped if skipped[name] == IGNORED]
         ignored.sort(key=lambda name: not hints_at_people(name))
         found += [source(name, False, hints_at_people(name)) for name in ignored[:_MOST_PROBED]]
     return found

@@ -29,6 +29,9 @@ from samedist.reading.columns.metadata import (
 from samedist.reading.columns.units import DURATION
 from samedist.reading.tables.table import Table
 
+# Reasons to skip a column.
+IGNORED, NO_VALUES, ONLY_INFINITIES = "ignored", "no values", "only infinities"
+
 
 def declarations(table: Table, name: str, settings: Settings) -> tuple[Declarations, list[str]]:
     names = Names(table.names)
@@ -56,7 +59,7 @@ def declarations(table: Table, name: str, settings: Settings) -> tuple[Declarati
                 raise InputError(f"Column {quoted(column)} is given to both {both}.")
             earlier = declared.get(position, Declaration())
             declared[position] = earlier._replace(
-                kind=kind, skip=None if kind else "ignored", is_option=True
+                kind=kind, skip=None if kind else IGNORED, is_option=True
             )
     return Declarations(names, declared), messages
 
@@ -85,7 +88,7 @@ def type_column(
         column, values = first_reading(column, cells, dialect)
 
         if not np.isfinite(values).any():
-            return "no values" if np.isnan(values).all() else "only infinities"
+            return NO_VALUES if np.isnan(values).all() else ONLY_INFINITIES
         if declared.kind:
             # SDV calls any text that repeats categorical.
             is_key = not declared.is_option and _has_keys_for_labels(column)

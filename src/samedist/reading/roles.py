@@ -40,7 +40,8 @@ def with_roles(
     else:
         note_ambiguity(original, groupings, settings)
         original.identifiers = [_counted_once(original, known) for known in original.identifiers]
-        original.messages += map(_compared_note, () if original.ambiguity else doubtful)
+        if not original.ambiguity:
+            original.messages += [_compared_note(n) for n in doubtful if not declared.of(n).kind]
     _note_skipped(original, declared)
     return original
 

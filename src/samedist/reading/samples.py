@@ -1,6 +1,5 @@
 """Reads sources as the original's kinds, ready to be scored."""
 
-import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -26,6 +25,7 @@ from samedist.reading.original import Original
 from samedist.reading.tables.frames import table_of
 from samedist.reading.tables.sources import Source, as_candidates
 from samedist.reading.tables.table import Stack, Table, check_shape
+from samedist.reading.unchecked import filled_but_not_read, lacked_by_original, never_read
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ class Sample:
     unchecked: tuple[str, ...] = ()  # its other columns that the original lacks
     entities: Entities | None = None  # if the original has them
     own_identifiers: list[Identifier] = field(default_factory=list)  # if it is the holdout
-    of_storage: tuple[Finding, ...] = ()  # what else its file or folder holds, unchecked
+    of_storage: tuple[Finding, ...] = ()  # what else it holds that nothing checks
     lengths: Array | None = None  # [candidate, column], where its columns have rows of their own
     cases: Cases | None = None  # in `paired`
 
@@ -59,7 +59,7 @@ class Sample:
     @property
     def findings(self) -> list[Finding]:
         """What reading found. Ask once all its columns have been read."""
-        return [*self.of_storage, *map(_unchecked, self.unchecked), *self.garbled.values()]
+        return [*self.of_storage, *map(lacked_by_original, self.unchecked), *self.garbled.values()]
 
     def block(self, span: range) -> Block:
         return self.content.columns(span) if isinstance(self.content, Block) else self.content(span)
@@ -166,6 +166,8 @@ class Reader:
         dtype = stack.values.dtype
         if dtype.kind not in "fiub" or self._identifiers or self.original.entity:
             return False
+        if self._fills_unread_column(stack):
+            return False
         for column in self.original.columns:
             if column.origin:
                 return False
@@ -178,6 +180,16 @@ class Reader:
                 if not labels.codes_are_values or (dtype.char in "ef" and not exact.all()):
                     return False
         return dtype.kind != "f" or dtype.char in "ef" or not self._has_noisy_labels(stack, label)
+
+    def _fills_unread_column(self, stack: Stack) -> bool:
+        """Tell whether a candidate has numbers where the original has none to compare."""
+        for skip in never_read(self.original):
+            position = Names(stack.names or self.original.names).find(skip.name)
+            if position is not None and position < stack.values.shape[2]:
+                values = stack.values[:, :, position : position + 1]
+                if np.isfinite(self.download(values) if on_gpu(values) else values).any():
+                    return True
+        return False
 
     def _has_noisy_labels(self, stack: Stack, label: str) -> bool:
         """Tell whether labels differ by noise: a backend would not take 0.1 + 0.2 for 0.3."""
@@ -234,9 +246,14 @@ class Reader:
         except InputError as error:
             return Unreadable(name, position, str(error))
         unchecked = tuple(name for name in unchecked if name not in counters)
-        of_storage = () if is_real else table.findings
+        of_storage = () if is_real else (*table.findings, *self._unread(table))
         found = (identifiers, garbled, ignored, unchecked, entities, own, of_storage)
         return Sample([name], position, table.rows, absent, messages, content, *found)
+
+    def _unread(self, table: Table) -> Iterator[Finding]:
+        for skip in never_read(self.original):
+            position = self._position(table, skip.name)
+            yield from filled_but_not_read(skip, table, position, self.settings)
 
     def _sorted_out(self, extra: list[str]) -> tuple[frozenset[str], tuple[str, ...]]:
         """Of the columns that the original lacks, return those ignored, and the others' names."""
@@ -286,14 +303,6 @@ def _of_cases(source: Source, cases: Cases) -> Sample:
 
 def _left_out(name: str) -> str:
     return f"Left out column {quoted(name.strip())}, which the original lacks."
-
-
-def _unchecked(name: str) -> Finding:
-    text = (
-        f"It has a column {quoted(name.strip())} that the original lacks, so nothing has checked "
-        f"it. Remove it or, if it is safe to release, give --ignore {shlex.quote(name.strip())}."
-    )
-    return Finding("unchecked_column", None, text, (name.strip(),), fails=True)
 
 
 def _absent(picked: list[int]) -> list[int]:
