@@ -10,23 +10,24 @@ __global__ void __launch_bounds__(256, 2)
                    i64 secret_count, const u32* __restrict__ least_gaps, u64* best) {
   const TeamGaps* table = team_table(tables, parts, columns, is_shared);
   first += blockIdx.x / parts * TEAM;
-  u32 least[TEAM], sums[TEAM];
+  u32 reach[TEAM], sums[TEAM];
 #pragma unroll
-  for (int member = 0; member < TEAM; ++member) least[member] = least_gaps[lesser<i64>(first + member, queries - 1)];
-  for (i64 row = blockIdx.x % parts * blockDim.x + threadIdx.x; row < rows; row += parts * blockDim.x) {
-    sum_gaps(table, levels + row, rows, columns, sums);
-    bool is_near = false;
+  for (int member = 0; member < TEAM; ++member)
+    reach[member] = first + member < queries ? least_gaps[first + member] + LARGEST_GAP + 1 : 0;
+  const i64 start = blockIdx.x % parts * blockDim.x + threadIdx.x - lane_index();
+  for (i64 step = start; step < rows; step += parts * blockDim.x) {
+    sum_gaps(table, levels + lesser(step + lane_index(), rows - 1), rows, columns, sums);
 #pragma unroll
-    for (int member = 0; member < TEAM; ++member) is_near |= sums[member] <= least[member] + LARGEST_GAP;
-    if (!is_near) continue;
+    for (int member = 0; member < TEAM; ++member) {
+      // The warp turns to each near row, with a lane for each secret.
+      u32 near = __ballot_sync(FULL_WARP, sums[member] < reach[member] && step + lane_index() < rows);
+      for (; near; near &= near - 1) {
+        const u32 row = step + __ffs(near) - 1, sum = __shfl_sync(FULL_WARP, sums[member], __ffs(near) - 1);
 #pragma unroll 1
-    for (i64 k = 0; k < secret_count; ++k) {
-      const TeamGaps gaps = table[secrets[k] * CODES + levels[secrets[k] * rows + row]];
-#pragma unroll
-      for (int member = 0; member < TEAM; ++member) {
-        const u32 gap = sums[member] - (gaps.words[member / 4] >> member % 4 * 8 & 255);
-        if (gap <= least[member] && first + member < queries)
-          atomicMin(best + k * queries + first + member, (u64)gap << 32 | row);
+        for (i64 k = lane_index(); k < secret_count; k += WARP) {
+          const u32 gap = sum - ((const u8*)(table + secrets[k] * CODES + levels[secrets[k] * rows + row]))[member];
+          if (gap + LARGEST_GAP < reach[member]) atomicMin(best + k * queries + first + member, (u64)gap << 32 | row);
+        }
       }
     }
   }

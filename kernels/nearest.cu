@@ -59,20 +59,21 @@ __device__ inline void sum_gaps(const TeamGaps* table, const u8* levels, i64 pit
   }
 }
 
-// Puts a row in a sorted list, in place of its own group's entry or else of the last.
-// Returns the gap that a further row must beat.
+// Puts a row in a sorted list, in place of its own group's entry or else of the last. A lane keeps
+// each entry. Returns the gap that a further row must beat.
 __device__ inline u32 join_list(u64* list, int neighbours, u64 key, u32 start, u32 end) {
-  int k = 0;
-  while (k < neighbours - 1 && list[k] != NO_NEIGHBOUR && (u32)list[k] - start >= end - start) ++k;
-  if (key < list[k]) {
-    for (; k && list[k - 1] > key; --k) list[k] = list[k - 1];
-    list[k] = key;
-  }
-  return list[neighbours - 1] >> 32;
+  const int lane = lane_index();
+  u64 entry = lane < neighbours ? list[lane] : NO_NEIGHBOUR;
+  const u32 of_group = __ballot_sync(FULL_WARP, entry != NO_NEIGHBOUR && (u32)entry - start < end - start);
+  const u64 previous = __shfl_up_sync(FULL_WARP, entry, 1);
+  if (lane < (of_group ? __ffs(of_group) : neighbours) && key < entry)
+    list[lane] = entry = lane && key < previous ? previous : key;
+  return __shfl_sync(FULL_WARP, (u32)(entry >> 32), neighbours - 1);
 }
 
-// best[query, neighbour] is a gap over its place, and starts as NO_NEIGHBOUR. Without `is_grouped`,
-// each row is a group. A warp takes whole groups in order, so of equal gaps the earlier row stays.
+// best[query, neighbour] is a gap over its place, and starts as NO_NEIGHBOUR. There are at most 32
+// neighbours. Without `is_grouped`, each row is a group. A warp takes whole groups in order, so of
+// equal gaps the earlier row stays.
 __global__ void __launch_bounds__(256, 3)
     search_rows(const TeamGaps* __restrict__ tables, i64 first, i64 parts, i64 is_shared, i64 queries,
                 const u8* __restrict__ levels, i64 columns, i64 rows, const u32* __restrict__ starts,
@@ -111,8 +112,7 @@ __global__ void __launch_bounds__(256, 3)
         const u32 its_group = __shfl_sync(FULL_WARP, group, winner % WARP);
         const u64 key = (u64)(winner / WARP) << 32 | step + winner % WARP;
         u64* list = lists + member * neighbours;
-        if (!lane) reach[member] = join_list(list, neighbours, key, start_of(its_group), start_of(its_group + 1));
-        reach[member] = __shfl_sync(FULL_WARP, reach[member], 0);
+        reach[member] = join_list(list, neighbours, key, start_of(its_group), start_of(its_group + 1));
         if (group == its_group) gap = FAR;
       }
     }

@@ -27,8 +27,8 @@ NO_ROW = 2**32 - 1
 TEAM = 16
 # The gaps that one launch tabulates.
 TABLE_BYTES = 1 << 28
-# Few teams split the searched rows, until there are blocks enough to fill the largest GPU.
-SEARCH_BLOCKS = 768
+# Few teams split the searched rows, until there are as many blocks as an H100 runs at once.
+SEARCH_BLOCKS = 3 * 132
 
 
 @dataclass(frozen=True)
@@ -157,7 +157,7 @@ def search(
         gpu.per_thread(
             "tabulate_gaps", size, queries, total, some.start, columns, gaps, size, tables
         )
-        parts = max(1, min(ceil_div(SEARCH_BLOCKS, teams), rows // tuning.searched_rows))
+        parts = max(1, min(SEARCH_BLOCKS // teams, rows // tuning.searched_rows))
         shape = (teams * parts, tuning.threads, shared + is_shared * table_bytes)
         gpu.device.launch(kernel, *shape, tables, some.start, parts, is_shared, *arguments)
 
