@@ -118,10 +118,20 @@ def _leaves(codes, flags, drawn, leaf, pruning):
             nodes.append((ours[side(codes[ours, j], cut)], theirs[side(drawn[theirs, j], cut)]))
 
 
+def _passive(codes, target, drawn, leaf):
+    """Return the groups of the first column with few values that determines the target, if any."""
+    for ours, theirs in zip(codes.T, drawn.T, strict=False):
+        count = ours.max() + 1
+        if count * leaf <= len(ours) and len(np.unique(target * count + ours)) == count:
+            return [(np.flatnonzero(ours == k), np.flatnonzero(theirs == k)) for k in range(count)]
+    return None
+
+
 def from_trees(random, table, leaf, pruning=0):
     """Draw each column from the real values in a tree's leaf, given the columns before it.
 
-    A split must gain `pruning` times what one at random would.
+    A split must gain `pruning` times what one at random would. A column that an earlier one
+    determines is looked up, as a label of under `leaf` rows could have no leaf of its own.
     """
     codes = np.column_stack([np.unique(v, return_inverse=True)[1] for v in table.values()])
     drawn, made = np.empty_like(codes), {}
@@ -132,7 +142,8 @@ def from_trees(random, table, leaf, pruning=0):
         else:
             flags = codes[:, j, None] > np.unique(np.sort(codes[:, j])[:: 1 + len(codes) // 16])
         donors = np.empty(len(codes), int)
-        for ours, theirs in _leaves(codes[:, :j], flags, drawn, leaf, pruning):
+        groups = _passive(codes[:, :j], codes[:, j], drawn, leaf)
+        for ours, theirs in groups or _leaves(codes[:, :j], flags, drawn, leaf, pruning):
             donors[theirs] = random.choice(ours, len(theirs))
         drawn[:, j], made[name] = codes[donors, j], values[donors]
     return made

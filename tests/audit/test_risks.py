@@ -15,8 +15,9 @@ from devtools.audit_cases import (
     copying,
     drawn_from,
     innocent_trial,
+    size_of,
 )
-from devtools.copy_cases import people, rows_of, together
+from devtools.copy_cases import addresses, people, rows_of, together
 from devtools.panels import visits
 from tests.helpers import assert_close, comparable
 
@@ -156,6 +157,22 @@ def test_a_bad_holdout_is_said_to_be_so_and_passes_nothing(make, cause, tables):
     assert all(np.isnan(result[name][0]) for name in RISKS) and cause in result.messages[0]
     assert failing(result, max=1).count(cause) == len(RISKS)
     assert "could not be judged" in result._repr_html_()
+
+
+@pytest.mark.parametrize("leaked", ["rows", "keys"])
+def test_a_candidate_with_the_holdouts_people_is_not_measured(leaked, tables, random):
+    real, holdout, fresh = (t | {"email": addresses(random, size_of(t), 1)} for t in tables)
+    mixed = together(rows_of(holdout, slice(40)), rows_of(fresh, slice(40, None)))
+    mixed = (
+        mixed | {"email": fresh["email"]} if leaked == "rows" else fresh | {"email": mixed["email"]}
+    )
+    metrics = "membership,detection,utility"
+    candidates = {"mixed": mixed, "fresh": fresh}
+    result = audited(real, candidates, holdout, metrics=metrics, target="plan", attacks=100)
+    for name in (*RISKS, "detection", "utility"):
+        assert np.isnan(result[name]).tolist() == [True, False]
+    told = failing(result, max=ONLY_RISKS)
+    assert "its risks cannot be measured" in told and "\nfresh:" not in told
 
 
 def test_a_holdout_of_another_population_or_with_fewer_columns_is_told(tables):

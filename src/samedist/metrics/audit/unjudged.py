@@ -1,6 +1,7 @@
 """When the real tables cannot bear an audit, and the outcome that says so."""
 
 from samedist.core.limits import FEWEST_ATTACKED
+from samedist.metrics.copies.wording import HOLDOUT_COPIES
 from samedist.metrics.family import Batch, Outcome
 from samedist.metrics.workspace import Workspace
 from samedist.model.findings import UNJUDGED, Finding
@@ -38,12 +39,11 @@ def unjudged(batch: Batch, why: Finding) -> Outcome:
 def tainted(batch: Batch) -> dict[int, list[Finding]]:
     """Return the candidates that hold the holdout's rows or keys, each with the finding on that."""
     text = (
-        "It holds rows or keys of the holdout, so the generator saw people who were to be unseen. "
-        "Its risks cannot be measured, nor anything else that is judged by the holdout. Fit the "
-        "generator to the original alone."
+        "It holds rows or keys of the holdout, so its risks cannot be measured against that. "
+        "Fit the generator to the original alone."
     )
     return {
         i: [Finding(UNJUDGED, None, text)]
         for i, findings in batch.findings.items()
-        if any(finding.kind == "holdout_copies" for finding in findings)
+        if any(finding.kind == HOLDOUT_COPIES for finding in findings)
     }
