@@ -101,6 +101,13 @@ def test_a_name_tips_numbers_that_are_spread_as_keys_are(make, random):
     assert not samedist.Reference(table | {"amount": values}).skipped
 
 
+@pytest.mark.parametrize("shape", ["minutes", "steps", "visits"])
+def test_reusing_a_measurements_values_copies_no_key(shape, random):
+    values = MEASUREMENTS[shape](random, 900)
+    tables = (filler(random, 900) | {"user_id": random.permutation(values)} for _ in range(2))
+    assert passed(*tables) == [1]
+
+
 def test_a_key_of_an_odd_shape_is_compared_and_tested_too(random):
     def table(ids):
         return filler(random, 900) | {"case_id": ids}
@@ -213,6 +220,31 @@ def test_placeholders_and_short_codes_are_no_leaks(random):
         return filler(random, 600) | {"mail": mail, "code": codes}
 
     assert passed(table(), table()) == [1]
+
+
+@pytest.mark.parametrize("kind", ["uuid", "address"])
+def test_a_real_key_is_found_in_another_column_and_among_words(kind, random, folder):
+    keys = np.array([*map(KEYS[kind], uuids(random, 1200))]).reshape(2, 2, 300)
+
+    def table(own, told, first_note=None):
+        notes = [f"Wrote to help@, then to <{key}>.\nNo reply." for key in told[1:]]
+        return filler(random, 300) | {"key": own, "note": [first_note, *notes]}
+
+    candidates = [
+        table(*keys[1]),
+        table(*keys[1], f"{keys[1, 0, 0]} or {keys[0, 0, 7].upper()}."),
+        table(np.append(keys[0, 1, 9], keys[1, 0, 1:]), keys[1, 1]),
+    ]
+    assert passed(table(*keys[0]), *candidates, save_copies="c.parquet") == [1, 0, 0]
+    listed = pq.read_table("c.parquet").to_pydict()
+    assert (listed["row"], listed["original_row"]) == ([0, 0], [7, 9])
+
+
+def test_an_index_of_keys_is_tested(random):
+    pd = pytest.importorskip("pandas")
+    keys = pd.Index(uuids(random, 400), name="ref")
+    tables = (pd.DataFrame(filler(random, 200), keys[k : k + 200]) for k in (0, 200, 199))
+    assert passed(*tables) == [1, 0]
 
 
 def test_a_real_address_among_labels_is_a_leak(random):

@@ -17,7 +17,7 @@ from samedist.model.settings import Settings
 from samedist.reading.columns.column import Column
 from samedist.reading.columns.key_names import hints_at_key, hints_at_people
 from samedist.reading.columns.key_numbers import are_whole, may_name_groups
-from samedist.reading.columns.keys import MANY_ROWS, MOSTLY_DISTINCT, SEVERAL
+from samedist.reading.columns.keys import MANY_ROWS, MOSTLY_DISTINCT, REPEATING, SEVERAL
 from samedist.reading.columns.metadata import IDENTIFIER, Declarations
 from samedist.reading.identifiers import ranks_of
 from samedist.reading.kinds import IGNORED
@@ -31,8 +31,6 @@ _MOST_PROBED = 16
 _ROWS_OF_A_KEY, _ROWS_OF_OTHERS = 1 << 15, 1 << 11
 # Strengths of likeness: the least that counts, and that of a column which hardly changes.
 _ALIKE, _NEARLY_CONSTANT = 0.05, 0.6
-# With no more distinct than this, a column repeats enough to name entities.
-_REPEATING = 0.9
 
 
 class _Source(NamedTuple):
@@ -65,7 +63,7 @@ class Grouping:
 
     @property
     def repeats(self) -> bool:
-        return bool(self.count <= _REPEATING * self.counts.sum())
+        return bool(self.count <= REPEATING * self.counts.sum())
 
     @property
     def is_spread(self) -> bool:

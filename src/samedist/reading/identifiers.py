@@ -1,6 +1,6 @@
 """Columns that name people, and whose real values must not turn up in a candidate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from samedist.core.arrays import Array
 from samedist.model.entities import Entities
 from samedist.reading.columns.cells import Dialect, Distinct, is_comparable, is_instant, plain, tidy
 from samedist.reading.columns.column import naming, require_comparable
-from samedist.reading.columns.keys import NUMBERED, are_unguessable
+from samedist.reading.columns.keys import NUMBERED, are_unguessable, keys_within
 from samedist.reading.columns.metadata import ENTITY, IDENTIFIER
 from samedist.reading.tables.table import Table
 
@@ -22,12 +22,32 @@ _NEIGHBOURS = (-3, -2, -1, 1, 2, 3)
 _LARGEST_STEP = 1000
 
 
+class Secrets(NamedTuple):
+    """Values that chance could not give, without what a disguise changes."""
+
+    values: pa.Array
+    rows: Array  # one that holds each
+
+    @classmethod
+    def joined(cls, parts: list["Secrets"]) -> "Secrets":
+        values, rows = zip(*parts, strict=True)
+        return cls(pa.concat_arrays(values), np.concatenate(rows))
+
+    def row_of(self, values: pa.Array) -> Array:
+        """Return a row that holds each value, or -1."""
+        if not len(self.rows) or not len(values):
+            return np.full(len(values), -1)
+        places = pc.index_in(values, value_set=self.values).fill_null(-1).to_numpy()
+        return np.append(self.rows, -1)[places]
+
+
 class Keys(NamedTuple):
     """One table's column of identifiers. Arrays are by distinct value, but for `of_row`."""
 
     values: pa.Array  # without what a disguise changes
     counts: Array  # of rows, or else of the entities that those belong to
     of_row: Array  # the place of its value, or their number if it is empty
+    in_texts: Secrets  # the addresses and UUIDs that stand among other words
 
 
 class SharedValues(NamedTuple):
@@ -36,7 +56,7 @@ class SharedValues(NamedTuple):
     keys: Keys  # the candidate's
     original_counts: Array  # 0 for a value that the real table lacks
     original_rows: Array  # the first there
-    is_leak: Array  # the value is real, and chance could not give it
+    is_leak: Array  # it is, or holds, one of the real table's secrets
     floor: float  # the share that numbers would match by chance
 
     @property
@@ -63,7 +83,7 @@ class Identifier:
     values: pa.Array
     counts: Array
     first_rows: Array
-    is_unguessable: Array  # as an e-mail address, a UUID or a long random token is
+    secrets: Secrets  # of this column or, once they are `pooled`, of the whole table
     numbering: _Numbering | None  # if all are integers, after one prefix
     is_personal: bool  # a value names one person, however often it stands
 
@@ -77,12 +97,13 @@ class Identifier:
         keys = _keys(text, entities)
         first_rows = np.unique(keys.of_row, return_index=True)[1][: len(keys.values)]
         is_unguessable = are_unguessable(text.take(first_rows).combine_chunks())
+        whole = Secrets(keys.values.filter(is_unguessable), first_rows[is_unguessable])
         return cls(
             table.names[position].strip(),
             keys.values,
             keys.counts,
             first_rows,
-            is_unguessable,
+            Secrets.joined([whole, keys.in_texts]),
             _numbering(keys.values),
             bool(2 * is_unguessable.sum() > len(is_unguessable)),
         )
@@ -96,8 +117,18 @@ class Identifier:
             beside = np.mean([np.isin(numbers + k * step, ascending) for k in _NEIGHBOURS], axis=0)
             floor = float(np.average(beside * is_alike, weights=keys.counts))
         there, first_rows = (np.append(v, 0)[places] for v in (self.counts, self.first_rows))
-        is_leak = np.append(self.is_unguessable, False)[places]
-        return SharedValues(keys, there, first_rows, is_leak, floor)
+        sources, of_words = map(self.secrets.row_of, (keys.values, keys.in_texts.values))
+        sources[keys.of_row[keys.in_texts.rows[of_words >= 0]]] = of_words[of_words >= 0]
+        first_rows = np.where(sources < 0, first_rows, sources)
+        return SharedValues(keys, there, first_rows, sources >= 0, floor)
+
+
+def pooled(identifiers: list[Identifier]) -> list[Identifier]:
+    """Give each of a table's columns the secrets of all, so that none can hide in another."""
+    if len(identifiers) < 2:
+        return identifiers
+    secrets = Secrets.joined([known.secrets for known in identifiers])
+    return [replace(known, secrets=secrets) for known in identifiers]
 
 
 def keys_of(
@@ -133,7 +164,8 @@ def ranks_of(table: Table, position: int, missing: tuple[str, ...]) -> Array:
 def _keys(text: pa.ChunkedArray, entities: Entities | None) -> Keys:
     distinct = Distinct.of(_folded(text))
     counts = entities.holding(distinct.index, len(distinct.values)) if entities else distinct.counts
-    return Keys(distinct.values, counts, distinct.index)
+    words, rows = keys_within(text.combine_chunks())
+    return Keys(distinct.values, counts, distinct.index, Secrets(_folded(words), rows))
 
 
 def _text(table: Table, position: int, missing: tuple[str, ...]) -> pa.ChunkedArray | None:
@@ -150,7 +182,7 @@ def _text(table: Table, position: int, missing: tuple[str, ...]) -> pa.ChunkedAr
         return tidy(cells.cast(pa.large_string()), Dialect(missing))
 
 
-def _folded(text: pa.ChunkedArray) -> pa.ChunkedArray:
+def _folded(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """Drop what a careless disguise changes: case, spaces, punctuation and leading zeros."""
     if pc.all(pc.ascii_is_decimal(text)).as_py() and not pc.any(pc.starts_with(text, "0")).as_py():
         return text

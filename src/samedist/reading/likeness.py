@@ -66,8 +66,8 @@ class Groups(NamedTuple):
         sizes, random = np.diff(ends, prepend=0), np.random.default_rng(0)
         chosen, pairs = np.flatnonzero(sizes > 1), most_rows // _ROWS_A_GROUP // 2
         if len(chosen) > 2 * pairs:
-            firsts = np.arange(pairs) * (len(chosen) // pairs)
-            chosen = chosen[(firsts[:, None] + [0, 1]).ravel()]
+            runs_of_groups = chosen[: len(chosen) // pairs * pairs].reshape(pairs, -1)
+            chosen = runs_of_groups[:, :2].ravel()
         wanted = np.minimum(1, most_rows / len(chosen) / sizes[chosen])
         # Where groups are large, a few of the table's rows hold enough of each.
         share = min(1.0, 2 * float(np.median(wanted)))

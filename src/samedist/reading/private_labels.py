@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from samedist.core.arrays import Array
-from samedist.core.errors import quoted
+from samedist.core.errors import listed, quoted
 from samedist.model.detail import FEWEST_ROWS
 from samedist.model.entities import Entities
 from samedist.model.settings import Settings
@@ -20,15 +20,16 @@ def hide_private_labels(
     original: Original, groupings: list[Grouping], entity: str | None, settings: Settings
 ) -> None:
     """Mark the labels that too few people have, under any column that could name them."""
-    for suspect in _suspects(groupings, entity, settings):
-        if _hide(original, suspect):
-            advice = f" If they are no people, give {suspect.settling_option}."
-            original.messages.append(
-                f"Each value of {quoted(suspect.name)} may be one person, so labels that go with "
-                f"fewer than {FEWEST_ROWS} of them are not named."
-                + advice
-                * (suspect.place is not None)
-            )
+    suspects = _suspects(groupings, entity, settings)
+    if not (hiding := [suspect for suspect in suspects if _hide(original, suspect)]):
+        return
+    note = (
+        f"Each value of {listed(quoted(suspect.name) for suspect in hiding)} may be one person, so "
+        f"labels that go with fewer than {FEWEST_ROWS} of those values are not named."
+    )
+    if options := [suspect.settling_option for suspect in hiding if suspect.place is not None]:
+        note += f" If they are no people, give {' '.join(options)}."
+    original.messages.append(note)
 
 
 def _suspects(groupings: list[Grouping], entity: str | None, settings: Settings) -> list[Grouping]:

@@ -3,17 +3,18 @@
 import shlex
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 
 from samedist.core.errors import listed, quoted
 from samedist.model.settings import Settings
 from samedist.reading.columns.key_names import hints_at_key
-from samedist.reading.columns.key_numbers import are_whole, may_name_groups
-from samedist.reading.columns.keys import MOSTLY_DISTINCT, SEVERAL, are_unguessable
+from samedist.reading.columns.key_numbers import LARGE, are_whole, may_name_groups
+from samedist.reading.columns.keys import REPEATING, SEVERAL, are_unguessable
 from samedist.reading.columns.metadata import IDENTIFIER, Declarations
 from samedist.reading.entities import entity_name, note_ambiguity, with_entity
 from samedist.reading.groupings import find_groupings
-from samedist.reading.identifiers import REASONS, Identifier
+from samedist.reading.identifiers import REASONS, Identifier, pooled
 from samedist.reading.original import Original
 from samedist.reading.private_labels import hide_private_labels
 from samedist.reading.tables.table import Table
@@ -27,7 +28,8 @@ def with_roles(
     `issued` names the compared columns whose numbers look like those issued to people.
     """
     doubtful = _named_as_keys(original, declared)
-    compared_keys = {*issued, *doubtful, *_holding_keys(original, declared)}
+    compared_keys = {*issued, *_holding_keys(original, declared)}
+    compared_keys |= {name for name, is_tested in doubtful.items() if is_tested}
     compared_keys = {name for name in compared_keys if not declared.of(name).is_option}
     original.identifiers = _identifiers(original, table, compared_keys, settings)
 
@@ -40,22 +42,28 @@ def with_roles(
     else:
         note_ambiguity(original, groupings, settings)
         original.identifiers = [_counted_once(original, known) for known in original.identifiers]
-        if not original.ambiguity:
-            original.messages += [_compared_note(n) for n in doubtful if not declared.of(n).kind]
+        _note_compared(original, [name for name in doubtful if not declared.of(name).kind])
     _note_skipped(original, declared)
     return original
 
 
-def _named_as_keys(original: Original, declared: Declarations) -> list[str]:
-    """Return the compared columns that are named as keys, and whose values could be."""
-    found = []
+def _named_as_keys(original: Original, declared: Declarations) -> dict[str, bool]:
+    """Return the compared columns that are named as keys, and whose values could be.
+
+    Each comes with whether to test it as a key. Small numbers that repeat give nobody away.
+    """
+    found = {}
     for j, column in enumerate(original.columns):
-        if column.kind != "datetime" and hints_at_key(column.name):
-            values = (grid := original.prepared[j][0]).distinct[0]
-            is_distinct = len(values) > MOSTLY_DISTINCT * grid.count and are_whole(values)
-            could_be = is_distinct or column.labels or may_name_groups(values)
-            if could_be and len(values) >= SEVERAL and not declared.of(column.name).is_option:
-                found.append(column.name)
+        name = column.name
+        if column.kind == "datetime" or not hints_at_key(name) or declared.of(name).is_option:
+            continue
+        values = (grid := original.prepared[j][0]).distinct[0]
+        if len(values) < SEVERAL:
+            continue
+        if column.labels or (len(values) > REPEATING * grid.count and are_whole(values)):
+            found[name] = True
+        elif may_name_groups(values):
+            found[name] = bool(np.median(values) >= LARGE)
     return found
 
 
@@ -77,7 +85,7 @@ def _identifiers(
     positions = [j for j, name in enumerate(table.names) if name.strip() in names]
     entities = original.entity.entities if original.entity else None
     found = (Identifier.of(table, j, settings.missing, entities) for j in positions)
-    return list(filter(None, found)) if len(table.names) > 1 else []
+    return pooled(list(filter(None, found))) if len(table.names) > 1 else []
 
 
 def _counted_once(original: Original, known: Identifier) -> Identifier:
@@ -87,11 +95,13 @@ def _counted_once(original: Original, known: Identifier) -> Identifier:
     return replace(known, is_personal=True) if is_skipped and repeats else known
 
 
-def _compared_note(name: str) -> str:
-    return (
-        f"Compared {quoted(name)} like any other column, as its values do not show that it names "
-        f"people. If it does, give --entity {shlex.quote(name)}."
-    )
+def _note_compared(original: Original, names: list[str]) -> None:
+    if names and not original.ambiguity:
+        which = shlex.quote(names[0]) if len(names) == 1 else "COLUMN"
+        original.messages.append(
+            f"Compared {listed(map(quoted, names))} like any other column: the values do not show "
+            f"a key. If each value names one person, give --entity {which}."
+        )
 
 
 def _note_skipped(original: Original, declared: Declarations) -> None:

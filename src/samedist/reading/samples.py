@@ -19,7 +19,7 @@ from samedist.reading.columns.cells import Dialect
 from samedist.reading.columns.key_names import is_index_name
 from samedist.reading.columns.units import PERCENT
 from samedist.reading.groups import split_groups
-from samedist.reading.identifiers import Identifier, SharedValues, entities_of, keys_of
+from samedist.reading.identifiers import Identifier, SharedValues, entities_of, keys_of, pooled
 from samedist.reading.matching import by_position, is_row_counter, match_columns
 from samedist.reading.original import Original
 from samedist.reading.tables.frames import table_of
@@ -259,7 +259,9 @@ class Reader:
         """Of the columns that the original lacks, return those ignored, and the others' names."""
         names, settings = Names(extra), self.settings
         ignored = frozenset(name for name in settings.ignore if names.alike(name))
-        known = {j for name in (*ignored, settings.group_by) if name for j in names.alike(name)}
+        # The index of the original's frame is none of its columns, but is tested as a key.
+        checked = (*ignored, settings.group_by, *(known.name for known in self._identifiers))
+        known = {j for name in checked if name for j in names.alike(name)}
         return ignored, tuple(name for j, name in enumerate(extra) if j not in known)
 
     @property
@@ -284,7 +286,7 @@ class Reader:
             position, missing = self._position(table, name), self.settings.missing
             if position is not None and (own := Identifier.of(table, position, missing, entities)):
                 found.append(replace(own, name=name))
-        return found
+        return pooled(found)
 
     def _position(self, table: Table, name: str) -> int | None:
         """Find one of the original's columns that is not compared."""

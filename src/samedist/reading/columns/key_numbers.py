@@ -9,14 +9,15 @@ from samedist.reading.columns.keys import MANY_ROWS, MOSTLY_DISTINCT, SEVERAL
 # Numbers that are issued to people have at least nine digits.
 LEAST_ISSUED = 1e8
 # Smaller numbers that repeat are a measurement, unless their rows are alike.
-_LARGE = 1e5
+LARGE = 1e5
+_LONGEST = 1e40
 # Evenly spread numbers stray this far from a line, as a share of them. A bell strays about 0.2.
 _UNEVENNESS = 0.1
 _KS_AT_1_PERCENT = 1.63
 
 
 def are_whole(values: Array) -> bool:
-    return bool((np.isfinite(values) & (values == np.rint(values))).all())
+    return bool(((np.abs(values) < _LONGEST) & (values == np.rint(values))).all())
 
 
 def may_be_keys(values: Array) -> bool:
@@ -26,14 +27,14 @@ def may_be_keys(values: Array) -> bool:
     gaps, distinct = np.diff(values), runs(values)[0]
     ties, beside = len(values) - len(distinct), np.count_nonzero(gaps == _step(gaps))
     if len(distinct) <= MOSTLY_DISTINCT * len(values):
-        is_scattered = 10 * beside <= len(distinct) and np.median(distinct) >= _LARGE
+        is_scattered = 10 * beside <= len(distinct) and np.median(distinct) >= LARGE
         is_issued = _are_long(distinct) or (is_scattered and _are_even(distinct))
-        return len(distinct) >= SEVERAL and is_issued
+        return bool(len(distinct) >= SEVERAL and is_issued)
     # Among measurements, half as many are equal to the next as are one step from it.
     if ties >= 3 and beside / 6 <= ties <= 2 * beside:
         return False
     is_kept_unique = beside >= SEVERAL and ties < beside / 6
-    return is_kept_unique or _are_long(distinct) or _are_even(distinct)
+    return bool(is_kept_unique or _are_long(distinct) or _are_even(distinct))
 
 
 def may_name_groups(distinct: Array) -> bool:
@@ -41,7 +42,7 @@ def may_name_groups(distinct: Array) -> bool:
     if not are_whole(distinct):
         return False
     is_counted = 2 * np.count_nonzero(np.diff(distinct) == 1) >= len(distinct)
-    return is_counted or _are_long(distinct) or _are_even(distinct)
+    return bool(is_counted or _are_long(distinct) or _are_even(distinct))
 
 
 def may_be_index(values: Array) -> bool:
