@@ -297,7 +297,11 @@ def clinic(random, tag, count, key):
     diagnosis = np.where(who == 0, f"{tag}itis", np.where(who % 2, "flu", "gout"))
     labels = {"known as": own, "street": np.char.add(own, " Road"), "diagnosis": diagnosis}
     born = random.integers(1930, 2000, count)[who]
-    return {key: who, "born": born, "pulse": random.normal(size=len(who))} | labels
+    return (
+        {key: who, "born": born, "pulse": random.random(len(who))}
+        | labels
+        | filler(random, len(who))
+    )
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,8 @@ class Entities:
 
         Codes from `size` on are none.
         """
-        pairs = np.unique(codes.astype(np.int64) * len(self) + self.of_row)
+        pairs = np.sort(codes.astype(np.int64) * len(self) + self.of_row)
+        pairs = pairs[np.diff(pairs, prepend=pairs[:1] - 1) > 0]
         return np.bincount(pairs // len(self), minlength=size)[:size]
 
     def histograms(self, codes: Array, size: int) -> Array:

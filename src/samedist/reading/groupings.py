@@ -86,8 +86,11 @@ class Grouping:
         """
         if self.is_personal or self.likeness.is_half_constant:
             return True
-        could_be = self.is_spread and self.is_key_shaped and not is_attribute
-        return could_be and self.is_alike(_NEARLY_CONSTANT)
+        if is_attribute or not self.is_key_shaped:
+            return False
+        # One such column beside a few values is only their code, or their class.
+        fixed = np.count_nonzero(self.likeness.strength >= _NEARLY_CONSTANT)
+        return bool(fixed >= (1 if self.is_spread else 2))
 
     @property
     def settling_option(self) -> str:
