@@ -16,14 +16,11 @@ def weights(draw: Draw, replicates: range, workers: Workers) -> Array:
     blocks = ceil_div(numbers, NUMBERS_PER_BLOCK)
     stream = np.random.Philox(key=np.array(draw.key, np.uint64), counter=replicates.start * blocks)
     by_replicate = np.empty((len(replicates), draw.rows), draw.weight_type)
+    loop = _count_draws if draw.replace else _choose_smallest
+    draw_from = workers.choose(loop, len(replicates) * numbers)
     for group in spans(range(len(replicates)), max(1, DRAWS_AT_ONCE // max(numbers, draw.rows))):
         words = stream.random_raw((len(group), 4 * blocks))
-        if draw.replace:
-            workers.choose(_count_draws, words.size * 2)(
-                words, draw.size, by_replicate[as_slice(group)]
-            )
-        else:
-            by_replicate[as_slice(group)] = _smallest(words, draw)
+        draw_from(words, draw.size, by_replicate[as_slice(group)])
 
     # Rows are gathered at random, and one that straddled two cache lines would cost both.
     memory = aligned((draw.rows + 1) * len(replicates) * by_replicate.itemsize)
@@ -72,14 +69,36 @@ def _row(fraction: np.uint64, rows: int) -> np.uint32:
     return np.uint32(np.int64(fraction >> np.uint64(11)) * (rows * 2.0**-53))
 
 
-def _smallest(words: Array, draw: Draw) -> Array:
-    tickets = words.astype("<u8", copy=False).view("<u4")[:, : draw.rows]
-    ordered = np.partition(tickets, draw.size - 1, axis=1)
-    cutoffs = ordered[:, draw.size - 1, None]
-    chosen = tickets <= cutoffs
-    # Among rows that tie at the cutoff, the earlier ones win.
-    surplus = (ordered[:, draw.size :] == cutoffs).any(axis=1)
-    for replicate in np.flatnonzero(surplus):
-        tied = np.flatnonzero(tickets[replicate] == cutoffs[replicate])
-        chosen[replicate, tied[draw.size - chosen[replicate].sum() :]] = False
-    return chosen
+def _choose_smallest_plainly(words: Array, size: int, out: Array) -> None:
+    tickets = words.view(np.uint32)[:, : out.shape[1]]
+    cutoffs = np.partition(tickets, size - 1, axis=1)[:, size - 1, None]
+    out[...] = tickets <= cutoffs
+    for i in np.flatnonzero(np.count_nonzero(out, axis=1) > size):
+        out[i, np.flatnonzero(tickets[i] == cutoffs[i])[size - np.count_nonzero(out[i]) :]] = 0
+
+
+@compiled(_choose_smallest_plainly, nanoseconds=3)
+def _choose_smallest(words: Array, size: int, out: Array) -> None:
+    """Choose the rows with the smallest tickets. Among rows that tie, the earlier ones win."""
+    shift = np.uint32(32 - int(np.log2(out.shape[1])) * 2 // 3)
+    counts = np.empty(1 << (32 - shift), np.int32)
+    for i in range(len(words)):
+        tickets = words[i].view(np.uint32)[: out.shape[1]]
+        counts[:] = 0
+        for ticket in tickets:
+            counts[np.uint64(ticket) >> shift] += 1
+        top, left = 0, size
+        while left > counts[top]:
+            top, left = top + 1, left - counts[top]
+        # Only the few rows whose tickets have the cutoff's top bits are left to compare.
+        for row in range(len(tickets)):
+            out[i, row] = tickets[row] >> shift < top
+        tied, count = np.empty(counts[top], np.int64), 0
+        for row in range(len(tickets)):
+            if tickets[row] >> shift == top:
+                tied[count], count = np.int64(tickets[row]) << 31 | row, count + 1
+        for key in tied:
+            smaller = 0
+            for other in tied:
+                smaller += other < key
+            out[i, key & ((1 << 31) - 1)] = smaller < left

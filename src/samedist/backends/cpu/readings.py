@@ -5,6 +5,7 @@ With y the candidate's sorted values, the exact KS statistic's numerator is the 
 to it. Ties need no care: inside a run of them both terms only get smaller.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from samedist.model.noise import LARGEST_NOISE, RELATIVE_NOISE, greatest_equal, 
 from samedist.model.sorted_columns import HostColumns
 from samedist.model.trees import median_ranks
 
-PROBES = 16
+# The exact KS looks at so many values for a gap to beat, and then at stretches of values.
+PROBES, STRETCH = 8, 16
 VALUES_AT_ONCE = 1 << 16
 # NumPy's calls for one segment cost as much as this many of its values.
 VALUES_A_CALL = 600
@@ -100,56 +102,82 @@ def _read_plainly(
 def _read(
     kept: Kept, bounds: Array, at: Array, original: Array, lines: Array, sizes: Array, out: Readings
 ) -> None:
+    among_kept = np.empty(at.shape[1], np.int64)
     for i in range(len(kept.lines)):
         size, m = kept.sizes[i], kept.counts[i]
         values, ranks = kept.values[kept.lines[i], :size], kept.ranks[i % len(kept.ranks), :size]
-        for k, bound in enumerate(bounds[i % len(bounds)]):
-            place = _count(values, 0, size, bound, False)
-            out.at_bounds[i, k] = ranks[place - 1] + 1 if place else 0
-        for k, rank in enumerate(at[i % len(at)]):
-            place = rank if size == m else _count(ranks, 0, size, rank, True)
+        places = out.at_bounds[i]
+        _count_each(values, bounds[i % len(bounds)], places)
+        for k, place in enumerate(places):
+            places[k] = ranks[place - 1] + 1 if place else 0
+        places = at[i % len(at)]
+        if size < m:
+            _count_each(ranks, places - 1, among_kept)
+            places = among_kept
+        for k, place in enumerate(places):
             out.at_ranks[i, k] = values[place] if size else np.nan
         if sizes[i]:
             out.exact_ks[i] = _largest_gap(values, ranks, m, original[lines[i], : sizes[i]])
 
 
 @in_loops
-def _largest_gap(values: Array, ranks: Array, m: int, original: Array) -> int:
-    """Search the original only for values that could beat the best, going by the last search.
+def _count_each(ascending: Array, bounds: Array, counts: Array) -> None:
+    """Count the values at or under each bound. The searches go in step, so none waits."""
+    counts[:], size = 0, len(ascending)
+    for bit in range(math.frexp(float(size))[1] - 1, -1, -1):
+        for k in range(len(bounds)):
+            value = ascending[np.uint64(min(counts[k] + (1 << bit), size) - 1)]
+            counts[k] += np.int64(value <= bounds[k]) << bit
+    for k in range(len(bounds)):
+        counts[k] = min(counts[k], size)
 
-    A first look at a few values gives a gap to beat. No search goes further from a value's own
-    rank than the best gap, since beyond that it is the other term that counts.
+
+@in_loops
+def _largest_gap(values: Array, ranks: Array, m: int, original: Array) -> int:
+    """Search the original only for a value that beats the best gap so far.
+
+    Both ECDFs rise, so the ends of a stretch of values bound every gap inside it.
     """
-    n, best = len(original), 0
-    for stride in (len(values) // PROBES + 1, 1):
-        up_to, below = 0, n
-        for k in range(0, len(values), stride):
-            passed = (ranks[k] + 1) * n
-            if passed - up_to * m > best:
-                value, stop = np.float64(values[k]), min((passed + best) // m + 1, n)
-                up_to = _count(original, up_to, stop, value + _slack(value), False)
-                best = max(best, passed - up_to * m)
-        for k in range(len(values) - 1, -1, -stride):
-            passed = ranks[k] * n
-            if below * m - passed > best:
-                value, start = np.float64(values[k]), max((passed - best) // m, 0)
-                below = _count(original, start, below, value - _slack(value), True)
-                best = max(best, below * m - passed)
+    size, best = len(values), 0
+    for k in range(size // PROBES // 2, size, size // PROBES + 1):
+        best = _with_gaps_at(values[k], ranks[k], m, original, best)
+    for first in range(0, size, STRETCH):
+        last = min(first + STRETCH, size) - 1
+        if _could_lead(values[first], ranks[last], m, original, best) or _could_lag(
+            values[last], ranks[first], m, original, best
+        ):
+            for k in range(first, last + 1):
+                best = _with_gaps_at(values[k], ranks[k], m, original, best)
     return best
 
 
 @in_loops
-def _slack(value: float) -> float:
-    return min(abs(value) * RELATIVE_NOISE, LARGEST_NOISE)
+def _with_gaps_at(value: float, rank: int, m: int, original: Array, best: int) -> int:
+    n, slack = len(original), min(abs(np.float64(value)) * RELATIVE_NOISE, LARGEST_NOISE)
+    if _could_lead(value, rank, m, original, best):
+        best = max(best, (rank + 1) * n - _count(original, value + slack, False) * m)
+    if _could_lag(value, rank, m, original, best):
+        best = max(best, _count(original, value - slack, True) * m - rank * n)
+    return best
 
 
 @in_loops
-def _count(ascending: Array, start: int, stop: int, bound: float, strictly: bool) -> int:
-    """Count the values at or under a bound, but no fewer than `start` nor more than `stop`."""
-    size = stop - start + 1
-    while size > 1:
-        half = size >> 1
-        value = ascending[np.uint64(start + half - 1)]
-        start += half * (value < bound if strictly else value <= bound)
-        size -= half
-    return start
+def _could_lead(value: float, rank: int, m: int, original: Array, best: int) -> bool:
+    """Tell whether the candidate's ECDF could be above the original's by over `best` there."""
+    short_of = (rank + 1) * len(original) - best - 1
+    return short_of >= 0 and original[np.uint64(short_of) // np.uint64(m)] > value
+
+
+@in_loops
+def _could_lag(value: float, rank: int, m: int, original: Array, best: int) -> bool:
+    past = rank * len(original) + best
+    return past < len(original) * m and original[np.uint64(past) // np.uint64(m)] < value
+
+
+@in_loops
+def _count(ascending: Array, bound: float, strictly: bool) -> int:
+    count, size = 0, len(ascending)
+    for bit in range(math.frexp(float(size))[1] - 1, -1, -1):
+        value = ascending[np.uint64(min(count + (1 << bit), size) - 1)]
+        count += np.int64(value < bound if strictly else value <= bound) << bit
+    return min(count, size)

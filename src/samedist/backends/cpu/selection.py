@@ -27,7 +27,7 @@ from samedist.model.noise import slack
 LONG_ROWS = 1 << 13
 # Work on buckets grows with their number and work on kept values falls with it, so the best
 # number grows with the root of the rows.
-BUCKETS_PER_ROOT, MOST_BUCKETS = 12, 1 << 15
+BUCKETS_PER_ROOT, MOST_BUCKETS = 24, 1 << 15
 # One value in this many, at either end of the original, shares the outermost bucket.
 TAIL = 1000
 # Ties crowd a few buckets with this many times their share, which must all be kept.
@@ -161,9 +161,4 @@ def _keep_largest_gaps(before: Array, buckets: Buckets, is_kept: Array) -> None:
 
 @in_loops
 def _bucket_of_rank(before: Array, rank: int) -> int:
-    number, size = 0, len(before) - 1
-    while size > 1:
-        half = size >> 1
-        number += half * (before[number + half] <= rank)
-        size -= half
-    return number
+    return max(np.searchsorted(before, rank, "right") - 1, 0)

@@ -5,12 +5,13 @@ chunk, and keeps their running sum at each stretch. A count or a median then nee
 rows of one stretch.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from samedist.core.arrays import Array, slices
-from samedist.core.compiled import Workers, compiled, in_loops
+from samedist.core.compiled import Workers, compiled
 from samedist.core.search import count_under
 
 STRETCH = 16
@@ -62,24 +63,22 @@ def _sum_stretches_plainly(order: Array, weights: Array, before: Array) -> None:
 
 @compiled(_sum_stretches_plainly, nanoseconds=0.3)
 def _sum_stretches(order: Array, weights: Array, before: Array) -> None:
+    """A stretch's sum fits the weights' own type, so those in a word add up without a carry."""
+    sums, running = np.empty_like(weights[0]), np.empty_like(before[0, 0])
+    words, word_sums = weights.view(np.uint64), sums.view(np.uint64)
     for j in range(len(order)):
-        for replicate in range(weights.shape[1]):
-            before[j, 0, replicate] = 0
-        for stretch in range(before.shape[1] - 1):
-            first = stretch * STRETCH
-            rows = _eight(order, j, first) + _eight(order, j, first + 8)
-            for replicate in range(weights.shape[1]):
-                total = weights.dtype.type(0)
-                for row in rows:
-                    total = weights.dtype.type(total + weights[np.uint32(row), replicate])
-                before[j, stretch + 1, replicate] = before[j, stretch, replicate] + total
-
-
-@in_loops
-def _eight(order: Array, j: int, first: int) -> tuple[int, ...]:
-    """Return rows as a tuple, which stays in registers."""
-    a, b, c, d, e, f, g, h = order[j, first : first + 8]
-    return a, b, c, d, e, f, g, h
+        running[:] = 0
+        for stretch in range(before.shape[1]):
+            for word in range(0, len(word_sums), 2):
+                one = other = np.uint64(0)
+                for step in range(STRETCH):
+                    row = np.uint32(order[j, np.uint64(stretch * STRETCH + step)])
+                    one += words[row, np.uint64(word)]
+                    other += words[row, np.uint64(word + 1)]
+                word_sums[word], word_sums[word + 1] = one, other
+            for replicate in range(len(sums)):
+                before[j, stretch, replicate] = running[replicate]
+                running[replicate] += sums[replicate]
 
 
 def _find_places_plainly(running: Running, ranks: Array, places: Array) -> None:
@@ -98,17 +97,21 @@ def _find_places_plainly(running: Running, ranks: Array, places: Array) -> None:
 @compiled(_find_places_plainly, nanoseconds=100)
 def _find_places(running: Running, ranks: Array, places: Array) -> None:
     order, weights, before, flip = running
+    stretches, last = np.empty(ranks.shape[1], np.int64), before.shape[1] - 1
     for j in range(len(ranks)):
         for k in range(ranks.shape[2]):  # replicates have a rank in much the same place
-            for replicate in range(ranks.shape[1]):
-                rank, stretch, size = ranks[j, replicate, k], np.uint64(0), before.shape[1]
-                while size > 1:
-                    half = np.uint64(size >> 1)
-                    stretch += half * np.uint64(before[j, stretch + half, replicate] <= rank)
-                    size -= size >> 1
-                first = stretch * np.uint64(STRETCH)
-                left, passed = rank - before[j, stretch, replicate], 0
+            stretches[:] = 0
+            for bit in range(
+                math.frexp(float(last))[1] - 1, -1, -1
+            ):  # in step, so that no search waits
+                for i in range(len(stretches)):
+                    passed = before[j, np.uint64(min(stretches[i] + (1 << bit), last)), i]
+                    stretches[i] += np.int64(passed <= ranks[j, i, k]) << bit
+            for i in range(len(stretches)):
+                stretch = min(stretches[i], last)
+                left, place = ranks[j, i, k] - before[j, stretch, i], stretch * STRETCH
                 for step in range(STRETCH - 1):
-                    left -= weights[np.uint32(order[j, first + np.uint64(step)]), replicate] ^ flip
-                    passed += left >= 0
-                places[j, replicate, k] = np.int64(first) + passed
+                    row = np.uint32(order[j, np.uint64(stretch * STRETCH + step)])
+                    left -= weights[row, i] ^ flip
+                    place += left >= 0
+                places[j, i, k] = place

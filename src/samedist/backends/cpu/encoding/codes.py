@@ -5,8 +5,9 @@ import numpy as np
 from samedist.core.arrays import Array
 from samedist.core.compiled import compiled, in_loops
 from samedist.core.hashing import FACTORS, GOLDEN, SHIFTS, mixed
-from samedist.model.levels import Codings
+from samedist.model.levels import LEVELS, Codings
 
+LEVEL_BITS = LEVELS.bit_length() - 1
 MISSING_KEY = np.uint64(2**64 - 1)
 
 
@@ -55,8 +56,16 @@ def _code_numbers(
 ) -> None:
     """Leave keys in place of the values, which are equal but for noise."""
     cuts, cell_of, level_of = coding
+    padded = np.full(LEVELS, np.inf)
+    for k in range(len(cuts) - 2):
+        padded[k] = cuts[k]
     for k in range(len(values)):
-        bin_code = np.uint64(len(cuts) - 1) if np.isnan(values[k]) else _cuts_under(cuts, values[k])
+        bin_code = np.uint64(0)
+        for bit in range(LEVEL_BITS - 1, -1, -1):  # a search with no branch to mispredict
+            is_under = padded[bin_code + np.uint64((1 << bit) - 1)] < values[k]
+            bin_code += np.uint64(is_under) << np.uint64(bit)
+        if np.isnan(values[k]):
+            bin_code = np.uint64(len(cuts) - 1)
         cells[k], levels[k] = cell_of[bin_code], level_of[bin_code]
     keys, bits = values.view(np.uint64), np.uint64(noisy_bits)
     half = np.uint64(1 << noisy_bits >> 1)
@@ -75,23 +84,12 @@ def _code_labels(
     for k, value in enumerate(values):
         # Labels that were text are their bin codes already.
         is_code = 0 <= value < known and cuts[int(value)] == value
-        bin_code = for_cell = int(value) if is_code else np.int64(_cuts_under(cuts, value))
+        bin_code = for_cell = int(value) if is_code else np.searchsorted(cuts[:known], value)
         if np.isnan(value):
             bin_code = for_cell = known + 1
         elif bin_code == known or cuts[bin_code] != value:
             bin_code, for_cell = known, min(bin_code, known - 1) if expects else known
         cells[k], levels[k], keys[k] = cell_of[for_cell], level_of[bin_code], bin_code
-
-
-@in_loops
-def _cuts_under(cuts: Array, value: float) -> np.uint64:
-    """Search with no branch to mispredict. The last cut is +inf."""
-    count, size = np.uint64(0), np.uint64(len(cuts) - 1)
-    while size > 1:
-        half = size >> np.uint64(1)
-        count += half * np.uint64(cuts[count + half - np.uint64(1)] < value)
-        size -= half
-    return count
 
 
 @in_loops
