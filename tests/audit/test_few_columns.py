@@ -78,6 +78,20 @@ def test_known_columns_give_the_excess_that_a_plain_join_does(random):
     assert not found_in(audited(real, residents(random, 1500), holdout, known=BIRTH))
 
 
+def test_values_that_stand_in_each_of_a_persons_rows_are_still_one_persons(random):
+    def in_visits(table, first_id):
+        who = np.arange(5 * 500) // 5
+        facts = {name: table[name][who] for name in BIRTH}
+        return facts | {"id": first_id + who, "pulse": random.integers(60, 90, len(who))}
+
+    real, holdout, made = (residents(random, 500) for _ in range(3))
+    made = with_real(made, real, BIRTH, 150)
+    real, holdout, made = (in_visits(t, k * 10**6) for k, t in enumerate((real, holdout, made)))
+    result = audited(real, made, holdout, entity="id", known=BIRTH)
+    assert named(result, "singling_out") <= set(BIRTH) and named(result, "singling_out")
+    assert result["singling_out"][0] == pytest.approx(0.3, abs=0.07)
+
+
 def test_a_secret_is_inferred_from_the_known_columns_alone(random):
     real, holdout, made = (residents(random, 1000) for _ in range(3))
     made = with_real(made, real, (*BIRTH[:3], "q0"), 1000)

@@ -46,22 +46,33 @@ class Combinations:
             finalists += _best(leads)
 
         def sureness(chosen: tuple[int, ...]) -> float:
-            found = self.matches(chosen, self._is_ranked).of_rare
+            found = self._excess(self._sharing(chosen), RARE, self._is_ranked)
             return found.value / found.chance_error
 
         return self.matches(max(finalists, key=sureness), ~self._is_ranked)
 
     def matches(self, columns: tuple[int, ...], among: Array | slice = EVERYONE) -> Matches:
-        people = self._people
-        keys, places = np.unique(self._real.together(columns), return_inverse=True)
+        sharing = self._sharing(columns)
+        return Matches(columns, *(self._excess(sharing, most, among) for most in (RARE, 1)))
+
+    def _excess(self, sharing: Array, most: int, among: Array | slice) -> Excess:
+        is_found = (sharing > 0) & (sharing <= most)
+        return self._people.excess(self._people.by_person(is_found), among)
+
+    def _sharing(self, columns: tuple[int, ...]) -> Array:
+        """Count the people who have each real row's values, or give 0 if the candidate does not."""
+        keys = self._real.together(columns).astype(np.uint64)
+        # One sort orders by key and then by row, so a person's rows stay together.
+        packed = np.sort(keys << KEY_BITS | np.arange(len(keys), dtype=np.uint64))
+        keys, rows = (packed >> KEY_BITS).astype(np.uint32), packed.astype(np.uint32)
+        is_new_key = np.append(True, keys[1:] != keys[:-1])
+        is_new_person = np.diff(self._people.people[rows], prepend=-1) != 0
+        places = np.cumsum(is_new_key) - 1
         held = np.sort(self._candidate.together(columns))
         is_held = held.take(held.searchsorted(keys), mode="clip") == keys
-        sharing = np.bincount(np.unique(people.people * len(keys) + places) % len(keys))
-        of_rare, of_unique = (
-            people.excess(people.by_person((is_held & (sharing <= most))[places]), among)
-            for most in (RARE, 1)
-        )
-        return Matches(columns, of_rare, of_unique)
+        sharing = np.empty(len(rows), int)
+        sharing[rows] = is_held * np.bincount(places[is_new_key | is_new_person])[places]
+        return sharing
 
     def _leads(
         self, stems: list[tuple[int, ...]], columns: list[int]
@@ -83,9 +94,16 @@ class Combinations:
         """
         bits = min(KEY_BITS, (SLOTS_A_ROW * (len(real) + len(candidate))).bit_length())
         slots = (real >> (KEY_BITS - bits)).astype(np.intp)
-        theirs = np.bincount(candidate >> (KEY_BITS - bits), minlength=1 << bits)[slots]
-        scores = theirs / (theirs + np.bincount(slots)[slots] * (len(candidate) / len(real)))
-        return float(scores @ self._weights / (scores.std() or 1))
+        ours, theirs = (_counts(keys, bits).take(slots) for keys in (real, candidate))
+        scores = theirs / (theirs + ours * (len(candidate) / len(real)))
+        return float((scores * self._weights).sum() / (scores.std() or 1))  # @ would wake BLAS
+
+
+def _counts(keys: Array, bits: int) -> Array:
+    """Count keys by their first bits, in half the memory that bincount would take."""
+    counts = np.zeros(1 << bits, np.uint32)
+    np.add.at(counts, (keys >> (KEY_BITS - bits)).astype(np.intp), np.uint32(1))
+    return counts
 
 
 def _best(leads: dict[tuple[int, ...], float]) -> list[tuple[int, ...]]:

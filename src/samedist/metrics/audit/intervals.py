@@ -69,7 +69,7 @@ class Auc:
 def standard_error(influence: Array, people: Array | None) -> float:
     """Return that of a sum of centred terms. One person's terms count as one."""
     sums = influence if people is None else np.bincount(people, influence)
-    return math.sqrt(sums @ sums)
+    return math.sqrt(np.square(sums).sum())
 
 
 def design_effect(influence: Array, people: Array | None) -> float:

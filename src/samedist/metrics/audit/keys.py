@@ -59,7 +59,8 @@ class RealKeys(Keys):
     def of(self, column: int, values: Array) -> Array:
         """Hash a column's values. All those that no real row has share one key."""
         distinct = self._distinct[column]
-        places = greatest_equal(distinct).searchsorted(values)
+        order, places = np.argsort(values), np.empty(len(values), int)
+        places[order] = greatest_equal(distinct).searchsorted(values[order])  # faster in order
         is_real = values >= np.append(least_equal(distinct), np.nan)[places]
         codes = np.where(is_real, places + 2, np.isnan(values)).astype(np.uint64)
         return mixed(codes, self._salts[column]).astype(np.uint32)
