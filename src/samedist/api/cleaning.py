@@ -80,7 +80,7 @@ def cleaned(
     after = _gated(reference, left, settings, request) if is_changed else before
     refusals.require_safe(table.label, before.record, after.record)
     move = refusals.checked_move(table.label, before.record, after.record, reasons)
-    refusals.require_no_worse(table.label, before.record, after.record)
+    refusals.require_no_worse(table.label, before.record, after.record, reasons)
     total = f"Dropped {table.rows - len(kept):,} of {counted(table.rows, 'row')}."
     summary = [*rounded.values(), total, *reasons, *[move] * is_changed]
     others = (

@@ -5,7 +5,7 @@ import numpy as np
 from samedist.core.arrays import Array
 from samedist.core.errors import InputError, NotCleanableError, counted, listed, quoted
 from samedist.metrics.columns import effective_size, ks_critical
-from samedist.metrics.copies.wording import GAPS
+from samedist.metrics.copies.wording import GAPS, HOLDOUT_COPIES
 from samedist.metrics.relations import RELATION
 from samedist.model.findings import UNJUDGED, Finding
 from samedist.model.record import Record
@@ -30,7 +30,13 @@ def require_checked(label: str, record: Record) -> None:
 
 
 def require_listed(label: str, record: Record, unlisted: set[str]) -> None:
-    """Refuse a table whose copies cannot be told from its other rows."""
+    """Refuse a table with copies that cannot be told from its other rows, or are the holdout's."""
+    for finding in (f for f in _findings(record) if f.kind == HOLDOUT_COPIES):
+        problem = (
+            f"The generator of {label} saw the holdout. Dropping those rows would hide that from "
+            "an audit, whose risks would be too low."
+        )
+        raise _refusal(problem, finding.text)
     if unlisted:
         problem = (
             f"{label} copies real rows, and the copies cannot be told from its other rows. "
@@ -77,12 +83,14 @@ def checked_move(label: str, before: Record, after: Record, reasons: list[str]) 
     return f"Cleaning moves {name} most: {told}"
 
 
-def require_no_worse(label: str, before: Record, after: Record) -> None:
+def require_no_worse(label: str, before: Record, after: Record, reasons: list[str]) -> None:
+    """Refuse what is left if it fails a gate that the table passed."""
     assert before.gate and after.gate
     if before.gate.passed and not after.gate.passed:
         failure = after.gate.failures[0]
         cause = f"{failure.column} {failure.message}" if failure.column else failure.message
-        raise _refusal(f"{label} passes the gate as it is, and would fail it once cleaned: {cause}")
+        problem = f"{label} passes the gate as it is, and would fail it once cleaned:"
+        raise _refusal(problem, f"{cause.rstrip('.')}.", *reasons)
 
 
 def _own_distances(record: Record) -> Array:

@@ -26,7 +26,7 @@ class Chance(NamedTuple):
     by_count: Array  # its distinct rows, by how often they stand
     twins: float  # its rows that equal a rare row of others
     floor: float  # the share that a table which copies nobody would match
-    shuffled: float = 0.0  # the same, with no allowance for how the table is laid out
+    unrelated: float = 0.0  # the same, before allowing for twins that were removed or are shared
     # If its twins were removed, the most that they are likely to have been. Else 0.
     removed: float = 0.0
 

@@ -15,6 +15,8 @@ from samedist.reading.original import Original
 MOST_OF_A_GRID, EVEN_STEPS, FORESEEABLE = 0.8, 0.4, 0.9
 # Months differ in length by this much.
 UNEVEN_STEP = 0.12
+# A step that is so many times the usual one has skipped a value.
+LONGEST_STEP = 1.5
 LEAST_ROWS = 12
 # Columns are ruled out as axes on this many of their values, before any is counted in full.
 PROBES = 257
@@ -27,27 +29,46 @@ class Design(NamedTuple):
     lagged: Array
 
 
+class _Axis(NamedTuple):
+    codes: Array  # by row
+    ends_in_gap: Array  # by code: the next value is missing, as a day that was held out is
+
+    @property
+    def count(self) -> int:
+        return len(self.ends_in_gap)
+
+
 def design_of(original: Original, encoded: Encoded) -> Design | None:
     n, columns = original.rows, encoded.shape.hashed_columns
     if n < LEAST_ROWS or not columns or not (axes := _axes(original, encoded.shape.row_columns)):
         return None
-    orders = [np.lexsort([*axes[k:], *axes[:k]]) for k in range(len(axes))]
+    neighbours = [_neighbours([*axes[k:], *axes[:k]]) for k in range(len(axes))]
     responses, differs = [], []
     for j in encoded.shape.row_columns.tolist():
         values = np.unique(encoded.cell_hashes[0, j, :n], return_inverse=True)[1]
-        is_axis = any(_pairs(values, axis) == axis.max() + 1 == values.max() + 1 for axis in axes)
-        if not is_axis and not any(_is_foreseeable(values[order]) for order in orders):
+        count = values.max() + 1
+        is_axis = any(_pairs(values, axis.codes) == axis.count == count for axis in axes)
+        if not is_axis and not any(_is_foreseeable(*values[pairs]) for pairs in neighbours):
             responses.append(j)
-            differs.append([np.diff(values[order]) != 0 for order in orders])
-    changes = np.sum(differs, axis=0) if differs else np.zeros((1, 1))
-    lagged = np.full(columns + 1, (changes == 0).mean(axis=1).max())
-    for j, in_column in zip(responses, differs, strict=True):
-        lagged[j] = (changes == in_column).mean(axis=1).max()
+            differs.append([np.not_equal(*values[pairs]) for pairs in neighbours])
+    lagged = np.full(columns + 1, 0.0 if responses else 1.0)
+    for along_axis in zip(*differs, strict=True):
+        changes = np.sum(along_axis, axis=0)
+        shares = np.full(columns + 1, np.mean(changes == 0))
+        shares[responses] = [np.mean(changes == in_column) for in_column in along_axis]
+        lagged = np.maximum(lagged, shares)
     return Design(np.array(responses, np.int64), lagged)
 
 
-def _axes(original: Original, columns: Array) -> list[Array]:
-    """Return the codes of the columns whose crossing numbers the rows, if there are such."""
+def _neighbours(axes: list[_Axis]) -> Array:
+    """Return [2, pair]: the rows that follow one another, with no gap in the first axis between."""
+    order = np.lexsort([axis.codes for axis in axes])
+    pairs = np.stack([order[:-1], order[1:]])
+    return pairs[:, ~axes[0].ends_in_gap[axes[0].codes[pairs[0]]]]
+
+
+def _axes(original: Original, columns: Array) -> list[_Axis]:
+    """Return the columns whose crossing numbers the rows, if there are such."""
     n, balanced = original.rows, []
     ranks = np.linspace(0, n - 2, min(PROBES, n - 1)).astype(np.int64)
     lower, upper = np.hsplit(original.at_ranks(np.append(ranks, ranks + 1)), 2)
@@ -59,19 +80,19 @@ def _axes(original: Original, columns: Array) -> list[Array]:
         usual = np.quantile(steps, 0.25, method="lower")  # a holdout may have taken half the days
         if usual and not grid.categorical:
             if (np.abs(steps - usual) <= UNEVEN_STEP * usual).mean() >= EVEN_STEPS:
-                balanced.append((len(grid.distinct[0]), j))
+                balanced.append((len(grid.distinct[0]), j, LONGEST_STEP * usual))
         elif not steps.all():
             counts = np.diff(grid.distinct[1], prepend=0)
             if len(counts) > 1 and counts.mean() >= MOST_OF_A_GRID * counts.max():
-                balanced.append((len(counts), j))
+                balanced.append((len(counts), j, np.inf))
     balanced.sort(key=lambda entry: -entry[0])
-    if np.prod([float(count) for count, _ in balanced]) < n:
+    if np.prod([float(count) for count, _, _ in balanced]) < n:
         return []
     axes, cells = [], np.zeros(n, np.int64)
-    for count, j in balanced:
-        codes = np.unique(original.in_row_order(j), return_inverse=True)[1]
+    for count, j, longest in balanced:
+        values, codes = np.unique(original.in_row_order(j), return_inverse=True)
         if _pairs(cells, codes) >= MOST_OF_A_GRID * (cells.max() + 1) * count:
-            axes.append(codes)
+            axes.append(_Axis(codes, np.append(np.diff(values / 2) > longest, False)))
             cells = np.unique(cells * count + codes, return_inverse=True)[1]
         if cells.max() + 1 == n:
             return axes
@@ -82,13 +103,15 @@ def _pairs(first: Array, second: Array) -> int:
     return len(np.unique(first * (second.max() + 1) + second))
 
 
-def _is_foreseeable(values: Array) -> bool:
+def _is_foreseeable(values: Array, following: Array) -> bool:
     """Tell whether each value nearly always has the same one after it, as a weekday has."""
-    distinct = values.max() + 1
-    pairs, counts = np.unique(values[:-1] * distinct + values[1:], return_counts=True)
-    likeliest = np.zeros(distinct, np.int64)
-    np.maximum.at(likeliest, pairs // distinct, counts)
+    span, steps = max(values.max(), following.max()) + 1, len(values)
+    pairs, counts = np.unique(values * span + following, return_counts=True)
+    likeliest = np.zeros(span, np.int64)
+    np.maximum.at(likeliest, pairs // span, counts)
     # A column that is mostly zero is foreseen as well by always guessing zero.
-    guessed, steps = np.bincount(values[1:]).max(), len(values) - 1
+    guessed = np.bincount(following).max()
     gained = likeliest.sum() - guessed
-    return bool(2 * distinct <= len(values) and gained >= FORESEEABLE * (steps - guessed))
+    return bool(
+        2 * np.count_nonzero(likeliest) <= steps and gained >= FORESEEABLE * (steps - guessed)
+    )

@@ -1,7 +1,7 @@
 """The search for equal rows in both real tables, and when it can tell nothing."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -13,8 +13,9 @@ from samedist.core.limits import FEWEST_ATTACKED
 from samedist.metrics.copies.deal import Deal, Tilt
 from samedist.metrics.copies.designs import Design
 from samedist.metrics.copies.exact import ExactSearch, Matches, Yardstick
-from samedist.metrics.copies.floors import HIGHEST_TELLING_FLOOR, chances_of
+from samedist.metrics.copies.floors import chances_of
 from samedist.metrics.copies.real_rows import EVERY_COLUMN, RealRows
+from samedist.metrics.copies.verbatim import are_verbatim
 from samedist.metrics.family import Batch
 from samedist.metrics.workspace import Workspace
 from samedist.model.blocks import Block
@@ -23,6 +24,11 @@ from samedist.model.blocks import Block
 MOSTLY_REAL = 0.8
 # Nor is this one, where chance would explain a verbatim copy too.
 PARTLY_REAL = 0.1
+# A join or a weight may have repeated people if so many distinct rows are not rare, and if that
+# share is so many times the floor: unlike a few flags, the columns then tell people apart.
+OFTEN_REPEATED, TIMES_THE_FLOOR = 0.1, 10
+# With this floor, nearly every combination of values is somebody's.
+SATURATED = 0.9
 
 
 class EqualRows(NamedTuple):
@@ -30,13 +36,13 @@ class EqualRows(NamedTuple):
 
     original: list[Matches]
     holdout: list[Matches]
-    is_verbatim: bool  # it is the original, though chance would explain its matches
-    is_unjudged: bool  # only a holdout could tell whether they are copies
+    is_verbatim: bool  # it is the original or a part of it, though chance would match its rows
+    doubted: Matches | None = None  # only a holdout could tell whether these are copies
+    doubts_repeats: bool = False  # they are matches of rows that the original repeats
 
 
-@dataclass(frozen=True)
-class _HeldOut:
-    original: ExactSearch  # with what the holdout says of its floors
+class _HeldOut(NamedTuple):
+    original: ExactSearch  # as the holdout shows that its rows are to be counted
     holdout: ExactSearch
     deal: Deal
 
@@ -47,56 +53,59 @@ class EqualSearch:
     ) -> None:
         entity = workspace.original.entity
         table = RealRows(workspace, on_host, entity.entities if entity else None)
-        self.original = ExactSearch(table, chances_of(workspace, encoded, table, design))
-        # After a join or weighting, one person's row stands many times. Unlike the rows of a few
-        # flags, which are everyone's, those are told apart by their columns.
-        if np.median(table.distinct(EVERY_COLUMN)[1]) > RARE:
-            table = RealRows(workspace, on_host, table.entities, counts_once=True)
-            chances = chances_of(workspace, encoded, table, design)
-            if chances[EVERY_COLUMN].floor <= HIGHEST_TELLING_FLOOR:
-                self.original = ExactSearch(table, chances)
-        table = self.original.table
-        self._rare_rows = table.rare_rows()
-        self._checksum = (table.hashes(EVERY_COLUMN) >> np.uint64(2)).sum()
-        self._doubted_share = MOSTLY_REAL if self.original.would_find_itself() else PARTLY_REAL
+        self._by_row = ExactSearch(table, chances_of(workspace, encoded, table, design))
+        self._doubted_share = MOSTLY_REAL if self._by_row.would_find_itself() else PARTLY_REAL
+        self._once: ExactSearch | None = None  # takes equal rows for one person's
+        self._is_everyones = False  # no row says anything of one person
+        repeated = np.mean(table.distinct(EVERY_COLUMN)[1] > RARE)
+        if repeated >= OFTEN_REPEATED:
+            once = RealRows(workspace, on_host, table.entities, counts_once=True)
+            chances = chances_of(workspace, encoded, once, design)
+            floor = chances[EVERY_COLUMN].floor
+            self._once = ExactSearch(once, chances) if TIMES_THE_FLOOR * floor <= repeated else None
+            self._is_everyones = repeated == 1 and floor >= SATURATED
 
     def search(self, batch: Batch) -> list[EqualRows]:
-        workspace, encoded = batch.workspace, batch.encoded
+        workspace, encoded, count = batch.workspace, batch.encoded, len(batch.rows)
         assert encoded
-        is_sound = bool(workspace.holdout) and not unsoundness(workspace)
+        is_measured = bool(workspace.holdout) and not unsoundness(workspace)
         if held_out := self._held_out(batch):
-            ours, theirs = _against_both(workspace, encoded, held_out, is_sound)
+            ours, theirs = _against_both(workspace, encoded, held_out, is_measured)
         else:
-            ours = self.original.search(workspace, encoded, None)
-            theirs = [[] for _ in ours]
-        is_verbatim = self._are_verbatim(workspace, encoded, [found[0] for found in ours])
-        if is_sound:
-            return list(map(partial(EqualRows, is_unjudged=False), ours, theirs, is_verbatim))
-        return list(map(self._doubted, ours, theirs, is_verbatim))
+            ours, theirs = self._by_row.search(workspace, encoded, None), [[]] * count
+        exact, is_verbatim = [found[0] for found in ours], np.zeros(count, bool)
+        if not self._is_everyones:
+            is_verbatim = are_verbatim(workspace, encoded, self.original(batch), exact)
+        found = list(map(EqualRows, ours, theirs, is_verbatim))
+        return found if is_measured else self._with_doubts(workspace, encoded, found)
+
+    def _with_doubts(
+        self, workspace: Workspace, encoded: Encoded, found: list[EqualRows]
+    ) -> list[EqualRows]:
+        """Mark the matches that the original alone can neither excuse nor call copies."""
+
+        def judged(equal: EqualRows, once: list[Matches]) -> EqualRows:
+            if repeats := next((matches for matches in once if matches.excess), None):
+                equal = equal._replace(doubted=repeats, doubts_repeats=True)
+            elif equal.original[0].share >= self._doubted_share:
+                equal = equal._replace(doubted=equal.original[0])
+            if not once and not equal.doubted:
+                return equal
+            unknown = [m if m.excess else m._replace(chance=np.nan) for m in equal.original]
+            return equal._replace(original=unknown)
+
+        if not self._once:
+            return [judged(equal, []) for equal in found]
+        return list(map(judged, found, self._once.search(workspace, encoded, None)))
+
+    def original(self, batch: Batch) -> RealRows:
+        held_out = self._held_out(batch)
+        return (held_out.original if held_out else self._by_row).table
 
     def holdout(self, batch: Batch) -> RealRows:
         held_out = self._held_out(batch)
         assert held_out
         return held_out.holdout.table
-
-    def _doubted(self, ours: list[Matches], theirs: list[Matches], is_verbatim: bool) -> EqualRows:
-        if not self.original.table.counts_once:
-            return EqualRows(ours, theirs, is_verbatim, ours[0].share >= self._doubted_share)
-        # Repeated rows may as well be a catalogue's, which every sample repeats.
-        is_unjudged = any(matches.excess for matches in (*ours, *theirs))
-        ours, theirs = ([m._replace(excess=0.0) for m in found] for found in (ours, theirs))
-        return EqualRows(ours, theirs, is_verbatim, is_unjudged)
-
-    def _are_verbatim(
-        self, workspace: Workspace, encoded: Encoded, exact: list[Matches]
-    ) -> list[bool]:
-        rows = encoded.shape.rows
-        is_alike = np.array([0 < matches.rows == self._rare_rows for matches in exact])
-        is_alike &= rows == self.original.table.rows
-        if is_alike.any():
-            hashes = workspace.backend.rows.sample(encoded, rows * is_alike).hashes
-            is_alike[is_alike] = hashes.reshape(is_alike.sum(), -1).sum(axis=1) == self._checksum
-        return is_alike.tolist()
 
     def _held_out(self, batch: Batch) -> _HeldOut | None:
         if not (holdout := batch.workspace.holdout):
@@ -104,16 +113,21 @@ class EqualSearch:
         return holdout.derived.get(self, lambda: self._with_holdout(batch))
 
     def _with_holdout(self, batch: Batch) -> _HeldOut:
-        workspace, original = batch.workspace, self.original
+        workspace, original = batch.workspace, self._by_row
         assert workspace.holdout
-        encoded = _encoded_holdout(batch)
-        on_host = workspace.backend.rows.on_host(encoded)
-        table = RealRows(workspace, on_host, workspace.holdout.entities, original.table.counts_once)
+        encoded, entities = _encoded_holdout(batch), workspace.holdout.entities
+        table = RealRows(workspace, workspace.backend.rows.on_host(encoded), entities)
+        if self._once and not unsoundness(workspace) and _repeats_people(original.table, table):
+            original = self._once
+            table = RealRows(workspace, table.on_host, entities, counts_once=True)
         own, chances = chances_of(workspace, encoded, table, None), {}
-        for j in (j for j in original.chances if j in own):
-            # The holdout has too few of a design's rows to show it.
-            floor = original.chances[j].floor * min(1, table.rows / original.table.rows)
-            chances[j] = own[j]._replace(floor=max(own[j].floor, floor))
+        # The holdout has too few of a design's rows to show it, so it takes the original's floor.
+        scale = min(1, table.rows / original.table.rows)
+        for j, usual in original.chances.items():
+            if j in own:
+                floor = max(own[j].floor, scale * usual.floor)
+                unrelated = max(own[j].unrelated, scale * usual.unrelated)
+                chances[j] = own[j]._replace(floor=floor, unrelated=unrelated)
         holdout = ExactSearch(table, chances)
         if table.counts_once:
             original, holdout = _with_shared(original, table), _with_shared(holdout, original.table)
@@ -142,6 +156,15 @@ def _against_both(
         original.search(workspace, encoded, for_original),
         holdout.search(workspace, encoded, for_holdout),
     )
+
+
+def _repeats_people(original: RealRows, holdout: RealRows) -> bool:
+    """Tell whether the original's rows equal one another far more often than other people's."""
+
+    def among_original(table: RealRows) -> Array:
+        return original.people_with(table.hashes(EVERY_COLUMN), EVERY_COLUMN)
+
+    return bool(2 * np.mean(among_original(holdout) > 0) < np.mean(among_original(original) > 1))
 
 
 def _with_shared(search: ExactSearch, other: RealRows) -> ExactSearch:

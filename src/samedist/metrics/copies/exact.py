@@ -34,6 +34,7 @@ class Matches(NamedTuple):
     excess: float
     # The other real table's people are matched less often than chance gives: rows were dropped.
     has_gaps: bool = False
+    is_measured: bool = False  # the other real table gave `chance`
 
     def adds_copies_to(self, exact: "Matches") -> bool:
         return self.excess > (exact.excess and exact.excess + WORTH_TELLING)
@@ -72,7 +73,7 @@ class ExactSearch:
     def would_find_itself(self) -> bool:
         """Tell whether a verbatim copy of the table is beyond chance, with no holdout."""
         table, usual = self.table, self.chances[EVERY_COLUMN]
-        rare = table.rare_rows()
+        rare = table.rare_rows
         joint = np.eye(len(usual.by_count), MOST_IN_CANDIDATE + 1) * usual.by_count[:, None]
         critical = CRITICAL_G * (max(1, rare / len(table.entities)) if table.entities else 1)
         return chance.explained_share(rare, table.rows, usual, joint, critical) is not None
@@ -93,13 +94,13 @@ class ExactSearch:
         # Trying each column in turn gives chance so many more tries.
         criticals = CRITICAL_G + 2 * math.log(len(self.chances)) * is_partial
         floors = np.array([[self.chances[j].floor] for j in comparisons])
-        shuffled = np.array([[self.chances[j].shuffled] for j in comparisons])
+        unrelated = np.array([[self.chances[j].unrelated] for j in comparisons])
         # A column is worth leaving out only where that adds matches.
         exact = np.array([matches[0].rows for matches in found]) if is_partial[0] else counts[0]
         is_new = (counts > exact) | ~is_partial
         is_open = is_new & chance.is_over_floor(counts, rows, floors, criticals, chance.FLOOR_TRIES)
         # A generator that only reuses each column's values also matches its own people more.
-        is_dealt = is_new & chance.is_over_floor(counts, rows, shuffled, criticals, 1)
+        is_dealt = is_new & chance.is_over_floor(counts, rows, unrelated, criticals, 1)
         wanted, joint = np.nonzero(is_open & (counts >= chance.FEWEST_ACROSS)), {}
         if len(wanted[0]):
             tables = ops.multiplicities(encoded, index, wanted[0], wanted[1])
@@ -153,9 +154,12 @@ def _measured(
     """Judge one candidate's matches by how often the other real table's people are matched."""
     if matches.excess or not tilt.ours:
         return matches
-    measured = min(max(usual.shuffled, float(matches.share * tilt.theirs / tilt.ours)), 1)
-    if tilt.ours <= tilt.theirs or tilt.g <= critical:
-        return matches._replace(chance=measured) if other.is_sound and tilt.theirs else matches
+    expected = min(max(usual.unrelated, float(matches.share * tilt.theirs / tilt.ours)), 1)
+    measured = matches._replace(chance=expected, is_measured=True)
+    if tilt.g <= critical:
+        return measured if other.is_sound and tilt.theirs else matches
+    if tilt.ours <= tilt.theirs:
+        return matches
     if other.is_original and not chance.is_over_floor(matches.rows, rows, usual.share, critical, 1):
         return matches._replace(has_gaps=True)
-    return matches._replace(chance=measured, excess=chance.excess(matches.share, measured))
+    return measured._replace(excess=chance.excess(matches.share, expected))

@@ -99,12 +99,12 @@ class Copied(Family[_Searches | None]):
         copied[:] = 0
         found = _score_rows(fitted, batch, outcome, listings) if fitted else []
         _score_identifiers(batch, outcome, listings)
-        for i in (i for i, equal in enumerate(found) if equal.is_unjudged and not copied[i]):
-            assert fitted
-            copied[i] = np.nan
-            why = unsoundness(batch.workspace) if batch.workspace.holdout else None
-            rows_repeat = fitted.equal.original.table.counts_once
-            outcome.findings[i].append(wording.of_unjudged(found[i].original[0], rows_repeat, why))
+        why = unsoundness(batch.workspace) if batch.workspace.holdout else None
+        for i, equal in enumerate(found):
+            if equal.doubted and not copied[i]:
+                copied[i], changed = np.nan, _left_out(equal.doubted, batch)
+                finding = wording.of_unjudged(equal.doubted, changed, equal.doubts_repeats, why)
+                outcome.findings[i].append(finding)
         outcome.by_candidate["possible_copy"] = (copied > 0).astype(float)
         outcome.flagged = {i: listed.table() for i, listed in enumerate(listings)}
         return outcome
@@ -174,7 +174,7 @@ def _near_copies(
 
     def measure(sizes: Array) -> tuple[near.Margins, near.Thresholds]:
         sample = workspace.backend.rows.sample(encoded, sizes)
-        new = np.flatnonzero(~fitted.equal.original.table.has_rows(sample.hashes))
+        new = np.flatnonzero(~fitted.equal.original(batch).has_rows(sample.hashes))
         found = np.zeros((len(near.Margins._fields), len(sample.rows)), np.int64)
         with workspace.searching(search.rows_for_chance(workspace) + len(new)) as advance:
             thresholds = search.thresholds(workspace, advance)

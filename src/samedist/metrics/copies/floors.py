@@ -28,6 +28,7 @@ def chances_of(
     sample = drawn.rows[drawn.hashes.argsort()]
     threads = workspace.settings.threads if table.keeps_all else 1
     shares = _log_shares(table, sample, threads)
+    size = len(table.distinct(EVERY_COLUMN)[0]) if table.counts_once else table.rows
 
     def measure(left_out: int) -> tuple[Chance, float]:
         hashes, people = table.distinct(left_out)
@@ -40,7 +41,8 @@ def chances_of(
         shuffled = table.rows * (np.exp(logs) * (people[places] <= RARE) / rows[places]).mean()
         shuffled = float(f"{shuffled:.9g}")  # later digits follow the order of the columns
         floor = max(shuffled, design.lagged[left_out]) if design else shuffled
-        chance = Chance(table.rows, by_count(people), twins_among(people, rows), floor, shuffled)
+        counted = people if table.counts_once else rows
+        chance = Chance(size, by_count(people), twins_among(people, counted), floor, floor)
         return chance, (people[places] > 1).mean()
 
     comparisons = [EVERY_COLUMN, *table.columns]

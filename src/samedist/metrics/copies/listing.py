@@ -47,7 +47,7 @@ def add_equal_rows(
     batch: Batch, search: EqualSearch, found: list[EqualRows], listings: list[Listing]
 ) -> set[int]:
     """List the equal rows, and return the candidates whose copies lie among chance matches."""
-    table = search.original.table
+    table = search.original(batch)
     for left_out, by_candidate in _places(batch, table, [equal.original for equal in found]):
         first_rows = table.first_rows(left_out)
         kind = "exact" if left_out == EVERY_COLUMN else "partial"

@@ -1,6 +1,7 @@
 """A real table's distinct rows, by which a candidate's equal rows are found."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -43,10 +44,9 @@ class RealRows:
     def distinct(self, left_out: int) -> tuple[Array, Array]:
         """Return a comparison's distinct hashes, and how many people have each."""
         if (found := self._counted.get(left_out)) is None:
-            hashes, people = np.unique(self.hashes(left_out), return_counts=True)
-            if self.counts_once:
-                people = np.ones_like(people)
-            elif self.entities:
+            counted = self.first_rows(EVERY_COLUMN) if self.counts_once else slice(None)
+            hashes, people = np.unique(self.hashes(left_out)[counted], return_counts=True)
+            if self.entities and not self.counts_once:
                 places = hashes.searchsorted(self.hashes(left_out))
                 people = self.entities.holding(places, len(hashes))
             found = hashes, people.clip(max=255).astype(np.uint8)
@@ -75,9 +75,12 @@ class RealRows:
         hashes = self.distinct(EVERY_COLUMN)[0]
         return hashes[hashes[:-1].searchsorted(keys << np.uint64(2))] >> np.uint64(2) == keys
 
+    @cached_property
     def rare_rows(self) -> int:
-        people = self.people_with(self.hashes(EVERY_COLUMN), EVERY_COLUMN)
-        return int(np.count_nonzero(people <= RARE))
+        people = self.distinct(EVERY_COLUMN)[1]
+        if self.entities or self.counts_once:
+            return int(np.sum(self.people_with(self.hashes(EVERY_COLUMN), EVERY_COLUMN) <= RARE))
+        return int(people[people <= RARE].sum())
 
     def indexes(
         self, workspace: Workspace, comparisons: list[int]

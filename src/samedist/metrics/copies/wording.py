@@ -13,7 +13,11 @@ from samedist.model.findings import UNJUDGED, Finding, percent
 # The kinds of finding that other code looks for.
 HOLDOUT_COPIES, GAPS = "holdout_copies", "missing_matches"
 HOLDOUT_ADVICE = "The holdout is real people too: keep it from the generator."
-VERBATIM = Finding("exact_copies", "copied", "It is the original, row for row.")
+VERBATIM = Finding(
+    "exact_copies",
+    "copied",
+    "It is the original, or a part of it: each row is real, and none stands more often than there.",
+)
 NEAR_ADVICE = (
     "Near copies mean that the generator reuses several values of one real person at a time, which "
     "can show who was in the data. Larger leaves or neighbourhoods, more smoothing or noise, or "
@@ -26,35 +30,48 @@ def of_rows(
 ) -> Iterator[Finding]:
     told = exact.excess
     if exact.excess:
-        yield of_share("exact_copies", exact.share, exact.chance, exact.rows)
+        yield _of_matches(exact, None)
     if partial.adds_copies_to(exact):
         told = partial.excess
-        yield of_share("partial_copies", partial.share, partial.chance, partial.rows, changed)
+        yield _of_matches(partial, changed)
     if near.excess and exact.excess + near.excess > (told and told + WORTH_TELLING):
-        finding = of_share("near_copies", float(near.share), float(near.chance))
+        finding = of_share("near_copies", near.share, near.chance)
         # They are counted in a sample, and exact copies are never among them.
         text = f"{'Another' if exact.excess else 'About'} {finding.text}"
         yield replace(finding, text=text if told else f"{text} {NEAR_ADVICE}")
 
 
-def of_share(
-    kind: str, share: float, chance: float, rows: int | None = None, changed: str | None = None
-) -> Finding:
-    what = {
-        "exact_copies": "are exact copies of real rows",
-        "partial_copies": f"equal a real row in every column but {changed}",
-        "near_copies": "are near copies, far nearer to one real row than to any other",
-    }[kind]
+def of_share(kind: str, share: float, chance: float) -> Finding:
+    """Word the exact or the near copies from their shares alone."""
+    what = "are exact copies of real rows"
+    if kind == "near_copies":
+        what = "are near copies, far nearer to one real row than to any other"
     text = f"{percent(share)} of its rows {what}; fresh real rows would give {_about(chance)}."
-    columns = (changed,) if changed else ()
-    return Finding(kind, "copied", text, columns, rows, {"share": share, "chance": chance})
+    return Finding(kind, "copied", text, amounts={"share": share, "chance": chance})
 
 
 def of_holdout(matches: Matches, changed: str | None) -> Finding:
-    kind = "partial_copies" if changed else "exact_copies"
-    finding = of_share(kind, matches.share, matches.chance, matches.rows, changed)
-    text = f"Against the holdout, {finding.text} {HOLDOUT_ADVICE}"
-    return replace(finding, kind=HOLDOUT_COPIES, text=text)
+    finding = _of_matches(matches, changed, of_holdout=True)
+    return replace(finding, kind=HOLDOUT_COPIES, text=f"{finding.text} {HOLDOUT_ADVICE}")
+
+
+def _of_matches(matches: Matches, changed: str | None, of_holdout: bool = False) -> Finding:
+    what = "are exact copies of " + ("the holdout's rows" if of_holdout else "real rows")
+    if changed:
+        row = "a row of the holdout" if of_holdout else "a real row"
+        what = f"equal {row} in every column but {changed}"
+    usual = "fresh real rows would give"
+    if matches.is_measured:
+        other = "original" if of_holdout else "holdout"
+        usual = f"by how often it matches the {other}'s people, chance would give"
+    return Finding(
+        "partial_copies" if changed else "exact_copies",
+        "copied",
+        f"{percent(matches.share)} of its rows {what}; {usual} {_about(matches.chance)}.",
+        (changed,) if changed else (),
+        matches.rows,
+        {"share": matches.share, "chance": matches.chance},
+    )
 
 
 def of_gaps(changed: str | None) -> Finding:
@@ -66,15 +83,16 @@ def of_gaps(changed: str | None) -> Finding:
     return Finding(GAPS, None, text, (changed,) if changed else ())
 
 
-def of_unjudged(exact: Matches, rows_repeat: bool, unsoundness: str | None) -> Finding:
-    why = (
-        f"{percent(exact.share)} of its rows equal a rare real row, and with this original chance "
-        "could give as many"
-    )
-    if rows_repeat:
+def of_unjudged(
+    matches: Matches, changed: str | None, of_repeats: bool, unsoundness: str | None
+) -> Finding:
+    share, where = percent(matches.share), f" in every column but {changed}" if changed else ""
+    why = f"{share} of its rows equal a rare real row, and here chance could give as many"
+    if of_repeats:
         why = (
-            f"its rows equal real ones, most of which stand over {RARE} times in the original. "
-            "Those may be people whom a join or a weight repeats, or rows that many people share"
+            f"{share} of its rows equal a real row{where}, and many of the original's rows stand "
+            f"over {RARE} times. Those may be people whom a join or a weight repeats, or rows that "
+            "many people share"
         )
     advice = "Give --holdout: real people whom the generator never saw."
     if unsoundness:
