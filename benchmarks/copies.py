@@ -8,9 +8,10 @@ import numpy as np
 
 from benchmarks.report import Row, print_table, print_targets
 from devtools.deals import PUBLIC, SIMULATED, trial
+from devtools.dry_run import sized
 from samedist.model.settings import Settings
 
-TRIALS = 200
+TRIALS = sized(100, 1)
 HELD_OUT = {"no holdout": 0, "a fifth held out": 0.2, "a half held out": 0.5}
 
 
@@ -24,7 +25,7 @@ def main():
         null = np.isnan(found).mean()
         return f"{accused[-1]:.1%}" + (f", null in {null:.0%}" if null else "")
 
-    print(f"{TRIALS} trials a cell: the share in which `copied` is above 0.\n")
+    print(f"{TRIALS} trials a cell: the share in which `copied` is above 0, or null.\n")
     with ProcessPoolExecutor(Settings().threads) as pool:
         rows = ((name, *(cell(name, share) for share in HELD_OUT.values())) for name in names)
         print_table(("fresh rows of", *HELD_OUT), rows)

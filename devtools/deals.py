@@ -58,7 +58,7 @@ def _drawn(draw, rows):
 def _joined(random):
     real = people(random, 500)
     repeated = rows_of(real, np.repeat(np.arange(500), random.integers(5, 12, 500)))
-    return repeated, people(random, 2000), "income"
+    return repeated, people(random, 2000), "income"  # which stands in for the person
 
 
 # Each gives all the real rows, fresh ones, and the column by which the real ones are split.

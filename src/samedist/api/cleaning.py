@@ -3,15 +3,17 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from samedist.api import refusals
 from samedist.api.run import PreparedReference, RunOutcome, run
 from samedist.api.watching import NOBODY, FirstLook, Onlooker
 from samedist.backends import present_device
 from samedist.core.arrays import Array
-from samedist.core.errors import InputError, counted, listed
+from samedist.core.errors import InputError, counted, listed, quoted
 from samedist.core.files import check_outputs
 from samedist.core.memory import Budget
 from samedist.core.names import Names
@@ -34,6 +36,7 @@ from samedist.statistics.gate import Gate
 
 # Of the gate that cleaning must not make a table fail, if none is given.
 USUAL_TOLERANCE = 0.02
+MOST_REASONS = 4
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,15 @@ class Cleaned:
     summary: list[str]  # what was done
     messages: list[str]
     inputs: list[Path]
+
+
+class _Remainder(NamedTuple):
+    """What would be left of a candidate, and how it scores."""
+
+    table: Table
+    kept: Array
+    reasons: list[str]  # for the rows that are dropped
+    record: Record
 
 
 def cleaned(
@@ -73,21 +85,32 @@ def cleaned(
     every_row, watching = replace(settings, copy_sample=None), Onlooker(onlooker.search, first_look)
     found = _scored(reference, mended, every_row, request, lists_all=True, onlooker=watching)
     refusals.require_listed(table.label, found.record, found.unlisted)
-    kept, reasons = _without_flagged(table, settings, found)
-    refusals.require_half(table, len(kept), reasons)
 
-    left, is_changed = mended.take(kept), bool(reasons or rounded)
-    after = _gated(reference, left, settings, request) if is_changed else before
-    refusals.require_safe(table.label, before.record, after.record)
-    move = refusals.checked_move(table.label, before.record, after.record, reasons)
-    refusals.require_no_worse(table.label, before.record, after.record, reasons)
-    total = f"Dropped {table.rows - len(kept):,} of {counted(table.rows, 'row')}."
-    summary = [*rounded.values(), total, *reasons, *[move] * is_changed]
+    def without(flagged: dict[str, pa.Table]) -> _Remainder:
+        kept, reasons = _without_flagged(table, settings, flagged)
+        refusals.require_half(table, len(kept), reasons)
+        rest = mended.take(kept)
+        after = _gated(reference, rest, settings, request) if reasons or rounded else before
+        return _Remainder(rest, kept, reasons, after.record)
+
+    left, spared = without(found.flagged), list[str]()
+    if refusals.new_failure(before.record, left.record) and len(found.flagged.get("broken", ())):
+        spared = [
+            "Kept the rows that break a learned rule. The table passes the gate with them, and "
+            "would fail it without them."
+        ]
+        left = without({"copied": found.flagged["copied"]})
+    refusals.require_safe(table.label, before.record, left.record)
+    move = refusals.checked_move(table.label, before.record, left.record, left.reasons)
+    refusals.require_no_worse(table.label, before.record, left.record, left.reasons)
+    total = f"Dropped {table.rows - len(left.kept):,} of {counted(table.rows, 'row')}."
+    summary = [*rounded.values(), total, *left.reasons, *spared]
+    summary += [move] if left.reasons or rounded else []
     others = (
         f.text for fs in found.record.scores.findings.values() for f in fs if f.metric is None
     )
     messages = list(dict.fromkeys([*found.record.messages, *others]))
-    return Cleaned(left, kept, list(rounded), summary, messages, inputs)
+    return Cleaned(left.table, left.kept, list(rounded), summary, messages, inputs)
 
 
 def _opened(
@@ -159,16 +182,20 @@ def _rounded(
 
 
 def _without_flagged(
-    table: Table, settings: Settings, found: RunOutcome
+    table: Table, settings: Settings, by_metric: dict[str, pa.Table]
 ) -> tuple[Array, list[str]]:
     """Return the rows that no metric has flagged, and a sentence on each one's."""
     is_kept, reasons, groups = np.ones(table.rows, bool), list[str](), _groups(table, settings)
-    for metric, flagged in found.flagged.items():
+    for metric, flagged in by_metric.items():
         rows = zip(flagged["candidate"].to_pylist(), flagged["row"].to_pylist(), strict=True)
         dropped = np.array([groups[name][row] for name, row in rows], np.int64)
         if len(dropped):
             kinds = Counter(flagged.columns[-1].to_pylist()).most_common()
-            reasons.append(f"{metric}: {listed(f'{count:,} {kind}' for kind, count in kinds)}.")
+            told = (
+                f"{count:,} against {quoted(kind)}" if metric == "broken" else f"{count:,} {kind}"
+                for kind, count in kinds
+            )
+            reasons.append(f"{metric}: {listed(told, MOST_REASONS)}.")
         is_kept[dropped] = False
     return np.flatnonzero(is_kept), reasons
 

@@ -8,7 +8,7 @@ from samedist.metrics.columns import effective_size, ks_critical
 from samedist.metrics.copies.wording import GAPS, HOLDOUT_COPIES
 from samedist.metrics.relations import RELATION
 from samedist.model.findings import UNJUDGED, Finding
-from samedist.model.record import Record
+from samedist.model.record import Failure, Record
 from samedist.reading.tables.table import Table
 from samedist.statistics import ranking
 
@@ -83,14 +83,17 @@ def checked_move(label: str, before: Record, after: Record, reasons: list[str]) 
     return f"Cleaning moves {name} most: {told}"
 
 
-def require_no_worse(label: str, before: Record, after: Record, reasons: list[str]) -> None:
-    """Refuse what is left if it fails a gate that the table passed."""
+def new_failure(before: Record, after: Record) -> Failure | None:
+    """Return why what is left fails a gate that the table passed, if it does."""
     assert before.gate and after.gate
-    if before.gate.passed and not after.gate.passed:
-        failure = after.gate.failures[0]
-        cause = f"{failure.column} {failure.message}" if failure.column else failure.message
+    return after.gate.failures[0] if before.gate.passed and not after.gate.passed else None
+
+
+def require_no_worse(label: str, before: Record, after: Record, reasons: list[str]) -> None:
+    if failure := new_failure(before, after):
+        column = f"{quoted(failure.column)} " if failure.column else ""
         problem = f"{label} passes the gate as it is, and would fail it once cleaned:"
-        raise _refusal(problem, f"{cause.rstrip('.')}.", *reasons)
+        raise _refusal(problem, f"{column}{failure.cause.rstrip('.')}.", *reasons)
 
 
 def _own_distances(record: Record) -> Array:

@@ -33,10 +33,6 @@ class _Axis(NamedTuple):
     codes: Array  # by row
     ends_in_gap: Array  # by code: the next value is missing, as a day that was held out is
 
-    @property
-    def count(self) -> int:
-        return len(self.ends_in_gap)
-
 
 def design_of(original: Original, encoded: Encoded) -> Design | None:
     n, columns = original.rows, encoded.shape.hashed_columns
@@ -47,7 +43,7 @@ def design_of(original: Original, encoded: Encoded) -> Design | None:
     for j in encoded.shape.row_columns.tolist():
         values = np.unique(encoded.cell_hashes[0, j, :n], return_inverse=True)[1]
         count = values.max() + 1
-        is_axis = any(_pairs(values, axis.codes) == axis.count == count for axis in axes)
+        is_axis = any(_pairs(values, axis.codes) == len(axis.ends_in_gap) == count for axis in axes)
         if not is_axis and not any(_is_foreseeable(*values[pairs]) for pairs in neighbours):
             responses.append(j)
             differs.append([np.not_equal(*values[pairs]) for pairs in neighbours])

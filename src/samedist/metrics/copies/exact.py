@@ -101,6 +101,8 @@ class ExactSearch:
         is_open = is_new & chance.is_over_floor(counts, rows, floors, criticals, chance.FLOOR_TRIES)
         # A generator that only reuses each column's values also matches its own people more.
         is_dealt = is_new & chance.is_over_floor(counts, rows, unrelated, criticals, 1)
+        if other and other.is_original:  # matches within chance can still show the original's gaps
+            is_dealt |= is_new & (counts >= chance.FEWEST_ACROSS)
         wanted, joint = np.nonzero(is_open & (counts >= chance.FEWEST_ACROSS)), {}
         if len(wanted[0]):
             tables = ops.multiplicities(encoded, index, wanted[0], wanted[1])

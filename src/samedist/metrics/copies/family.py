@@ -128,13 +128,13 @@ def _score_rows(
         values["changed_column"][i] = changed
         if partial.excess - exact.excess >= WIDESPREAD:
             outcome.unlisted.add(i)
-        if values["copied"][i]:
-            of_near = near.NearCopies(*(float(shares[i]) for shares in nearby))
-            outcome.findings[i] += wording.of_rows(exact, partial, changed, of_near)
-        elif equal.is_verbatim:
+        if equal.is_verbatim:
             values["copied"][i] = 1
             outcome.findings[i].append(wording.VERBATIM)
             outcome.unlisted.add(i)
+        elif values["copied"][i]:
+            of_near = near.NearCopies(*(float(shares[i]) for shares in nearby))
+            outcome.findings[i] += wording.of_rows(exact, partial, changed, of_near)
         if equal.holdout:
             _score_holdout(equal.holdout, batch, outcome, i)
     return found

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from samedist.core.arrays import Array
+from samedist.metrics.copies.chance import FEWEST_ACROSS
 from samedist.metrics.copies.equal import EqualRows, EqualSearch
 from samedist.metrics.copies.exact import Matches
 from samedist.metrics.copies.real_rows import EVERY_COLUMN, RealRows
@@ -72,7 +73,9 @@ def _listed(found: list[Matches]) -> list[Matches]:
     if not found:
         return []
     exact = found[0]
-    chosen = [matches for matches in found if matches.can_be_dropped(exact)]
+    # A few further matches in all columns but one are chance, in a table with no twins too.
+    telling = [m for m in found if m is exact or m.rows - exact.rows >= FEWEST_ACROSS]
+    chosen = [matches for matches in telling if matches.can_be_dropped(exact)]
     strongest = max(found, key=lambda matches: matches.excess)
     explained = max((exact, *chosen), key=lambda matches: matches.excess)
     if exact.excess and exact not in chosen:

@@ -1,7 +1,6 @@
 """Finds the candidates that are the original, or a part of it, where chance matches every row."""
 
 import numpy as np
-from scipy import special
 
 from samedist.backends.encoded import Encoded
 from samedist.core.arrays import Array
@@ -19,7 +18,7 @@ def are_verbatim(
     rows, matched = encoded.shape.rows, np.array([matches.rows for matches in exact])
     # A part of the original has about its share of rare rows, so few candidates need a look.
     found = (table.rare_rows * rows / table.rows <= 2 * matched) & (matched <= table.rare_rows)
-    found &= (rows <= table.rows) & np.array([not matches.excess for matches in exact])
+    found &= (rows <= table.rows) & np.array([matches.excess < 1 for matches in exact])
     if found.any():
         real, there = np.unique(table.hashes(EVERY_COLUMN) >> np.uint64(2), return_counts=True)
         hashes = workspace.backend.rows.sample(encoded, rows * found).hashes
@@ -33,8 +32,17 @@ def _is_part(hashes: Array, real: Array, there: Array) -> bool:
     places = real[:-1].searchsorted(distinct)
     if (real[places] != distinct).any() or (counts > there[places]).any():
         return False
-    # Chance would deal each distinct row's holders to the tables in proportion to their sizes.
     pooled, share = there.copy(), len(hashes) / (len(hashes) + there.sum())
     pooled[places] += counts
-    p = special.bdtr(pooled // 2, pooled, share).prod()
-    return bool(len(hashes) == there.sum() or p < BY_CHANCE)
+    return bool(len(hashes) == there.sum() or chance_of_minorities(pooled, share) < BY_CHANCE)
+
+
+def chance_of_minorities(sizes: Array, share: float) -> float:
+    """Return how often a table gets at most half of every group, if it gets `share` of all rows."""
+    log_factorials = np.log(np.arange(sizes.max() + 1).clip(min=1)).cumsum()
+    p = 1.0
+    for size, groups in zip(*np.unique(sizes, return_counts=True), strict=True):
+        got = np.arange(size // 2 + 1)
+        ways = log_factorials[size] - log_factorials[got] - log_factorials[size - got]
+        p *= np.exp(ways + got * np.log(share) + (size - got) * np.log1p(-share)).sum() ** groups
+    return float(p)
