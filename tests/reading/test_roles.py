@@ -327,6 +327,25 @@ def test_no_label_of_under_five_people_is_named(count, key, options, random, fol
     assert "gout" in text or "for the entity" in text
 
 
+def test_hiding_labels_takes_no_check_away(random):
+    pytest.importorskip("statsmodels"), pytest.importorskip("xgboost")
+
+    def table(wrong):
+        made = people(random, 1500)
+        made["role"] = np.where(made["sex"] == "f", "Secret wife", "Secret husband")
+        made["role"][:wrong] = "Secret wife"
+        return made
+
+    real, holdout, made = table(0), table(0), table(150)
+    hiding = {"columns": {"role": {"sdtype": "job"}}}
+    options = {"holdout": holdout, "target": "income", "ignore": "height", "attacks": 100, **GATE}
+    shown, hidden = (samedist.audit(real, made, metadata=m, **options) for m in (None, hiding))
+    for field in ("broken_rows", "differs", "coefficient_overlap"):
+        assert hidden[field].tolist() == shown[field].tolist()
+    assert shown["broken_rows"][0] > 0.03 and "Secret" in json.dumps(shown.to_dict())
+    assert "Secret" not in json.dumps(hidden.to_dict())
+
+
 def test_labels_are_counted_by_person_under_every_key(random):
     """Only one of the keys can be the entity, and a long table is first looked at in part."""
     rows, keys = 20_000, np.array([*map(str, uuids(random, 2300))])

@@ -112,8 +112,9 @@ def _terms(original: Original, frame: Frame, j: int) -> list[Term]:
         return [number, empty] if is_common(empty) else [number]
     codes, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
     commonest = codes[np.argsort(-counts, kind="stable")][: int(1 / COMMON_SHARE)]
-    commonest = commonest[column.labels.may_name(commonest)]
-    names = (column.labels.names[k] for k in column.labels.codes.searchsorted(commonest))
+    names = [column.labels.names[k] for k in column.labels.codes.searchsorted(commonest)]
+    for k in np.flatnonzero(~column.labels.may_name(commonest)).tolist():
+        names[k] = f"(not named) #{k + 1}"
     flags = (
         Term(f"{column.name} = {n}", j, np.array([c]))
         for n, c in zip(names, commonest, strict=True)
