@@ -8,9 +8,21 @@ import psutil
 
 from devtools.dry_run import DRY_RUN
 from samedist.backends.cuda import probe
+from samedist.core.compiled import Loop, has_numba
 from samedist.model.settings import Settings
 
-SPEED = ("cpu", "references", "files", "public", "resampling", "scaling", "search", "host", "gpu")
+SPEED = (
+    "cpu",
+    "references",
+    "files",
+    "public",
+    "resampling",
+    "scaling",
+    "search",
+    "cold",
+    "host",
+    "gpu",
+)
 OTHERS = (
     "kernels",
     "memory",
@@ -35,6 +47,7 @@ def machine():
         processor = platform.processor()
     names = (
         "NumPy",
+        "Numba",
         "SciPy",
         "PyArrow",
         "SDMetrics",
@@ -63,6 +76,8 @@ if __name__ == "__main__":
     print(f"{machine()}\n")
     if DRY_RUN:
         print("This is a dry run on tiny workloads. Its figures mean nothing.\n")
+    # Times are warm: as in a process that has worked long enough to compile. `cold` has the rest.
+    Loop.pays = lambda *_: has_numba()
     for name in chosen:
         print(f"## {name}\n", flush=True)
         import_module(f"benchmarks.{name}").main()

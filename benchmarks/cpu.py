@@ -86,7 +86,7 @@ def named(metrics, shape):
 
 
 def per_column():
-    for shape, times in ((LONG, 30), ((200, 20, 2000), 20), ((1, 2000, 1000), 10)):
+    for shape, times in ((LONG, 40), ((200, 20, 2000), 20), ((1, 2000, 1000), 10)):
         data = workload(*shape)
         yield beside(named("`per_column`", shape), ours(*data), times, "SciPy", scipy_loop, data)
 
@@ -112,11 +112,26 @@ def against_sorting():
 
 
 def all_metrics():
-    for shape, times, sampled in (((100, 20, 2000), 150, 5), ((10, 20, 100_000), 30, 1)):
+    for shape, times, sampled in (((100, 20, 2000), 200, 5), ((10, 20, 100_000), 30, 1)):
         data, work = workload(*shape), named("default metrics", shape)
         taken = ours(*data, 5, None)
         yield beside(work, taken, times, "SDMetrics", quality_report, data, sampled)
     yield beside(work, taken, 5, "scikit-learn", nearest_rows, data, 3)
+
+
+def one_at_a_time(shape=(50, 14, 2000), original_rows=8000):
+    original, candidates = workload(*shape, sized(original_rows, 200))
+    reference = samedist.Reference(original, device="cpu")
+    each = best_of(lambda: reference.compare(candidates)) / len(candidates)
+    taken = best_of(lambda: reference.compare(candidates[0]), 20)
+    yield Row(
+        f"`Reference.compare` of one candidate of {shape[2]:,} rows, against "
+        f"{original_rows:,} × {shape[1]}",
+        "twice its cost in a batch",
+        f"{seconds(taken)} ({taken / each:.1f}×)",
+        f"{seconds(each)} each in a batch of {len(candidates)}",
+        taken <= 2 * each,
+    )
 
 
 def help_is_light():
@@ -132,5 +147,5 @@ def help_is_light():
 
 
 def main():
-    parts = (per_column, against_sorting, all_metrics, help_is_light)
+    parts = (per_column, against_sorting, all_metrics, one_at_a_time, help_is_light)
     print_targets(row for rows in parts for row in rows())

@@ -18,7 +18,7 @@ from devtools.dry_run import sized
 
 CANDIDATES, PEERS_CANDIDATES, START_UPS = sized((50, 5, 15), (2, 1, 1))
 REDRAWN_SHARE = 0.1
-MOST_OVER_IMPORTS = 0.4
+MOST_OVER_IMPORTS = 0.5
 
 
 def generated(held_out, seed):
@@ -52,7 +52,7 @@ def mixed_table(name, folder):
         taken = best_of(lambda: samedist.compare(original, files, device="cpu"))
         work = f"{name}, {CANDIDATES} CSV files of {held_out.num_columns} × {len(held_out):,}"
         data = (original, files)
-        return beside(work, taken, 100, "SDMetrics", quality_report, data, PEERS_CANDIDATES)
+        return beside(work, taken, 50, "SDMetrics", quality_report, data, PEERS_CANDIDATES)
 
 
 def start_up(folder):

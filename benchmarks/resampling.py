@@ -59,7 +59,7 @@ def rows():
         _, longer_peak = run_command("bootstrap", *files, "--replicates", 5 * REPLICATES)
     peer = COLUMNS * best_of(lambda: scipy_one_column(original[:, 0], candidates[0, :, 0]), 2)
     work = f"`bootstrap`, {ROWS:,} × {COLUMNS}, {REPLICATES:,} replicates, default metrics"
-    row = beside_scipy(work, 60, peer, original, candidates[0])
+    row = beside_scipy(work, 150, peer, original, candidates[0])
     yield row._replace(measured=f"{row.measured}; {seconds(whole_command)} as a command")
     people = np.arange(len(original)) // ROWS_A_PERSON
     tables = (np.column_stack([table, people]) for table in (original, candidates[0]))

@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import shutil
 import sys
@@ -78,6 +79,7 @@ def plain_loops(monkeypatch):
 
 @pytest.fixture
 def compiled_loops(plain_loops, monkeypatch):
+    require(importlib.util.find_spec("numba"), "Numba is not installed")
     monkeypatch.setattr(Loop, "pays", lambda *_: True)
 
 

@@ -10,6 +10,7 @@ import pytest
 from pyarrow import csv
 
 import samedist
+from samedist.core.compiled import Loop
 from tests.helpers import ROOT, assert_close, run, run_json
 
 DATA = Path(os.environ.get("SAMEDIST_TEST_DATA", ROOT.parent / "shared" / "data"))
@@ -220,3 +221,19 @@ def test_every_risk_rises_as_more_of_adult_is_copied():
     assert result["passed"].tolist() == [1, 0, 0, 0]
     for name in ("membership", "singling_out", "linkability", "inference"):
         assert (np.diff(result[name]) > 0).all() and result[name][-1] >= 0.95
+
+
+@pytest.mark.exhaustive(sample=1)
+@pytest.mark.parametrize("command", ["compare", "bootstrap", "audit"])
+def test_shoppers_get_the_same_from_compiled_loops_as_from_numpy(command, request, monkeypatch):
+    folder, ran, call = DATA / "shoppers", set(), Loop.__call__
+    original, holdout = folder / "original.csv.gz", folder / "holdout.csv.gz"
+    candidates = sorted((folder / "candidates").iterdir())
+    options = ["--replicates", 64] if command == "bootstrap" else ["--holdout", holdout]
+    arguments = [command, original, *candidates[:2], *options, "--device", "cpu"]
+    monkeypatch.setattr(Loop, "__call__", lambda loop, *a: ran.add(loop) or call(loop, *a))
+    plain = run_json(*arguments)
+    assert not ran
+    request.getfixturevalue("compiled_loops")
+    assert run_json(*arguments) == plain
+    assert len(ran) >= 8

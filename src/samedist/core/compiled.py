@@ -11,7 +11,6 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
-from types import ModuleType
 from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
 
 Arguments = ParamSpec("Arguments")
@@ -56,7 +55,7 @@ class Loop(Generic[Arguments, Result]):
     def pays(self, steps: int) -> bool:
         """Count so many more steps of work, and tell whether compiled code should do them."""
         self._plain_seconds += steps * self._nanoseconds * 1e-9
-        return bool(self._by_types or (self._plain_seconds >= PROCESS.price and _numba()))
+        return bool(self._by_types) or (self._plain_seconds >= PROCESS.price and has_numba())
 
     def __call__(self, *arguments: Arguments.args, **none: Arguments.kwargs) -> Result:
         types = tuple(getattr(argument, "dtype", None) for argument in arguments)
@@ -92,12 +91,12 @@ def in_loops(helper: Helper) -> Helper:
 
 
 @cache
-def _numba() -> ModuleType | None:
+def has_numba() -> bool:
     try:
         import numba.extending
     except (ImportError, OSError):
-        return None
-    return None if numba.config.DISABLE_JIT else numba
+        return False
+    return not numba.config.DISABLE_JIT
 
 
 def _waited_for(body: Callable[..., Any], arguments: tuple[object, ...]) -> Callable[..., Any]:
@@ -110,8 +109,8 @@ def _waited_for(body: Callable[..., Any], arguments: tuple[object, ...]) -> Call
 
 
 def _compile(body: Callable[..., Any], arguments: tuple[object, ...]) -> Callable[..., Any]:
-    numba = _numba()
-    assert numba
+    import numba.extending
+
     while _new_helpers:
         numba.extending.register_jitable(forceinline=True, error_model="numpy")(_new_helpers.pop())
 

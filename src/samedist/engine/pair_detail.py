@@ -26,9 +26,8 @@ class PairDetail:
     def __init__(self, original: Original) -> None:
         self._original = original
         self._joins: dict[int, Array] = {}  # by column: [band, cell], 1 where it holds that cell
-        self._cuts: dict[
-            int, list[int]
-        ] = {}  # of numbers: the rank at which each later band starts
+        self._cuts: dict[int, list[int]] = {}  # of numbers: the rank where each later band starts
+        self._rounded: dict[tuple[int, int], RoundedCounts | None] = {}  # the original's, by pair
         self.bands: dict[str, Bands] = {}
 
     def of(self, plots: PairPlots | None) -> Relations | None:
@@ -50,7 +49,9 @@ class PairDetail:
         down = self._join(cells.first, cells.original.sum(axis=1))
         across = self._join(cells.second, cells.original.sum(axis=0))
         ours, theirs = (down @ counts @ across.T for counts in (cells.original, cells.candidate))
-        if not (original := rounded_counts(ours, 2 * fewest, fewest)):
+        if (pair := cells[:2]) not in self._rounded:
+            self._rounded[pair] = rounded_counts(ours, 2 * fewest, fewest)
+        if not (original := self._rounded[pair]):
             return None
         # A candidate may be the original over again, several times.
         repeats = max(1, round(theirs.sum() / ours.sum()))
@@ -108,6 +109,8 @@ def _gives_away(counts: Array, unit: int, fewest: int) -> bool:
     It is not, if the four corners of some rectangle can trade a row unnoticed.
     """
     rows, columns = np.nonzero((counts > 0) & (counts < fewest))
+    if not len(rows):
+        return False
     place = (counts + unit // 2) % unit
     can_rise, can_fall = place < unit - 1, (place > 0) & (counts > 0)
     elsewhere = (np.arange(len(counts)) != rows[:, None])[:, :, None]

@@ -9,9 +9,10 @@ from samedist.backends.cpu import labels, measures, selection
 from samedist.backends.cpu.gather import gather
 from samedist.backends.cpu.readings import Readings, TaskSegments, Wanted, read
 from samedist.backends.cpu.scratch import Scratch
+from samedist.backends.cpu.sorting import sort_lines
 from samedist.core.arrays import Array, as_slice, by_octave, ceil_div, slices, spans
 from samedist.core.compiled import Workers
-from samedist.core.search import as_rows, count_under
+from samedist.core.search import count_under
 from samedist.model.bins import GROUPED_BINS
 from samedist.model.blocks import Block, Panel
 from samedist.model.column_metrics import MEASURES
@@ -81,27 +82,26 @@ class ColumnTasks:
         segments = TaskSegments(values, np.arange(len(values)), np.repeat(columns, len(candidates)))
         are_labels = self._panel.grids.categorical[segments.columns]
         if are_labels.any():
-            for i in np.flatnonzero(are_labels):
-                values[i].sort()
+            sort_lines(values, np.flatnonzero(are_labels), self._workers)
             self._of_labels(segments.only(are_labels), candidates)
         if not are_labels.all():
             numbers = segments.only(~are_labels)
             edge_counts = self._panel.grids.traits.edge_counts[numbers.columns]
-            for alike in map(numbers.only, by_octave(edge_counts, GROUPED_BINS)):
-                wanted = self._wanted(alike)
-                self._of_readings(self._read(alike, wanted), wanted, alike, candidates)
+            for alike in by_octave(edge_counts, GROUPED_BINS):
+                self._of_numbers(numbers.only(alike), candidates)
 
-    def _read(self, segments: TaskSegments, wanted: Wanted) -> Readings:
-        kept = selection.kept_in_order(segments, wanted, self._panel, self._workers)
-        return read(kept, segments.columns, wanted, self._panel.grids.host_columns, self._workers)
-
-    def _wanted(self, segments: TaskSegments) -> Wanted:
-        columns = as_rows(segments.columns)
-        edges = int(self._panel.grids.traits.edge_counts[columns].max()) + 1  # and +inf
-        bounds = [self._panel.edges[columns, :edges], self._panel.end_bounds[columns]]
-        if self.found.curves:
-            bounds.append(self._panel.plot_edges[columns])
-        return Wanted(np.hstack(bounds), edges, self._depth, "ks_exact" in self._metrics)
+    def _of_numbers(self, segments: TaskSegments, candidates: range) -> None:
+        panel, workers = self._panel, self._workers
+        edges = int(panel.grids.traits.edge_counts[segments.columns].max()) + 1  # and +inf
+        span = slice(segments.columns[0], segments.columns[-1] + 1)
+        bounds = [panel.edges[span, :edges], panel.end_bounds[span]]
+        bounds += [panel.plot_edges[span]] if self.found.curves else []
+        wanted = Wanted(
+            np.hstack(bounds), span.start, edges, self._depth, "ks_exact" in self._metrics
+        )
+        for some, kept in selection.kept_in_order(segments, wanted, panel, workers):
+            readings = read(kept, some.columns, wanted, panel.grids.host_columns, workers)
+            self._of_readings(readings, wanted, some, candidates)
 
     def _of_readings(
         self, readings: Readings, wanted: Wanted, segments: TaskSegments, candidates: range

@@ -36,7 +36,8 @@ class TaskSegments(NamedTuple):
 
 
 class Wanted(NamedTuple):
-    bounds: Array  # [segment, bound], or one row for all; the edges come first
+    bounds: Array  # [column, bound]; the edges come first
+    first_column: int  # of those, in the panel
     edges: int
     depth: int  # 0 for no tree
     exact_ks: bool
@@ -77,37 +78,40 @@ def read(
     )
     steps = count * (VALUES_A_CALL + bounds.shape[1]) + wanted.exact_ks * int(kept.sizes.sum())
     # Where no exact KS is wanted, the original is as good as empty.
-    lines, sizes = original.lines[columns], original.counts[columns] * wanted.exact_ks
-    workers.choose(_read, steps)(kept, bounds, ranks, original.stored, lines, sizes, out)
+    sizes = original.counts[columns] * wanted.exact_ks
+    places = np.column_stack([columns - wanted.first_column, original.lines[columns], sizes])
+    workers.choose(_read, steps)(kept, bounds, ranks, original.stored, places, out)
     return out
 
 
 def _read_plainly(
-    kept: Kept, bounds: Array, at: Array, original: Array, lines: Array, sizes: Array, out: Readings
+    kept: Kept, bounds: Array, at: Array, original: Array, columns: Array, out: Readings
 ) -> None:
-    for i, (line, size, m, n) in enumerate(zip(*kept[2:], sizes, strict=True)):
-        values, ranks = kept.values[line, :size], kept.ranks[i % len(kept.ranks), :size]
-        its_bounds, its_ranks = bounds[i % len(bounds)], at[i % len(at)]
-        places = values.searchsorted(its_bounds, "right") * ~np.isnan(its_bounds)
+    for i, (j, line, n) in enumerate(columns):
+        size, m = kept.sizes[i], kept.counts[i]
+        values, ranks = kept.values[kept.lines[i], :size], kept.ranks[i % len(kept.ranks), :size]
+        places = values.searchsorted(bounds[j], "right") * ~np.isnan(bounds[j])
         out.at_bounds[i] = np.where(places, ranks[places - 1] + 1, 0) if size else 0
-        out.at_ranks[i] = values[ranks.searchsorted(its_ranks)] if size else np.nan
+        out.at_ranks[i] = values[ranks.searchsorted(at[i % len(at)])] if size else np.nan
         for some in slices(size if n else 0, VALUES_AT_ONCE):
-            up_to = original[lines[i], :n].searchsorted(greatest_equal(values[some]), "right")
-            below = original[lines[i], :n].searchsorted(least_equal(values[some]))
+            up_to = original[line, :n].searchsorted(greatest_equal(values[some]), "right")
+            below = original[line, :n].searchsorted(least_equal(values[some]))
             gaps = np.maximum((ranks[some] + 1) * n - up_to * m, below * m - ranks[some] * n)
             out.exact_ks[i] = gaps.max(initial=out.exact_ks[i])
 
 
 @compiled(_read_plainly, nanoseconds=40)
 def _read(
-    kept: Kept, bounds: Array, at: Array, original: Array, lines: Array, sizes: Array, out: Readings
+    kept: Kept, bounds: Array, at: Array, original: Array, columns: Array, out: Readings
 ) -> None:
+    """`columns` has each segment's in `bounds`, and its line and length in the sorted original."""
     among_kept = np.empty(at.shape[1], np.int64)
-    for i in range(len(kept.lines)):
+    for i in range(len(columns)):
+        j, line, n = columns[i]
         size, m = kept.sizes[i], kept.counts[i]
         values, ranks = kept.values[kept.lines[i], :size], kept.ranks[i % len(kept.ranks), :size]
         places = out.at_bounds[i]
-        _count_each(values, bounds[i % len(bounds)], places)
+        _count_each(values, bounds[j], places)
         for k, place in enumerate(places):
             places[k] = ranks[place - 1] + 1 if place else 0
         places = at[i % len(at)]
@@ -116,8 +120,8 @@ def _read(
             places = among_kept
         for k, place in enumerate(places):
             out.at_ranks[i, k] = values[place] if size else np.nan
-        if sizes[i]:
-            out.exact_ks[i] = _largest_gap(values, ranks, m, original[lines[i], : sizes[i]])
+        if n:
+            out.exact_ks[i] = _largest_gap(values, ranks, m, original[line, :n])
 
 
 @in_loops

@@ -11,12 +11,14 @@ order of any values whatever; how well they were fitted only decides how evenly 
 """
 
 import math
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from samedist.backends.cpu.readings import Kept, TaskSegments, Wanted
+from samedist.backends.cpu.sorting import sort_lines
 from samedist.core.arrays import Array
 from samedist.core.compiled import Workers, compiled, in_loops
 from samedist.core.search import count_under
@@ -71,27 +73,41 @@ class Buckets(NamedTuple):
         return cls(origin, distances[0], distances[-1], shift, surely, maybe, is_spread)
 
 
-def kept_in_order(segments: TaskSegments, wanted: Wanted, panel: Panel, workers: Workers) -> Kept:
-    """Reorder the segments' lines, so that each begins with its kept values."""
-    lines, chosen, columns = segments
-    rows = lines.shape[1]
+def kept_in_order(
+    segments: TaskSegments, wanted: Wanted, panel: Panel, workers: Workers
+) -> Iterator[tuple[TaskSegments, Kept]]:
+    """Reorder the segments' lines so that each begins with its kept values, in up to two lots."""
+    lines, rows = segments.values, segments.values.shape[1]
     size = min(1 << round(math.log2(BUCKETS_PER_ROOT * math.sqrt(rows))), MOST_BUCKETS)
-    if rows < LONG_ROWS or 4 * (wanted.bounds.shape[1] + (1 << wanted.depth)) > size:
-        for part in [lines] if len(chosen) == len(lines) else (lines[i] for i in chosen):
-            part.sort()
-        counts = count_under(lines, chosen, np.array(np.inf))
-        return Kept(lines, np.arange(rows)[None], chosen, counts, counts)
 
+    def buckets_of(column: int) -> Buckets:
+        fit = partial(Buckets.fitted, panel.grids.host_columns.column(column), size)
+        return panel.derived(("buckets", column, size), fit)
+
+    are_thinned = np.zeros(len(segments.chosen), bool)
+    if rows >= LONG_ROWS and 4 * (wanted.bounds.shape[1] + (1 << wanted.depth)) <= size:
+        are_thinned[:] = [buckets_of(j).is_spread for j in segments.columns.tolist()]
+
+    if len((whole := segments.only(~are_thinned)).chosen):
+        sort_lines(lines, whole.chosen, workers)
+        counts = count_under(lines, whole.chosen, np.array(np.inf))
+        yield whole, Kept(lines, np.arange(rows)[None], whole.chosen, counts, counts)
+    if len((long := segments.only(are_thinned)).chosen):
+        yield long, _thinned(long, wanted, list(map(buckets_of, long.columns.tolist())), workers)
+
+
+def _thinned(
+    segments: TaskSegments, wanted: Wanted, buckets: list[Buckets], workers: Workers
+) -> Kept:
+    lines, chosen, _ = segments
+    rows = lines.shape[1]
     thin = workers.choose(_thin, len(chosen) * rows)
     counts = np.array([rows - np.count_nonzero(np.isnan(lines[line])) for line in chosen])
     kept = Kept(lines, np.empty((len(chosen), rows), np.int64), chosen, counts.copy(), counts)
-    bounds, ranks = wanted.bounds, wanted.ranks(counts)
-    for i, (line, j) in enumerate(zip(chosen, columns.tolist(), strict=True)):
-        fit = partial(Buckets.fitted, panel.grids.host_columns.column(j), size)
-        buckets = panel.derived(("buckets", j, size), fit)
-        keep = thin if buckets.is_spread else _keep_all
-        asked = bounds[i % len(bounds)], ranks[i % len(ranks)], wanted.exact_ks
-        end = keep(lines[line], buckets, *asked, kept.ranks[i])
+    ranks = wanted.ranks(counts)
+    for i, (line, j) in enumerate(zip(chosen, segments.columns, strict=True)):
+        asked = wanted.bounds[j - wanted.first_column], ranks[i % len(ranks)], wanted.exact_ks
+        end = thin(lines[line], buckets[i], *asked, kept.ranks[i])
         lines[line, :end].sort()
         kept.sizes[i] = min(end, counts[i])
     return kept

@@ -69,6 +69,8 @@ class Column:
                 return np.full(len(cells), np.nan)
             require_comparable(cells)
             if self.labels:
+                if (codes := self.labels.encode_as_spelled(cells)) is not None:
+                    return codes
                 keyed = Cells.of(cells, dialect)
                 notes = self.labels.doubts(keyed, not settings.missing, not self.declared)
                 messages += [f"{table.label}, column {quoted(self.name)}: {note}" for note in notes]
@@ -93,7 +95,7 @@ class Column:
             cells = cells.cast(pa.large_string())
         numbers = read_numbers(cells, dialect)
         if is_text(cells) and not self.declared:
-            _refuse_codes(cells, numbers.values)
+            _refuse_codes(cells)
         values = self._converted(numbers.values, units.DURATION if is_duration else numbers.unit)
         return self.integers.encode(cells, values) if self.integers else values
 
@@ -118,19 +120,11 @@ class Column:
         return values
 
 
-def _refuse_codes(text: pa.ChunkedArray, numbers: Array) -> None:
-    # One pass over floats costs less than one over text, and most columns end here.
-    integral = np.flatnonzero(numbers == np.rint(numbers))
-    if 8 * len(integral) < len(text) and not (len(integral) and _any_padded(text.take(integral))):
-        return
+def _refuse_codes(text: pa.ChunkedArray) -> None:
     if (row := first_code(text)) is not None:
         problem = f"has leading zeros, like a label, but the original holds numbers. {ZEROS_ADVICE}"
         quoting = f"{quoted(text[row].as_py())} {problem}"
         raise ColumnError(f"the cell {problem}", row, quoting=quoting)
-
-
-def _any_padded(text: pa.ChunkedArray) -> bool:
-    return bool(pc.any(pc.starts_with(text, "0")).as_py())
 
 
 def first_reading(column: Column, cells: pa.ChunkedArray, dialect: Dialect) -> tuple[Column, Array]:

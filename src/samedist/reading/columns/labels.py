@@ -18,7 +18,7 @@ from samedist.core.arrays import Array
 from samedist.core.errors import quoted
 from samedist.core.limits import MAX_LABELS
 from samedist.model import noise
-from samedist.reading.columns.cells import ColumnError, Dialect, Distinct, tidy
+from samedist.reading.columns.cells import ColumnError, Dialect, Distinct, is_text, tidy
 from samedist.reading.columns.label_keys import (
     Key,
     aliases_among,
@@ -85,6 +85,8 @@ class Labels:
     has_empty: bool
     aliases: dict[Key, Key]  # other spellings in the original, and the label that each is
     private: tuple[float, ...] = ()  # the codes of those that too few people have
+    # The original's distinct cells, if they are text, and their codes and then NaN.
+    spelled: tuple[pa.Array, Array] | None = None
 
     @classmethod
     def of(cls, cells: Cells) -> "Labels":
@@ -98,7 +100,10 @@ class Labels:
         exact = not has_words and all(map(fits_float, keys))
         codes = [float(key[1]) for key in keys] if exact else range(len(keys))
         shown = [names[key] or "" for key in keys]
-        return cls(keys, shown, np.array(codes, float), exact, has_words, cells.has_empty, aliases)
+        out = cls(keys, shown, np.array(codes, float), exact, has_words, cells.has_empty, aliases)
+        if not keys or not is_text(cells.distinct.values):
+            return out
+        return replace(out, spelled=(cells.distinct.values, np.append(out._codes(cells), np.nan)))
 
     @cached_property
     def _code_of(self) -> dict[Key, float]:
@@ -141,7 +146,21 @@ class Labels:
     def hiding(self, codes: Array) -> "Labels":
         return replace(self, private=(*self.private, *codes.tolist()))
 
+    def encode_as_spelled(self, cells: pa.ChunkedArray) -> Array | None:
+        """Encode cells that are all spelled as the original's, if those leave nothing in doubt."""
+        if not self.spelled or not is_text(cells) or self._na_labels or self._lookalikes:
+            return None
+        spellings, codes = self.spelled
+        places = pc.index_in(cells, spellings)
+        if places.null_count > cells.null_count:
+            return None
+        return codes.take((places.fill_null(-1) if places.null_count else places).to_numpy())
+
     def encode(self, cells: Cells) -> Array:
+        return cells.distinct.by_row(self._codes(cells))
+
+    def _codes(self, cells: Cells) -> Array:
+        """Return the code of each distinct value."""
         keys = list(map(self._as_original, cells.keys))
         unknown = {key for key in keys if key and key not in self._code_of}
         noisy = noisy_among(unknown)
@@ -149,7 +168,7 @@ class Labels:
         known, new_codes = self._code_of, dict(zip(new, self._place(new), strict=True))
         new_codes |= {alias: new_codes[key] for alias, key in noisy.items()}
         codes = [np.nan if not key else known.get(key, new_codes.get(key)) for key in keys]
-        return cells.distinct.by_row(np.array(codes, float))
+        return np.array(codes, float)
 
     def doubts(self, cells: Cells, about_missing: bool, about_zeros: bool) -> list[str]:
         """Return notes for the user on a candidate's labels. Raise on what is ambiguous."""

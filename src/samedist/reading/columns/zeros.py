@@ -15,17 +15,26 @@ _PADDED = r"0\d+"
 
 def first_code(text: pa.ChunkedArray) -> int | None:
     """Return the first row with leading zeros, if they may matter: `0311` is then not `311`."""
-    from_zero = pc.starts_with(text, "0")
-    if not pc.any(from_zero).as_py():
-        return None
-    longer = pc.and_(from_zero, pc.greater_equal(text, "00"))  # so not 0 or 0.5
-    if not pc.any(longer).as_py():
+    if not any(map(_any_padded, text.chunks)):
         return None
     distinct = Distinct.of(text)
     padded = matches(distinct.values, _PADDED)
     if not padded.any() or _are_incidental(distinct, padded):
         return None
     return int(np.argmax(distinct.by_row(padded, False)))
+
+
+def _any_padded(text: pa.Array) -> bool:
+    """Look at each cell's first two bytes, which is several times faster than Arrow's functions."""
+    _, offsets, data = text.buffers()
+    width = np.int64 if pa.types.is_large_string(text.type) else np.int32
+    if not data or not len(text):
+        return False
+    ends = np.frombuffer(offsets, width, len(text) + 1, text.offset * width().itemsize)
+    characters = np.frombuffer(data, np.uint8)
+    rows = np.flatnonzero(characters.take(ends[:-1], mode="clip") == ord("0"))
+    starts = ends[rows]
+    return bool((characters[starts[ends[rows + 1] > starts + 1] + 1] >= ord("0")).any())
 
 
 def _are_incidental(distinct: Distinct, padded: np.ndarray) -> bool:

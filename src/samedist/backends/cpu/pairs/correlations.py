@@ -1,11 +1,15 @@
 """Spearman's correlation of two columns' levels, over the rows that have both."""
 
+from functools import partial
+
 import numpy as np
 
 from samedist.backends.cpu.pairs.counting import histograms, joint_counts
 from samedist.backends.encoded import Encoded, Pairs
 from samedist.core.arrays import Array
+from samedist.core.compiled import Workers
 from samedist.core.concurrency import run_all
+from samedist.model.gaps import CODES
 from samedist.model.levels import LEVELS, MISSING_LEVEL
 from samedist.model.relations import correlation
 
@@ -14,16 +18,17 @@ SHORT_ROWS = 1024
 VALUES_AT_ONCE = 1 << 18
 
 
-def correlations(encoded: Encoded, pairs: Pairs, threads: int) -> Array:
+def correlations(encoded: Encoded, pairs: Pairs, workers: Workers) -> Array:
     rows = encoded.levels.shape[2]
-    sums, size = (_by_rows, LEVELS) if rows < SHORT_ROWS else (_by_histogram, LEVELS**2)
+    by_histogram = partial(_by_histogram, workers=workers)
+    sums, size = (_by_rows, LEVELS) if rows < SHORT_ROWS else (by_histogram, LEVELS**2)
     pieces = pairs.pieces(max(1, VALUES_AT_ONCE // max(rows, size)))
-    found = run_all(lambda some: correlation(*sums(encoded.levels, some)), pieces, threads)
+    found = run_all(lambda some: correlation(*sums(encoded.levels, some)), pieces, workers.threads)
     return np.concatenate(found)
 
 
-def _by_histogram(levels: Array, pairs: Pairs) -> tuple[Array, Array, Array]:
-    counts = joint_counts(levels, pairs, LEVELS + 1)[:, :LEVELS, :LEVELS]
+def _by_histogram(levels: Array, pairs: Pairs, workers: Workers) -> tuple[Array, Array, Array]:
+    counts = joint_counts(levels, pairs, CODES, workers)[:, :LEVELS, :LEVELS]
     (a, first_squares), (b, second_squares) = (
         _ranks(np.einsum(margin, counts)) for margin in ("pij->pi", "pij->pj")
     )

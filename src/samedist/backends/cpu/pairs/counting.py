@@ -1,7 +1,5 @@
 """Counts the cells of pairs of columns."""
 
-from functools import reduce
-
 import numpy as np
 
 from samedist.backends.encoded import Encoded, Pairs
@@ -75,12 +73,6 @@ def _bits(word: np.uint64) -> np.uint64:
     return word * (_ONES // np.uint64(255)) >> np.uint64(56)
 
 
-def _joined(firsts: Array, seconds: Array, size: int) -> Array:
-    """Count [..., first's code, second's code], from codes [..., row] under `size`."""
-    counts = histograms(firsts * np.uint16(size) + seconds, size**2)
-    return counts.reshape(*seconds.shape[:-1], size, size)
-
-
 def histograms(codes: Array, bins: int) -> Array:
     """Count [line, bin], from codes [..., row]."""
     lines = codes.reshape(-1, codes.shape[-1])
@@ -90,20 +82,34 @@ def histograms(codes: Array, bins: int) -> Array:
     return np.bincount(lines.reshape(-1), minlength=len(lines) * bins).reshape(-1, bins)
 
 
-def chosen_counts(encoded: Encoded, pairs: Pairs) -> Array:
+def chosen_counts(encoded: Encoded, pairs: Pairs, workers: Workers) -> Array:
     pieces = pairs.pieces(max(1, TILE_VALUES // encoded.cells.shape[2]))
-    counts = np.concatenate([joint_counts(encoded.cells, some, CELLS) for some in pieces])
+    counts = np.concatenate([joint_counts(encoded.cells, some, CELLS, workers) for some in pieces])
     padding = encoded.cells.shape[2] - encoded.shape.rows[pairs.candidates]
     counts[:, MISSING_CELL, MISSING_CELL] -= padding
     return counts
 
 
-def joint_counts(codes: Array, pairs: Pairs, size: int) -> Array:
-    """Count [pair, first's code, second's code]."""
+def joint_counts(codes: Array, pairs: Pairs, size: int, workers: Workers) -> Array:
+    """Count [pair, first's code, second's code], from codes under `size`."""
+    counts = np.zeros((len(pairs.firsts), size, size), np.int64)
+    add = workers.choose(_add_joint, len(counts) * codes.shape[2])
+    for tile in slices(codes.shape[2], ceil_div(TILE_VALUES, len(counts))):
+        add(
+            codes[pairs.candidates, pairs.firsts, tile],
+            codes[pairs.candidates, pairs.seconds, tile],
+            counts,
+        )
+    return counts
 
-    def of_tile(tile: slice) -> Array:
-        firsts, seconds = (codes[pairs.candidates, side, tile] for side in pairs[1:])
-        return _joined(firsts, seconds, size)
 
-    tiles = slices(codes.shape[2], ceil_div(TILE_VALUES, len(pairs.firsts)))
-    return reduce(np.add, map(of_tile, tiles))
+def _add_joint_plainly(firsts: Array, seconds: Array, counts: Array) -> None:
+    size = counts.shape[1]
+    counts += histograms(firsts * np.uint16(size) + seconds, size**2).reshape(counts.shape)
+
+
+@compiled(_add_joint_plainly, nanoseconds=3)
+def _add_joint(firsts: Array, seconds: Array, counts: Array) -> None:
+    for pair in range(len(counts)):
+        for row in range(firsts.shape[1]):
+            counts[pair, firsts[pair, row], seconds[pair, row]] += 1

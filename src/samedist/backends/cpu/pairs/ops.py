@@ -14,7 +14,6 @@ from samedist.model.relations import PairMeasures, dependence, pair_distance
 
 class CpuPairOps:
     partners = staticmethod(all_pairs.partners)
-    counts = staticmethod(counting.chosen_counts)
 
     def __init__(self, workers: Workers) -> None:
         self._workers = workers
@@ -39,9 +38,11 @@ class CpuPairOps:
     def matrices(self, distances: Array, candidates: list[int]) -> Array:
         return distances[0, candidates]
 
+    def counts(self, encoded: Encoded, pairs: Pairs) -> Array:
+        return counting.chosen_counts(encoded, pairs, self._workers)
+
     def correlations(self, encoded: Encoded, pairs: Pairs) -> Array:
-        threads = within_room(self._workers, encoded.shape).threads
-        return correlations.correlations(encoded, pairs, threads)
+        return correlations.correlations(encoded, pairs, within_room(self._workers, encoded.shape))
 
     def as_block(self, encoded: Encoded, pairs: Pairs) -> Block:
         firsts, seconds = (encoded.cells[pairs.candidates, side, :] for side in pairs[1:])

@@ -10,11 +10,12 @@ from samedist.backends.encoded import (
     DistinctRows,
     Encoded,
 )
-from samedist.core.arrays import Array, as_slice, spans
+from samedist.core.arrays import Array, slices
+from samedist.core.compiled import Workers, compiled, in_loops
 
 HASHES_AT_ONCE = 1 << 18
-# A table of flags on the top bits spares nearly every new row its binary search.
-FLAGS_A_ROW, FEWEST_FLAG_BITS, MOST_FLAG_BITS = 16, 18, 23
+# A table of flags on the top bits spares nearly every new row its search.
+FLAGS_A_ROW, MOST_FLAG_BITS = 8, 23
 
 
 def _hashes(encoded: Encoded, candidates: int | slice, rows: slice, left_out: int) -> Array:
@@ -23,28 +24,66 @@ def _hashes(encoded: Encoded, candidates: int | slice, rows: slice, left_out: in
 
 
 def matches(
-    encoded: Encoded, known: DistinctRows, comparison: int, listing: bool
+    encoded: Encoded, known: DistinctRows, comparison: int, listing: bool, workers: Workers
 ) -> tuple[Array, Array]:
     """Count each candidate's rows that equal a rare row, and find their places if `listing`."""
     sizes, pitch = encoded.shape.rows, encoded.hashes.shape[1]
     left_out, real, times = _of(known, comparison)
-    bits = min(max((FLAGS_A_ROW * len(real)).bit_length(), FEWEST_FLAG_BITS), MOST_FLAG_BITS)
-    shift, flags = np.uint64(64 - bits), np.zeros(1 << bits, bool)
-    flags[(real >> shift).view(np.int64)] = True
+    flags = np.zeros(1 << min((FLAGS_A_ROW * len(real)).bit_length(), MOST_FLAG_BITS), bool)
+    flags[(real >> _shift(flags)).view(np.int64)] = True
     counts, listed = np.zeros(len(sizes), np.int64), np.full((len(sizes), pitch * listing), -1)
-    for some in spans(range(len(sizes)), max(1, HASHES_AT_ONCE // pitch)):
-        for tile in spans(range(pitch), HASHES_AT_ONCE):
-            hashes = _hashes(encoded, as_slice(some), as_slice(tile), left_out).reshape(-1)
-            asked = np.flatnonzero(flags.take((hashes >> shift).view(np.int64)))
-            places = real[:-1].searchsorted(hashes[asked])
-            is_match = (real[places] == hashes[asked]) & (times[places] <= RARE)
-            candidates, rows = np.divmod(asked[is_match], len(tile))
-            candidates, rows = candidates + some.start, rows + tile.start
-            is_row = rows < sizes[candidates]
-            counts += np.bincount(candidates[is_row], minlength=len(sizes))
+    find = workers.choose(_find, len(sizes) * pitch)
+    for some in slices(len(sizes), max(1, HASHES_AT_ONCE // pitch)):
+        for tile in slices(pitch, HASHES_AT_ONCE):
+            hashes = np.ascontiguousarray(_hashes(encoded, some, tile, left_out))
+            places = np.full(hashes.shape, -1, np.int32)
+            find(hashes, sizes[some] - tile.start, real, times, flags, places, counts[some])
             if listing:
-                listed[candidates[is_row], rows[is_row]] = places[is_match][is_row]
+                listed[some, tile] = places
     return counts, listed
+
+
+@in_loops
+def _shift(flags: Array) -> np.uint64:
+    return np.uint64(64 - np.log2(len(flags)))
+
+
+def _find_plainly(
+    hashes: Array, sizes: Array, real: Array, times: Array, flags: Array, out: Array, counts: Array
+) -> None:
+    asked = np.flatnonzero(flags.take((hashes >> _shift(flags)).view(np.int64)))
+    places = real[:-1].searchsorted(hashes.take(asked))
+    candidates, rows = np.divmod(asked, hashes.shape[1])
+    is_match = (real[places] == hashes.take(asked)) & (times[places] <= RARE)
+    is_match &= rows < sizes[candidates]
+    out.put(asked[is_match], places[is_match])
+    counts += np.bincount(candidates[is_match], minlength=len(counts))
+
+
+@compiled(_find_plainly, nanoseconds=10)
+def _find(
+    hashes: Array, sizes: Array, real: Array, times: Array, flags: Array, out: Array, counts: Array
+) -> None:
+    """Write the place of each hash that is a rare real row's, and count those."""
+    shift, last, asked = _shift(flags), len(real) - 1, np.empty(hashes.shape[1], np.uint32)
+    for i in range(len(hashes)):
+        end = np.uint64(0)
+        for row in range(min(sizes[i], hashes.shape[1])):
+            asked[end] = row
+            end += np.uint64(flags[hashes[i, row] >> shift])
+        for row in asked[:end]:
+            # Hashes are uniform, so each tells how far it is from another.
+            wanted, place = hashes[i, row], 0
+            for _ in range(3):
+                place += int((np.float64(wanted) - np.float64(real[place])) * (last / 2.0**64))
+                place = min(max(place, 0), last)
+            while place < last and real[place] < wanted:
+                place += 1
+            while place and real[place] > wanted:
+                place -= 1
+            if real[place] == wanted and times[place] <= RARE:
+                out[i, row] = place
+                counts[i] += 1
 
 
 def multiplicities(encoded: Encoded, known: DistinctRows, comparison: int, candidate: int) -> Array:

@@ -33,7 +33,7 @@ class CpuRowOps:
 
     def matches(self, encoded: Encoded, known: DistinctRows, listing: bool) -> Matched:
         def match(comparison: int) -> tuple[Array, Array]:
-            return equal_rows.matches(encoded, known, comparison, listing)
+            return equal_rows.matches(encoded, known, comparison, listing, self._workers)
 
         found = self._each(match, list(range(len(known.left_out))), encoded)
         return Matched(*map(np.stack, zip(*found, strict=True)))
