@@ -96,7 +96,7 @@ def _axes(original: Original, columns: Array) -> list[_Axis]:
 
 
 def _pairs(first: Array, second: Array) -> int:
-    return len(np.unique(first * (second.max() + 1) + second))
+    return 1 + int(np.count_nonzero(np.diff(np.sort(first * (second.max() + 1) + second))))
 
 
 def _is_foreseeable(values: Array, following: Array) -> bool:

@@ -40,7 +40,8 @@ COPIED = Metric(
         "Copies",
         "copies real data",
         "copying",
-        "samedist clean drops such rows. If the tables overlap on purpose, give --max copied=1",
+        "samedist clean drops such rows where that is safe. If the tables overlap on purpose, give "
+        "--max copied=1",
     ),
     remark=wording.exact_matches,
     caveat="Finding no copies is no proof of privacy.",

@@ -110,7 +110,8 @@ class RealRows:
 def distinct_pairs(candidates: Array, values: Array) -> tuple[Array, Array]:
     """Keep each candidate's distinct values, which are not negative."""
     span = int(values.max(initial=0)) + 1
-    return np.divmod(np.unique(candidates.astype(np.int64) * span + values), span)
+    pairs = np.sort(candidates.astype(np.int64) * span + values)
+    return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], span)
 
 
 def count_distinct(candidates: Array, values: Array, count: int) -> Array:
