@@ -42,6 +42,7 @@ def test_a_few_copied_columns_are_named(seed):
     assert not found_in(audited(real, made, holdout, attacks=500))
 
 
+@pytest.mark.exhaustive
 def test_they_are_found_where_the_candidate_has_every_pair_of_values(random):
     real, holdout, made = (residents(random, rows) for rows in (30_000, 10_000, 30_000))
     result = audited(real, with_real(made, real, BIRTH, 6000), holdout, attacks=1200)
