@@ -202,6 +202,16 @@ REFUSED = {
     ),
     "many columns": ((",".join(map(str, range(MAX_COLUMNS + 1))) + "\n") * 2, "limit is 50,000"),
 }
+# The original's cells are real, so an error about one does not show it.
+UNQUOTED = {
+    "stray word": r"row 3 \(line 4\), column 'age': the cell is not a number",
+    "spreadsheet error": "row 2.*the cell is not a number",
+    "two currencies": "row 2.*the cell is not in the same currency",
+    "unclear comma": "row 1.*the cell has a mark.*--decimal",
+    "unclear point": "row 1.*the cell has a mark.*--decimal",
+    "mixed marks": "row 2.*the cell has another decimal mark",
+    "unclear dates": "row 1.*the cell could be.*--date-format",
+}
 
 
 @pytest.mark.exhaustive(sample=16)
@@ -215,8 +225,8 @@ def test_same_as_the_clean_file(name, folder):
 def test_refused_with_the_file_and_the_cause(name, folder):
     content, message = REFUSED[name]
     odd, other = save("odd.csv", content), save("other.csv", OTHER)
-    for pair in ((odd, other), (other, odd)):
-        with pytest.raises(samedist.InputError, match=f"odd.csv.*{message}"):
+    for pair, cause in (((odd, other), UNQUOTED.get(name, message)), ((other, odd), message)):
+        with pytest.raises(samedist.InputError, match=f"odd.csv.*{cause}"):
             samedist.compare(*pair)
 
 
@@ -262,7 +272,7 @@ def test_options_settle_what_is_unclear(content, options, folder):
 
 
 def test_a_date_format_that_fits_only_some_cells_is_refused(folder):
-    with pytest.raises(samedist.InputError, match="'7/23/2020' does not fit the date format"):
+    with pytest.raises(samedist.InputError, match="row 1.*does not fit the date format"):
         both_ways(SAME["month first"], date_format="%d/%m/%Y")
 
 
@@ -314,7 +324,7 @@ def test_a_last_row_named_total_that_is_no_sum_is_data(folder):
 
 def test_lines_are_counted_from_the_top_of_the_file(folder):
     odd = save("odd.csv", "Report\n\nx,y\nkg,m\n1,2\n\n3,4\n5,6\nold,8\n")
-    with pytest.raises(samedist.InputError, match=r"row 4 \(line 9\), column 'x': 'old'"):
+    with pytest.raises(samedist.InputError, match=r"row 4 \(line 9\), column 'x': the cell"):
         samedist.Reference(odd)
 
 

@@ -183,5 +183,5 @@ def _count(ascending: Array, bound: float, strictly: bool) -> int:
     count, size = 0, len(ascending)
     for bit in range(math.frexp(float(size))[1] - 1, -1, -1):
         value = ascending[np.uint64(min(count + (1 << bit), size) - 1)]
-        count += np.int64(value < bound if strictly else value <= bound) << bit
+        count += int(value < bound if strictly else value <= bound) << bit
     return min(count, size)

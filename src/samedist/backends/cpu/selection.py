@@ -177,4 +177,4 @@ def _keep_largest_gaps(before: Array, buckets: Buckets, is_kept: Array) -> None:
 
 @in_loops
 def _bucket_of_rank(before: Array, rank: int) -> int:
-    return max(np.searchsorted(before, rank, "right") - 1, 0)
+    return max(int(np.searchsorted(before, rank, "right")) - 1, 0)

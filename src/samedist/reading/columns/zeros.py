@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from samedist.core.arrays import Array
 from samedist.reading.columns.cells import Distinct, matches
 
 ZEROS_ADVICE = (
@@ -30,7 +31,7 @@ def _any_padded(text: pa.Array) -> bool:
     width = np.int64 if pa.types.is_large_string(text.type) else np.int32
     if not data or not len(text):
         return False
-    ends = np.frombuffer(offsets, width, len(text) + 1, text.offset * width().itemsize)
+    ends: Array = np.frombuffer(offsets, width, len(text) + 1, text.offset * width().itemsize)
     characters = np.frombuffer(data, np.uint8)
     rows = np.flatnonzero(characters.take(ends[:-1], mode="clip") == ord("0"))
     starts = ends[rows]
