@@ -131,19 +131,17 @@ class Bench:
         original, candidate = np.random.default_rng(0).lognormal(size=(2, *SEARCHED_SHAPE))
         candidate = self.cupy.asarray(candidate)
         reference = samedist.Reference(original, metrics="ks,copied", **options, **ONE_BATCH)
-        kernels, call = self.kernel_time(lambda: reference.compare(candidate))
-        return f"{seconds(kernels)} in kernels; the call {seconds(call)}", "", kernels <= target
+        return self._by_launch(lambda: reference.compare(candidate), target)
 
     def attacks(self):
-        """Host work lies between an audit's launches, so each launch is timed on its own."""
         original, holdout, candidate = np.random.default_rng(0).lognormal(size=(3, *ATTACKED_SHAPE))
         options = {"holdout": holdout, "metrics": "ks,membership", **ONE_BATCH}
         reference, candidate = samedist.Reference(original, **options), self.cupy.asarray(candidate)
-        call, launch, spans = (
-            self.timed(lambda: reference.audit(candidate), 1),
-            self.device.launch,
-            [],
-        )
+        return self._by_launch(lambda: reference.audit(candidate), 0.05)
+
+    def _by_launch(self, function, target):
+        """Host work lies between these launches, so each is timed on its own."""
+        call, launch, spans = self.timed(function, 2), self.device.launch, []
 
         def between_events(*arguments):
             before = self._event()
@@ -152,12 +150,12 @@ class Bench:
 
         self.device.launch = between_events
         try:
-            reference.audit(candidate)
+            function()
         finally:
             del self.device.launch
         kernels = sum(self.cupy.cuda.get_elapsed_time(*span) for span in spans) / 1000
         measured = f"{seconds(kernels)} in {len(spans)} kernels; the call {seconds(call)}"
-        return measured, "", kernels <= 0.05
+        return measured, "", kernels <= target
 
     def bootstrap(self):
         tables = np.random.default_rng(0).lognormal(size=(2, *BOOTSTRAP_SHAPE))
