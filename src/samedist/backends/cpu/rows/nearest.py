@@ -58,7 +58,7 @@ def nearest_without(
     keep_nearest = workers.choose(_keep_nearest_without, 2 * search.steps)
     best = np.full((search.ways, search.asked, len(columns)), NO_NEIGHBOUR)
     # Only a row within one column's gap of the nearest can be that.
-    beyond = np.minimum(least_gaps + LARGEST_GAP + 1, np.iinfo(search.sum_type).max)
+    beyond = least_gaps + LARGEST_GAP + 1
 
     def visit(table: Array, team: slice, way: int, levels: Array, start: int) -> None:
         sums, reach = np.zeros((2, table.shape[1]), search.sum_type)
@@ -77,7 +77,7 @@ class Search:
         self._queries, self._levels, self._gaps = queries, among.levels, gaps
         self.asked = queries.shape[2]
         self.steps = self.asked * rows * columns
-        self.sum_type = np.promote_types(np.min_scalar_type(columns * LARGEST_GAP + 1), np.uint16)
+        self.sum_type = np.promote_types(np.min_scalar_type((columns + 2) * LARGEST_GAP), np.uint16)
         self._tabulate = workers.choose(_tabulate, self.asked * columns * CODES)
         self._threads = min(workers.threads, 1 + self.steps // THREADED_GAPS)
 
@@ -239,14 +239,20 @@ def _keep_nearest_without_plainly(
 def _keep_nearest_without(
     table: Array, levels: Array, start: int, columns: Array, reach: Array, sums: Array, best: Array
 ) -> None:
+    without, to_beat = np.empty_like(sums), np.zeros((len(columns), len(sums)), sums.dtype)
+    for query in range(len(best)):
+        for k in range(len(columns)):
+            to_beat[k, query] = min(best[query, k] >> PLACE_BITS, reach[query] - LARGEST_GAP)
     for row in range(levels.shape[1]):
         _sum_gaps(table, levels, row, sums)
-        for first in range(0, len(sums), LANES):
-            if not _any_near(sums, reach, first, LANES):
-                continue
-            for query in range(np.uint64(first), np.uint64(first + LANES)):
-                if sums[query] >= reach[query]:
-                    continue
-                for k, j in enumerate(columns):
-                    gap = np.int64(sums[query]) - table[_line(levels, row, j), query]
-                    best[query, k] = min(best[query, k], gap << PLACE_BITS | start + row)
+        if not _any_near(sums, reach, 0, len(sums)):
+            continue
+        for k, j in enumerate(columns):
+            line, is_nearer = _line(levels, row, j), False
+            for query in range(len(sums)):
+                without[query] = sums[query] - table[line, query]
+                is_nearer |= without[query] < to_beat[k, query]
+            for query in range(len(best) if is_nearer else 0):
+                if without[query] < to_beat[k, query]:
+                    to_beat[k, query] = without[query]
+                    best[query, k] = np.int64(without[query]) << PLACE_BITS | start + row
