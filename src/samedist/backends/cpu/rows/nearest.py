@@ -17,8 +17,8 @@ from samedist.core.compiled import Workers, compiled, in_loops
 from samedist.core.concurrency import run_all
 from samedist.model.gaps import CODES, LARGEST_GAP
 
-# A team's table stays in the second-level cache, and its lines are whole vectors.
-TABLE_BYTES, VECTOR_BYTES, LARGEST_TEAM = 700_000, 64, 512
+# A team's table stays in cache, and its lines are whole vectors.
+TABLE_BYTES, VECTOR_BYTES, LARGEST_TEAM = 1_700_000, 64, 512
 TILE_ROWS = 8192
 COLUMNS_A_BYTE = 255 // LARGEST_GAP
 # Queries are looked at one by one only in a group of this many that has a near row.
