@@ -132,10 +132,10 @@ def test_the_exact_allowance_is_found_only_where_it_matters(random, monkeypatch)
 @pytest.mark.parametrize(("path", "short_rows"), [("_by_rows", 1000), ("_by_histogram", 0)])
 def test_correlations_equal_scipys_of_the_levels(path, short_rows, random, device, monkeypatch):
     monkeypatch.setattr(correlations, "SHORT_ROWS", short_rows)
-    ran = spy(monkeypatch, correlations, path)
     tables = [correlated(random, rows, 3) * [1, -1, 1] for rows in (400, 333, 150)]
     tables[1][random.random(tables[1].shape) < 0.2] = np.nan
     backend, panel = choose_backend(device, 2)[0], panel_of(tables[0])
+    ran = spy(monkeypatch, correlations, path)  # after a GPU's self-test, which runs NumPy too
     chosen = Pairs(*np.array([(0, 0, 1), (0, 0, 2), (1, 1, 2)]).T)
     found = backend.pairs.correlations(coded_by(backend, panel, tables[1:]), chosen)
     levels = coded_by(CpuBackend(1), panel, tables[1:]).levels
