@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samedist.core.arrays import Array, as_padded, ranges_of
+from samedist.core.arrays import Array, ranges_of
 from samedist.model.blocks import Panel
 from samedist.model.grids import Grids, grids_of
 from samedist.model.noise import greatest_equal, least_equal
@@ -48,10 +48,6 @@ class Codings(NamedTuple):
     def only(self, columns: Array) -> "Codings":
         codes = ranges_of(self.starts[columns], self.sizes[columns])
         return Codings(*(a[codes] for a in self[:3]), *(a[columns] for a in self[3:]))
-
-    def padded(self, by_code: Array, filler: float) -> Array:
-        """Lay out numeric columns' values as [column, bin code]."""
-        return as_padded(by_code, self.sizes, LEVELS + 1, filler)
 
 
 def codings(panel: Panel) -> Codings:

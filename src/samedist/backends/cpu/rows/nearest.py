@@ -4,7 +4,7 @@ For a team of queries, a table [column, code, query] holds every gap as a byte. 
 picks one line of it for each column, and ten columns' lines add up within a byte.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import pairwise, product
 from typing import Any
 
@@ -12,14 +12,14 @@ import numpy as np
 
 from samedist.backends.cpu.scratch import aligned_zeros
 from samedist.backends.encoded import FAR, Neighbours, Searched
-from samedist.core.arrays import Array, ceil_div, slices
+from samedist.core.arrays import Array, ceil_div, ranges_of, slices
 from samedist.core.compiled import Workers, compiled, in_loops
 from samedist.core.concurrency import run_all
 from samedist.model.gaps import CODES, LARGEST_GAP
 
 # A team's table stays in cache, and its lines are whole vectors.
 TABLE_BYTES, VECTOR_BYTES, LARGEST_TEAM = 1_700_000, 64, 512
-TILE_ROWS = 8192
+TILE_ROWS, PLAIN_ROWS = 8192, 128
 COLUMNS_A_BYTE = 255 // LARGEST_GAP
 # Queries are looked at one by one only in a group of this many that has a near row.
 LANES = 32
@@ -55,7 +55,7 @@ def nearest_without(
 ) -> Array:
     """Return [query, column]: the place of the nearest row in all other columns."""
     search = Search(queries, Searched(levels, None), gaps, workers)
-    keep_nearest = workers.choose(_keep_nearest_without, 2 * search.steps)
+    keep_nearest = workers.choose(_keep_nearest_without, search.steps)
     best = np.full((search.ways, search.asked, len(columns)), NO_NEIGHBOUR)
     # Only a row within one column's gap of the nearest can be that.
     beyond = least_gaps + LARGEST_GAP + 1
@@ -121,16 +121,14 @@ def _tabulate(queries: Array, gaps: Array, table: Array) -> None:
                 table[column * CODES + code, query] = gaps[column, queries[column, query], code]
 
 
-def _lines(table: Array, levels: Array) -> Iterator[Array]:
-    """Yield each column's gaps [row, query]."""
-    return (table[j * CODES :].take(codes, axis=0) for j, codes in enumerate(levels))
-
-
 def _summed(table: Array, levels: Array, sums: Array) -> Array:
-    """Return the gaps [row, query]."""
-    summed = np.zeros((levels.shape[1], len(sums)), sums.dtype)
-    for gaps in _lines(table, levels):
-        summed += gaps
+    """Return the gaps [query, row]."""
+    lines = levels + np.arange(len(levels))[:, None] * CODES
+    summed = np.zeros((len(sums), levels.shape[1]), sums.dtype)
+    for rows in slices(levels.shape[1], PLAIN_ROWS):
+        tens = (lines[some, rows] for some in slices(len(levels), COLUMNS_A_BYTE))
+        parts = (table.take(ten, axis=0).sum(axis=0, dtype=np.uint8) for ten in tens)
+        summed[:, rows] = sum(parts, np.zeros_like(sums)).T
     return summed
 
 
@@ -178,17 +176,18 @@ def _any_near(sums: Array, reach: Array, first: int, count: int) -> bool:
 def _keep_nearest_plainly(
     table: Array, levels: Array, start: int, groups: Array, left: Array, sums: Array, best: Array
 ) -> None:
-    gaps = np.ascontiguousarray(_summed(table, levels, sums).T[: len(best)])
+    gaps = _summed(table, levels, sums)[: len(best)]
     beyond, found = np.iinfo(gaps.dtype).max, []
     for _ in range(best.shape[1]):
-        gaps[groups == left[:, None]] = beyond
+        firsts, ends = groups.searchsorted([left, left + 1])
+        gaps.put(ranges_of(firsts + np.arange(len(gaps)) * len(groups), ends - firsts), beyond)
         rows = gaps.argmin(axis=1)
         least, left = gaps[np.arange(len(gaps)), rows].astype(np.int64), groups[rows]
         found.append(np.where(least < beyond, least << PLACE_BITS | rows + start, NO_NEIGHBOUR))
     best[...] = np.sort(np.column_stack([best, *found]))[:, : best.shape[1]]
 
 
-@compiled(_keep_nearest_plainly, nanoseconds=0.3)
+@compiled(_keep_nearest_plainly, nanoseconds=0.15)
 def _keep_nearest(
     table: Array, levels: Array, start: int, groups: Array, left: Array, sums: Array, best: Array
 ) -> None:
@@ -229,13 +228,13 @@ def _keep_nearest_without_plainly(
     table: Array, levels: Array, start: int, columns: Array, reach: Array, sums: Array, best: Array
 ) -> None:
     summed = _summed(table, levels, sums)
-    rows, queries = np.nonzero(summed < reach)
+    queries, rows = np.nonzero(summed < reach[:, None])
     for k, j in enumerate(columns):
-        gaps = summed[rows, queries] - table[j * CODES + levels[j, rows], queries]
+        gaps = summed[queries, rows] - table[j * CODES + levels[j, rows], queries]
         np.minimum.at(best[:, k], queries, gaps.astype(np.int64) << PLACE_BITS | rows + start)
 
 
-@compiled(_keep_nearest_without_plainly, nanoseconds=0.3)
+@compiled(_keep_nearest_without_plainly, nanoseconds=0.5)
 def _keep_nearest_without(
     table: Array, levels: Array, start: int, columns: Array, reach: Array, sums: Array, best: Array
 ) -> None:
