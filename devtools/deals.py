@@ -9,6 +9,7 @@ from pyarrow import csv
 
 import samedist
 from devtools.copy_cases import INNOCENTS, people, rows_of
+from devtools.decisions import related
 from devtools.panels import visits
 
 
@@ -20,6 +21,10 @@ def answers(random, rows, questions=6, choices=7):
 def related_answers(random, rows):
     mood = 1.5 * random.normal(size=rows)
     return {f"q{k}": (mood + random.normal(size=rows)).round().clip(-3, 3) for k in range(8)}
+
+
+def related_flags(random, rows):
+    return {f"q{k}": values > 0.5 for k, values in enumerate(related(random, rows, 12, 0.3).T)}
 
 
 def names(random, rows):
@@ -67,6 +72,7 @@ SIMULATED = {
     "6 answers of 7 choices": _drawn(answers, 6000),
     "8 related answers": _drawn(related_answers, 3000),
     "12 flags": _drawn(partial(answers, questions=12, choices=2), 2000),
+    "12 related flags": _drawn(related_flags, 1000),
     "many rare labels": _drawn(names, 4000),
     "sparse amounts by day": _drawn(sparse_days, 2000),
     "a daily series": lambda random: (*INNOCENTS["a daily series"](random), None),

@@ -57,9 +57,14 @@ def alarms(name, replicates, seed):
     reference = samedist.Reference(original, categorical=labels, fail_on_different=True, **QUICK)
     if not replicates:
         result = reference.compare(candidate)
-        return not result.gate["passed"], result["copied"][0] > 0
+        return _fails(result), result["copied"][0] > 0
     result = reference.bootstrap(candidate, replicates=replicates, seed=seed)
-    return not result.gate["passed"], result["p_value"][0] <= 0.05
+    return _fails(result), result["p_value"][0] <= 0.05
+
+
+def _fails(result):
+    """A gate that only asks for a holdout raises no alarm. `benchmarks.copies` counts those."""
+    return any(failure["kind"] != "unjudged" for failure in result.gate["failures"])
 
 
 def share_tied(count, flaw, seed, replicates=TIE_REPLICATES):

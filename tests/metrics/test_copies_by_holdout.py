@@ -43,6 +43,13 @@ def test_real_rows_among_many_look_alikes(held_out, random, device):
     assert "by how often it matches the holdout's people" in told(result)
 
 
+def test_a_small_memory_limit_changes_nothing(random):
+    real, holdout, fresh = (answers(random, 30_000, 7) for _ in range(3))
+    mixed = together(fresh, first(real, 900), first(holdout, 100))
+    found = [gated(real, mixed, holdout=holdout, memory_limit=size) for size in ("2GB", "8MB")]
+    assert found[0]["copied"][0] > 0 and found[0].findings() == found[1].findings()
+
+
 def test_the_verdict_is_that_of_a_plain_table_of_two_by_two(random):
     """Only the exact comparison tells these rows apart, and few of them have twins."""
     real, holdout, fresh = (answers(random, rows, 5, 12) for rows in (3000, 3000, 30_000))
