@@ -87,7 +87,7 @@ def test_a_saved_audit_is_judged_anew_without_the_data():
         ((*AUDIT, "--min", "utility=0.8"), "needs samedist audit and --target"),
         ((*AUDIT, "--rank-by", "utility"), "needs samedist audit and --target"),
         ((*AUDIT, "--metrics", "utility"), "--metrics utility needs --target"),
-        ((*AUDIT, "--min", "0.8"), "must be METRIC=VALUE, where METRIC is utility or"),
+        ((*AUDIT, "--min", "0.8"), "must be METRIC=VALUE, where METRIC is"),
         ((*AUDIT, "--max", "utility=0.8"), "Give it to --min"),
         ((*AUDIT, "--attacks", 10), "from 100, or all"),
         (("compare", *AUDIT[1:], "--max", "membership=0.6"), "needs samedist audit"),

@@ -155,9 +155,9 @@ def test_the_chance_of_being_a_part_is_binomial(share, random):
     assert chance_of_minorities(sizes, share) == pytest.approx(expected, rel=1e-6, abs=0)
 
 
-def test_four_flags_are_nobodys_in_particular(random):
+def test_four_flags_are_copied_only_if_their_counts_are(random):
     real, fresh = (answers(random, 2000, 4, 2) for _ in "ab")
-    assert copied(real, fresh) == 0 == copied(real, real)
+    assert (copied(real, fresh), copied(real, real)) == (0, 1)
 
 
 def test_a_holdout_that_overlaps_the_original_excuses_nothing(random):

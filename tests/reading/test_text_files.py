@@ -272,7 +272,7 @@ def test_options_settle_what_is_unclear(content, options, folder):
 
 
 def test_a_date_format_that_fits_only_some_cells_is_refused(folder):
-    with pytest.raises(samedist.InputError, match="row 1.*does not fit the date format"):
+    with pytest.raises(samedist.InputError, match=r"row 1.*does not fit the date format"):
         both_ways(SAME["month first"], date_format="%d/%m/%Y")
 
 

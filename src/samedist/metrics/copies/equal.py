@@ -27,8 +27,6 @@ PARTLY_REAL = 0.1
 # A join or a weight may have repeated people if so many distinct rows are not rare, and if that
 # share is so many times the floor: unlike a few flags, the columns then tell people apart.
 OFTEN_REPEATED, TIMES_THE_FLOOR = 0.1, 10
-# With this floor, nearly every combination of values is somebody's.
-SATURATED = 0.9
 
 
 class EqualRows(NamedTuple):
@@ -56,14 +54,12 @@ class EqualSearch:
         self._by_row = ExactSearch(table, chances_of(workspace, encoded, table, design))
         self._doubted_share = MOSTLY_REAL if self._by_row.would_find_itself() else PARTLY_REAL
         self._once: ExactSearch | None = None  # takes equal rows for one person's
-        self._is_everyones = False  # no row says anything of one person
         repeated = np.mean(table.distinct(EVERY_COLUMN)[1] > RARE)
         if repeated >= OFTEN_REPEATED:
             once = RealRows(workspace, on_host, table.entities, counts_once=True)
             chances = chances_of(workspace, encoded, once, design)
             floor = chances[EVERY_COLUMN].floor
             self._once = ExactSearch(once, chances) if TIMES_THE_FLOOR * floor <= repeated else None
-            self._is_everyones = repeated == 1 and floor >= SATURATED
 
     def search(self, batch: Batch) -> list[EqualRows]:
         workspace, encoded, count = batch.workspace, batch.encoded, len(batch.rows)
@@ -73,9 +69,8 @@ class EqualSearch:
             ours, theirs = _against_both(workspace, encoded, held_out, is_measured)
         else:
             ours, theirs = self._by_row.search(workspace, encoded, None), [[]] * count
-        exact, is_verbatim = [found[0] for found in ours], np.zeros(count, bool)
-        if not self._is_everyones:
-            is_verbatim = are_verbatim(workspace, encoded, self.original(batch), exact)
+        exact = [found[0] for found in ours]
+        is_verbatim = are_verbatim(workspace, encoded, self.original(batch), exact)
         found = list(map(EqualRows, ours, theirs, is_verbatim))
         return found if is_measured else self._with_doubts(workspace, encoded, found)
 
