@@ -43,7 +43,7 @@ def test_an_original_that_needs_reading_goes_through_the_host(odd, random, gpu):
 
 
 def test_an_original_on_the_device_makes_no_trip_through_the_host(random, emulator):
-    original, candidate = map(emulator.upload, random.normal(size=(2, 12_000, 3)))
+    original, candidate = map(emulator.upload, random.normal(size=(2, 24_000, 3)))
     emulator.uploads.clear()
     samedist.bootstrap(original, candidate, replicates=16, metrics="per_column,relation")
     assert sum(emulator.uploads) + sum(emulator.downloads) < original.memory.nbytes / 5

@@ -131,7 +131,7 @@ def test_only_the_needed_measures_come_down_in_one_piece(metrics, cell_bytes, ra
 @pytest.mark.parametrize("metrics", ["ks", "per_column"])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_an_original_on_the_device_is_read_where_it_is(metrics, dtype, random, emulator):
-    tables = random.normal(size=(2, 12_000, 3)).astype(dtype)
+    tables = random.normal(size=(2, 24_000, 3)).astype(dtype)
     tables[0, :500, 1] = np.nan
     original, candidate = map(emulator.upload, tables)
     emulator.uploads.clear()

@@ -268,7 +268,7 @@ def hostile(folder):
 
 
 def test_text_stays_text_in_html(hostile, opened):
-    page = opened(samedist.compare(hostile[0], hostile[1:], max=0))
+    page = opened(samedist.compare(hostile[0], hostile[1:], max=0, categorical=HOSTILE))
     assert page.locator("#column option").all_text_contents()[2:] == SHOWN[2:]
     assert page.locator("#map .xtick text").all_text_contents()[2:] == SHOWN[2:]
     labels = page.locator("#cell-figures .ytick text").all_text_contents()

@@ -174,7 +174,7 @@ def test_the_frame_has_a_row_for_each_subgroup_and_column(random):
     frame = result.subgroups("bad")
     assert list(frame.columns[:2]) == ["subgroup", "column"] and len(frame) == 3 * 4
     assert frame[frame["differs"]][["subgroup", "column"]].values.tolist() == [["2", "cost"]]
-    assert result.subgroups("(holdout)").equals(result.subgroups())
+    assert result.subgroups("(holdout)").equals(result.subgroups("fresh"))
     with pytest.raises(InputError, match="needs a run with within"):
         samedist.compare(original, candidates, metrics="ks").subgroups()
 

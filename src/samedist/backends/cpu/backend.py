@@ -9,7 +9,7 @@ from samedist.backends.cpu.resampler import CpuResampler
 from samedist.backends.cpu.rows.attacks import CpuAttackOps
 from samedist.backends.cpu.rows.ops import CpuRowOps
 from samedist.backends.cpu.rules import CpuRuleOps
-from samedist.backends.cpu.scratch import CACHE_LINE, Scratch
+from samedist.backends.cpu.scratch import Scratch
 from samedist.core.arrays import Array, DeviceArray
 from samedist.core.compiled import Workers
 from samedist.core.concurrency import run_all
@@ -19,6 +19,7 @@ from samedist.model.measures import Measures
 
 # A chunk's weights are gathered at random, so they should stay in the last-level cache.
 CHUNK_BYTES = 1 << 22
+FEWEST_REPLICATES, MOST_REPLICATES = 32, 512
 
 
 class CpuBackend:
@@ -47,7 +48,7 @@ class CpuBackend:
         raise TypeError("Arrays on the GPU are copied to the host before NumPy is given them.")
 
     def replicates_at_once(self, rows: int) -> int:
-        return min(max(CHUNK_BYTES >> rows.bit_length(), CACHE_LINE), 512)
+        return min(max(CHUNK_BYTES >> rows.bit_length(), FEWEST_REPLICATES), MOST_REPLICATES)
 
     def measure(
         self, blocks: list[Block], panel: Panel, metrics: tuple[str, ...], with_curves: bool

@@ -145,9 +145,10 @@ def _middles(
     """Return [column, replicate, slot]: the median of each part of each replicate."""
     alike = totals[:, :1] if (totals == totals[:, :1]).all() else totals
     ranks = np.empty((*totals.shape, 2 * ((1 << depth) - 1)), np.int32)
-    ranks[...] = np.concatenate(median_ranks(alike, depth), axis=2)
+    ranks[..., ::2], ranks[..., 1::2] = median_ranks(alike, depth)
     starts = np.arange(len(ascending))[:, None, None] * ascending.shape[1]
-    return midpoint(*np.split(ascending.take(running.places(ranks, workers) + starts), 2, axis=2))
+    values = ascending.take(running.places(ranks, workers) + starts)
+    return midpoint(values[..., ::2], values[..., 1::2])
 
 
 def _trees(middles: Array, totals: Array, depths: Array, depth: int) -> Array:

@@ -53,13 +53,15 @@ def infer_kind(cells: pa.ChunkedArray, dialect: Dialect) -> Kind | Literal["iden
     if not are_codes and are_most(numbers := look_like_numbers(values)):
         are_classes = matches(values, r"[<>≤≥].*")[numbers].all()  # such as <1, 1-2 and >2
         return "categorical" if are_classes else "numeric"
-    dates, durations = look_like_dates(values, dialect), look_like_durations(values)
-    if (durations & ~dates).any() and are_all_or_many(durations):
-        return "numeric"
-    if are_most(dates):
-        return "datetime"
-    if are_all_or_many(look_like_quantities(distinct)):
-        return "numeric"
+    # The patterns below are slow to compile, and all but a date format of the user's need a digit.
+    if dialect.date_formats or matches(values, r"(?s).*[0-9０-９].*").any():
+        dates, durations = look_like_dates(values, dialect), look_like_durations(values)
+        if (durations & ~dates).any() and are_all_or_many(durations):
+            return "numeric"
+        if are_most(dates):
+            return "datetime"
+        if are_all_or_many(look_like_quantities(distinct)):
+            return "numeric"
     if len(counts) > MOSTLY_DISTINCT * counts.sum() and counts.sum() >= MANY_ROWS:
         return IDENTIFIER
     return IDENTIFIER if are_mostly_unguessable(values) else "categorical"

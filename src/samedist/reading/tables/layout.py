@@ -178,6 +178,6 @@ def _has_row_names(file: TextFile, separator: str, named: int, rows: list[TextRe
 
 
 def _decimal_mark(cells: str, separator: str) -> str | None:
-    if _POINT_DECIMAL.search(cells):
+    if "." in cells and _POINT_DECIMAL.search(cells):
         return "."
-    return "," if separator == ";" or _COMMA_DECIMAL.search(cells) else None
+    return "," if separator == ";" or ("," in cells and _COMMA_DECIMAL.search(cells)) else None

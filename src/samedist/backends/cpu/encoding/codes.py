@@ -81,10 +81,13 @@ def _code_labels(
     """Leave bin codes in place of the values."""
     cuts, cell_of, level_of = coding
     keys, known = values.view(np.uint64), len(cuts) - 2
-    for k, value in enumerate(values):
-        # Labels that were text are their bin codes already.
-        is_code = 0 <= value < known and cuts[int(value)] == value
-        bin_code = for_cell = int(value) if is_code else np.searchsorted(cuts[:known], value)
+    for k in range(len(values)):
+        value = values[k]
+        if 0 <= value < known and cuts[np.uint32(value)] == value:  # as labels that were text are
+            code = np.uint32(value)
+            cells[k], levels[k], keys[k] = cell_of[code], level_of[code], code
+            continue
+        bin_code = for_cell = np.searchsorted(cuts[:known], value)
         if np.isnan(value):
             bin_code = for_cell = known + 1
         elif bin_code == known or cuts[bin_code] != value:
