@@ -22,7 +22,7 @@ import numpy as np
 import samedist
 from samedist.core import compiled
 {}
-compiled.PROCESS.price = compiled.COMPILE_SECONDS = compiled.CACHED_SECONDS = 0
+compiled.START_SECONDS = compiled.COMPILE_SECONDS = compiled.CACHED_SECONDS = 0
 tables = np.random.default_rng(0).normal(size=(2, 300, 3))
 result = samedist.compare(*tables, device="cpu", metrics="ks_exact", {})
 print(json.dumps([result["ks_exact"].tolist(), sys.modules.get("numba") is not None]))
@@ -59,6 +59,13 @@ def test_a_loop_is_compiled_once_numpy_has_spent_as_long_as_that_takes(summing):
     assert summing(np.arange(5.0)) == 10
     assert Workers(1).choose(summing, 0) is summing
     assert Workers(1, may_compile=False).choose(summing, 10**9) is np.sum
+
+
+def test_large_work_that_comes_in_pieces_is_compiled_from_the_first(summing):
+    Workers(1).expect(compiled.START_SECONDS / 2)
+    assert Workers(1).choose(summing, 1) is np.sum
+    Workers(1).expect(compiled.START_SECONDS)
+    assert Workers(1).choose(summing, 1) is summing
 
 
 def test_a_long_wait_is_announced(summing, monkeypatch):

@@ -18,8 +18,10 @@ Result = TypeVar("Result")
 Helper = TypeVar("Helper", bound=Callable[..., Any])
 Announcer = Callable[[], AbstractContextManager[object]]
 
-# About what it takes to start Numba, to compile a loop, and to read one from Numba's cache.
-START_SECONDS, COMPILE_SECONDS, CACHED_SECONDS = 0.6, 1.0, 0.005
+# About what it takes to start Numba, and to compile a loop.
+START_SECONDS, COMPILE_SECONDS = 0.6, 1.0
+# Where the cache lasts from run to run, a loop is soon repaid, and is likely to be there already.
+CACHED_SECONDS = 0.05
 # Numba holds about a quarter of this, which a smaller memory limit cannot spare.
 LEAST_MEMORY = 500 * 10**6
 UNANNOUNCED_SECONDS = 0.5
@@ -27,7 +29,8 @@ UNANNOUNCED_SECONDS = 0.5
 
 @dataclass
 class _Process:
-    price: float = START_SECONDS  # of the next loop, going by the last
+    plain_seconds: float = 0  # of all loops
+    price: float | None = None  # of a further loop, once Numba has started
     announce: Announcer = nullcontext  # entered while compiling keeps the user waiting
 
 
@@ -54,8 +57,12 @@ class Loop(Generic[Arguments, Result]):
 
     def pays(self, steps: int) -> bool:
         """Count so many more steps of work, and tell whether compiled code should do them."""
-        self._plain_seconds += steps * self._nanoseconds * 1e-9
-        return bool(self._by_types) or (self._plain_seconds >= PROCESS.price and has_numba())
+        seconds = steps * self._nanoseconds * 1e-9
+        self._plain_seconds += seconds
+        PROCESS.plain_seconds += seconds
+        if PROCESS.price is None:
+            return PROCESS.plain_seconds >= START_SECONDS and has_numba()
+        return bool(self._by_types) or self._plain_seconds >= PROCESS.price
 
     def __call__(self, *arguments: Arguments.args, **none: Arguments.kwargs) -> Result:
         types = tuple(getattr(argument, "dtype", None) for argument in arguments)
@@ -75,6 +82,11 @@ class Workers(NamedTuple):
     def choose(self, loop: Loop[Arguments, Result], steps: int) -> Callable[Arguments, Result]:
         """Return the loop or its plain spelling, for so many steps of work in all."""
         return loop if self.may_compile and loop.pays(steps) else loop.plain
+
+    def expect(self, seconds: float) -> None:
+        """Tell of plain work that is about to come in small pieces, so that none need wait."""
+        if self.may_compile:
+            PROCESS.plain_seconds = max(PROCESS.plain_seconds, seconds)
 
 
 def compiled(
@@ -117,7 +129,10 @@ def _compile(body: Callable[..., Any], arguments: tuple[object, ...]) -> Callabl
     def with_cache(cache: bool) -> Callable[..., Any]:
         function = numba.njit(body, nogil=True, error_model="numpy", cache=cache)
         function.compile(tuple(map(numba.typeof, arguments)))
-        PROCESS.price = CACHED_SECONDS if function.stats.cache_hits else COMPILE_SECONDS
+        if function.stats.cache_hits:
+            PROCESS.price = CACHED_SECONDS
+        elif PROCESS.price is None:
+            PROCESS.price = COMPILE_SECONDS
         return function
 
     try:

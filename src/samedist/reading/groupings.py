@@ -13,6 +13,7 @@ from samedist.core.arrays import Array, slices
 from samedist.core.errors import InputError
 from samedist.core.names import Names
 from samedist.model.detail import FEWEST_ROWS
+from samedist.model.grid import runs
 from samedist.model.settings import Settings
 from samedist.reading.columns.column import Column
 from samedist.reading.columns.key_names import hints_at_key, hints_at_people
@@ -54,21 +55,19 @@ class Grouping:
     is_personal: bool  # it may name people, whatever its rows have in common
     is_numeric: bool
     is_key_shaped: bool  # it holds labels, or numbers that are spread as keys are
-    counts: Array  # the rows of each value
+    count: int  # of its distinct values
+    rows: int  # that have a value
+    most_rows: int  # that have the same one
     likeness: Likeness
 
     @property
-    def count(self) -> int:
-        return len(self.counts)
-
-    @property
     def repeats(self) -> bool:
-        return bool(self.count <= REPEATING * self.counts.sum())
+        return self.count <= REPEATING * self.rows
 
     @property
     def is_spread(self) -> bool:
         """Whether it has several values, none of which has most of the rows."""
-        return bool(self.count >= SEVERAL and 2 * self.counts.max() <= self.counts.sum())
+        return self.count >= SEVERAL and 2 * self.most_rows <= self.rows
 
     @property
     def may_be_entity(self) -> bool:
@@ -107,6 +106,12 @@ class Grouping:
     def is_twin_of(self, other: "Grouping") -> bool:
         """Tell whether the other column is only another name for this one's values."""
         return self.fixes(other) and other.count >= MOSTLY_DISTINCT * self.count
+
+
+class _Sampled(NamedTuple):
+    place: int | None
+    groups: Groups
+    grouping: Callable[[Likeness], Grouping]
 
 
 def settled(groupings: list[Grouping], settings: Settings) -> list[Grouping]:
@@ -185,32 +190,41 @@ def _skipped(
 
 
 def _measured(original: Original, probes: Probes, sources: list[_Source]) -> list[Grouping]:
-    sampled = {}
+    sampled = []
     for source in sources:
         with suppress(InputError):  # which may be why a column is ignored
-            if groups := _groups(original, source):
-                sampled[source] = groups
+            if found := _sampled(original, source):
+                sampled.append(found)
     if not sampled:
         return []
-    places, found = [source.place for source in sampled], []
-    measured = likenesses(original, probes, list(sampled.values()), places)
-    for (source, groups), likeness in zip(sampled.items(), measured, strict=True):
-        column = None if source.place is None else original.columns[source.place]
-        is_numeric = column is not None and not column.labels
-        is_key_shaped = column is None or _is_key_shaped(column, groups.distinct)
-        found.append(Grouping(*source, is_numeric, is_key_shaped, groups.counts, likeness))
-    return found
+    places = [found.place for found in sampled]
+    measured = likenesses(original, probes, [found.groups for found in sampled], places)
+    return [found.grouping(likeness) for found, likeness in zip(sampled, measured, strict=True)]
 
 
-def _groups(original: Original, source: _Source) -> Groups | None:
+def _sampled(original: Original, source: _Source) -> _Sampled | None:
+    """Sample a column's groups, if it has any. Nothing of the column's own size is kept."""
     values = source.read()
     if source.place is None:
-        ascending = np.sort(values[~np.isnan(values)])
+        column, ascending = None, np.sort(values[~np.isnan(values)])
     else:
-        ascending = original.prepared[source.place][0].ascending
+        column, ascending = (
+            original.columns[source.place],
+            original.prepared[source.place][0].ascending,
+        )
     if not (ascending[1:] == ascending[:-1]).any():
         return None
-    return Groups.of(values, ascending, _ROWS_OF_A_KEY if source.is_key else _ROWS_OF_OTHERS)
+    distinct, ends = runs(ascending)
+    sizes = np.diff(ends, prepend=0)
+    is_numeric = column is not None and not column.labels
+    is_key_shaped = column is None or _is_key_shaped(column, distinct)
+    counts = len(distinct), len(ascending), int(sizes.max())
+    groups = Groups.of(
+        values, distinct, sizes, _ROWS_OF_A_KEY if source.is_key else _ROWS_OF_OTHERS
+    )
+    return _Sampled(
+        source.place, groups, partial(Grouping, *source, is_numeric, is_key_shaped, *counts)
+    )
 
 
 def _is_key_shaped(column: Column, distinct: Array) -> bool:

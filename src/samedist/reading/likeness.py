@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 
 from samedist.core.arrays import Array
 from samedist.model.detail import FEWEST_ROWS
-from samedist.model.grid import runs
 from samedist.reading.original import Original
 
 # Each column's sorted values are looked at in so many places. So many columns are compared.
@@ -56,14 +55,11 @@ class Groups(NamedTuple):
 
     rows: Array  # group after group
     sizes: Array
-    distinct: Array  # all the column's values
-    counts: Array  # the rows of each
 
     @classmethod
-    def of(cls, values: Array, ascending: Array, most_rows: int) -> "Groups":
-        """Sample the groups of a column in which some value repeats. NaN is none."""
-        distinct, ends = runs(ascending)
-        sizes, random = np.diff(ends, prepend=0), np.random.default_rng(0)
+    def of(cls, values: Array, distinct: Array, sizes: Array, most_rows: int) -> "Groups":
+        """Sample the groups of a column in which some value repeats, given each one's rows."""
+        random = np.random.default_rng(0)
         chosen, pairs = np.flatnonzero(sizes > 1), most_rows // _ROWS_A_GROUP // 2
         if len(chosen) > 2 * pairs:
             runs_of_groups = chosen[: len(chosen) // pairs * pairs].reshape(pairs, -1)
@@ -79,7 +75,7 @@ class Groups(NamedTuple):
         kept = np.bincount(group[is_kept], minlength=len(chosen))
         is_kept &= kept[group] > 1
         rows = rows[is_kept][np.argsort(group[is_kept], kind="stable")]
-        return cls(rows, kept[kept > 1], distinct, sizes)
+        return cls(rows, kept[kept > 1])
 
 
 class Likeness(NamedTuple):

@@ -20,6 +20,7 @@ from samedist.model.measures import Measures
 # A chunk's weights are gathered at random, so they should stay in the last-level cache.
 CHUNK_BYTES = 1 << 22
 FEWEST_REPLICATES, MOST_REPLICATES = 32, 512
+PLAIN_SECONDS_A_VALUE = 50e-9
 
 
 class CpuBackend:
@@ -53,6 +54,8 @@ class CpuBackend:
     def measure(
         self, blocks: list[Block], panel: Panel, metrics: tuple[str, ...], with_curves: bool
     ) -> Measures:
+        values = len(panel.grids) * sum(block.candidates * block.rows for block in blocks)
+        self._workers.expect(values * PLAIN_SECONDS_A_VALUE)
         batch = ColumnTasks(blocks, panel, metrics, with_curves, self._scratch, self._workers)
         run_all(batch.run, batch.tasks(self._workers.threads), self._workers.threads)
         return batch.found

@@ -123,10 +123,11 @@ def _tabulate(queries: Array, gaps: Array, table: Array) -> None:
 
 def _summed(table: Array, levels: Array, sums: Array) -> Array:
     """Return the gaps [query, row]."""
-    lines = levels + np.arange(len(levels))[:, None] * CODES
+    first_lines = np.arange(len(levels))[:, None] * CODES
     summed = np.zeros((len(sums), levels.shape[1]), sums.dtype)
     for rows in slices(levels.shape[1], PLAIN_ROWS):
-        tens = (lines[some, rows] for some in slices(len(levels), COLUMNS_A_BYTE))
+        lines = levels[:, rows] + first_lines
+        tens = (lines[some] for some in slices(len(lines), COLUMNS_A_BYTE))
         parts = (table.take(ten, axis=0).sum(axis=0, dtype=np.uint8) for ten in tens)
         summed[:, rows] = sum(parts, np.zeros_like(sums)).T
     return summed
