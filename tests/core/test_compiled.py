@@ -1,10 +1,11 @@
 """When loops are compiled, and that a run gives the same results whether they are or not."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import pytest
@@ -130,3 +131,29 @@ def test_ctrl_c_while_compiling_is_not_lost(summing, monkeypatch):
     )
     with pytest.raises(KeyboardInterrupt):
         summing(np.ones(3))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs a terminal")
+def test_the_bar_says_when_loops_are_compiled(folder, random):
+    import pty
+
+    for name in ("a.npy", "b.npy"):
+        np.save(name, random.normal(size=(300, 3)))
+    code = (
+        "from samedist.cli import main, progress\n"
+        "from samedist.core import compiled\n"
+        "compiled.START_SECONDS = compiled.UNANNOUNCED_SECONDS = progress.DELAY_SECONDS = 0\n"
+        "main(['compare', 'a.npy', 'b.npy', '--metrics', 'ks', '--device', 'cpu'])"
+    )
+    (ours, theirs), shown = pty.openpty(), b""
+    environment = ENVIRONMENT | {"NUMBA_CACHE_DIR": str(folder), "TERM": "xterm"}
+    command = [sys.executable, "-c", code]
+    with subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=theirs, env=environment
+    ) as run:
+        os.close(theirs)
+        with suppress(OSError):  # which is how a terminal ends
+            while part := os.read(ours, 1 << 16):
+                shown += part
+    os.close(ours)
+    assert run.returncode == 0 and b"Compiling loops" in shown
