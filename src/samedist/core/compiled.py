@@ -18,8 +18,8 @@ Result = TypeVar("Result")
 Helper = TypeVar("Helper", bound=Callable[..., Any])
 Announcer = Callable[[], AbstractContextManager[object]]
 
-# About what it takes to start Numba, and to compile a loop.
-START_SECONDS, COMPILE_SECONDS = 0.6, 1.0
+# About what it takes to start Numba and compile a first loop, and to compile a further one.
+START_SECONDS, COMPILE_SECONDS = 1.8, 1.0
 # Where the cache lasts from run to run, a loop is soon repaid, and is likely to be there already.
 CACHED_SECONDS = 0.05
 # Numba holds about a quarter of this, which a smaller memory limit cannot spare.

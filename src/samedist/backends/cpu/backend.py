@@ -20,7 +20,7 @@ from samedist.model.measures import Measures
 # A chunk's weights are gathered at random, so they should stay in the last-level cache.
 CHUNK_BYTES = 1 << 22
 FEWEST_REPLICATES, MOST_REPLICATES = 32, 512
-PLAIN_SECONDS_A_VALUE = 50e-9
+PLAIN_SECONDS_A_VALUE = 100e-9
 
 
 class CpuBackend:
