@@ -117,7 +117,10 @@ def test_nor_on_the_metadata_or_on_what_python_cleans(tables):
 
 
 def signalled(number, function, *arguments):
-    command = [sys.executable, "-c", SIGNALLING, f"{int(number)}:{function}", *arguments]
+    # A background job, or one under nohup, inherits signals that are ignored.
+    heeding = "import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL)\n"
+    heeding += "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    command = [sys.executable, "-c", heeding + SIGNALLING, f"{int(number)}:{function}", *arguments]
     done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, timeout=120)
     assert done.returncode == 130 and "Traceback" not in done.stderr
     assert not list(Path().glob(".samedist*"))

@@ -129,8 +129,12 @@ def test_ctrl_c_while_compiling_is_not_lost(summing, monkeypatch):
     monkeypatch.setattr(
         compiled, "_compile", lambda *a: signal.raise_signal(signal.SIGINT) or real(*a)
     )
-    with pytest.raises(KeyboardInterrupt):
-        summing(np.ones(3))
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job may ignore it
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            summing(np.ones(3))
+    finally:
+        signal.signal(signal.SIGINT, previous)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it needs a terminal")
