@@ -18,6 +18,7 @@ from samedist.model.blocks import Block, Panel
 from samedist.model.column_metrics import MEASURES
 from samedist.model.measures import Curves, Measures
 from samedist.model.noise import round_to_float32
+from samedist.model.sorted_columns import value_counts
 
 # Smaller tasks spend their time in Python, holding the GIL, and larger ones fall out of cache.
 TASK_VALUES = 1 << 21
@@ -128,7 +129,7 @@ class ColumnTasks:
 
     def _of_labels(self, segments: TaskSegments, candidates: range) -> None:
         panel, curves = self._panel, self.found.curves
-        counts = count_under(segments.values, np.arange(len(segments.values)), np.array(np.inf))
+        counts = value_counts(segments.values)
         # Padding makes all as costly as the one with most labels, so only alike ones go together.
         octaves = np.frexp(panel.grids.labels.sizes[segments.columns])[1] // 2 * 2 + 1
         for octave in np.unique(octaves).tolist():

@@ -21,10 +21,10 @@ from samedist.backends.cpu.readings import Kept, TaskSegments, Wanted
 from samedist.backends.cpu.sorting import sort_lines
 from samedist.core.arrays import Array
 from samedist.core.compiled import Workers, compiled, in_loops
-from samedist.core.search import count_under
 from samedist.model.blocks import Panel
 from samedist.model.grid import finite_part
 from samedist.model.noise import slack
+from samedist.model.sorted_columns import value_counts
 
 LONG_ROWS = 1 << 13
 # Work on buckets grows with their number and work on kept values falls with it, so the best
@@ -90,7 +90,7 @@ def kept_in_order(
 
     if len((whole := segments.only(~are_thinned)).chosen):
         sort_lines(lines, whole.chosen, workers)
-        counts = count_under(lines, whole.chosen, np.array(np.inf))
+        counts = value_counts(lines)[whole.chosen]
         yield whole, Kept(lines, np.arange(rows)[None], whole.chosen, counts, counts)
     if len((long := segments.only(are_thinned)).chosen):
         yield long, _thinned(long, wanted, list(map(buckets_of, long.columns.tolist())), workers)
