@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager, suppress
 
 import numpy as np
@@ -70,15 +71,18 @@ def test_large_work_that_comes_in_pieces_is_compiled_from_the_first(summing):
 
 
 def test_a_long_wait_is_announced(summing, monkeypatch):
-    events = []
+    events, announced, real = [], threading.Event(), compiled._compile
 
     @contextmanager
     def announce():
         events.append("compiling")
+        announced.set()
         yield
         events.append("done")
 
     monkeypatch.setattr(compiled, "UNANNOUNCED_SECONDS", 0)
+    # A loop from the cache could be there before anyone waits.
+    monkeypatch.setattr(compiled, "_compile", lambda *a: announced.wait(60) and real(*a))
     compiled.PROCESS.announce = announce
     assert summing(np.ones(3)) + summing(np.ones(4)) == 7
     assert events == ["compiling", "done"]
