@@ -7,9 +7,9 @@ from importlib import import_module, metadata
 import psutil
 
 from devtools.dry_run import DRY_RUN
-from samedist.backends.cuda import probe
 from samedist.core.compiled import Loop, has_numba
-from samedist.model.settings import Settings
+from samedist.count.cuda import probe
+from samedist.options.settings import Settings
 
 SPEED = (
     "cpu",

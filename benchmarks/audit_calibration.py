@@ -20,7 +20,7 @@ from devtools.audit_cases import (
 )
 from devtools.copy_cases import people
 from devtools.dry_run import sized
-from samedist.model.settings import Settings
+from samedist.options.settings import Settings
 
 TRIALS = sized(400, 2)
 

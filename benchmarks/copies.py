@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.report import Row, print_table, print_targets
 from devtools.deals import PUBLIC, SIMULATED, trial
 from devtools.dry_run import sized
-from samedist.model.settings import Settings
+from samedist.options.settings import Settings
 
 TRIALS = sized(100, 1)
 HELD_OUT = {"no holdout": 0, "a fifth held out": 0.2, "a half held out": 0.5}

@@ -10,7 +10,7 @@ from scipy import stats
 import samedist
 from benchmarks.report import Row, best_of, print_targets, seconds
 from devtools.dry_run import sized
-from samedist.model.settings import Settings
+from samedist.options.settings import Settings
 
 QUANTILES = np.arange(1, 32) / 32
 LONG = (20, 20, 100_000)

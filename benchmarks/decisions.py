@@ -9,7 +9,7 @@ from benchmarks.report import Row, print_table, print_targets
 from devtools.copy_cases import INNOCENTS
 from devtools.decisions import FLAWS, TABLES, alarms, is_accused, is_dropped, share_tied
 from devtools.rare_cases import RARE_CASES, fails
-from samedist.model.settings import Settings
+from samedist.options.settings import Settings
 
 # Trials, by the number of equal candidates.
 TIE_TRIALS = {2: 1000, 5: 200, 20: 60}

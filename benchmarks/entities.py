@@ -14,7 +14,7 @@ from benchmarks.report import Row, print_targets
 from devtools.decisions import QUICK
 from devtools.dry_run import sized
 from devtools.panels import uneven, visits
-from samedist.model.settings import Settings
+from samedist.options.settings import Settings
 
 TRIALS = sized(200, 2)
 SIZES = {"1 to 50": uneven, "2": 2, "6": 6, "50": 50}

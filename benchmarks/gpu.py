@@ -12,9 +12,9 @@ import numpy as np
 import samedist
 from benchmarks.report import Row, best_of, print_targets, seconds
 from devtools.dry_run import sized
-from samedist.backends.cuda import probe
-from samedist.model.grids import numeric_grid
-from samedist.model.trees import median_ranks
+from samedist.code.grids.grids import numeric_grid
+from samedist.code.grids.trees import median_ranks
+from samedist.count.cuda import probe
 
 VALUES, COLUMNS = sized((1 << 28, 16), (600, 2))
 MEDIUM, LONG, LONG_ORIGINAL = sized((10_000, 10_000_000, 1_000_000), (250, 300, 4000))

@@ -10,7 +10,7 @@ import samedist
 from benchmarks.cpu import QUANTILES, workload
 from benchmarks.process import megabytes, run_command
 from benchmarks.report import Row, best_of, print_targets, seconds
-from samedist.model.grids import numeric_grid
+from samedist.code.grids.grids import numeric_grid
 
 COLUMNS, ROWS, REPLICATES = 20, 100_000, 1000
 ROWS_A_PERSON = 5

@@ -19,9 +19,9 @@ from devtools.decisions import QUICK, TABLES, related
 from devtools.panels import visits
 from devtools.populations import POPULATIONS
 from devtools.rule_cases import FAULTS, broken, lawful
-from samedist.metrics import catalogue
-from samedist.metrics.rules.learning import learn
-from samedist.model.settings import Settings
+from samedist.options.settings import Settings
+from samedist.score import catalogue
+from samedist.score.rules.learning import learn
 
 TRIALS = 500
 SIZES = ((2000, 500), (200, 200))

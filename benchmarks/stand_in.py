@@ -9,16 +9,16 @@ from contextlib import contextmanager, nullcontext
 import numpy as np
 
 from devtools.emulator.array import EmulatedArray
-from samedist.backends import trust
-from samedist.backends.cpu.backend import CpuBackend
-from samedist.backends.cuda import probe
-from samedist.backends.cuda.source import BUFFER_ROWS
+from samedist.code.grids.bins import bins_of, plan_of
+from samedist.code.grids.blocks import Block, Panel
+from samedist.code.grids.grids import grids_of
+from samedist.code.grids.sorted_columns import HostColumns
 from samedist.core.arrays import widened
-from samedist.model import column_metrics
-from samedist.model.bins import bins_of, plan_of
-from samedist.model.blocks import Block, Panel
-from samedist.model.grids import grids_of
-from samedist.model.sorted_columns import HostColumns
+from samedist.count import trust
+from samedist.count.cpu.backend import CpuBackend
+from samedist.count.cuda import probe
+from samedist.count.cuda.source import BUFFER_ROWS
+from samedist.results import column_metrics
 
 
 class IdleArray(EmulatedArray):

@@ -6,7 +6,7 @@ import numpy as np
 
 import samedist
 from devtools.populations import dice
-from samedist.model.grids import numeric_grid
+from samedist.code.grids.grids import numeric_grid
 
 COLUMNS_A_RUN = 250
 ROWS = (2000, 500)

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from samedist.backends.cuda.source import OPTIONS, kernel_names, module_source
+from samedist.count.cuda.source import OPTIONS, kernel_names, module_source
 
 _PROPERTIES = r"\n.*?(\d+) bytes stack frame, (\d+) bytes spill.*?Used (\d+) registers"
 

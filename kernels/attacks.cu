@@ -1,4 +1,4 @@
-// The audit's attacks, beside the search for nearest rows. backends/attacks.py says what each gives.
+// The audit's attacks, beside the search for nearest rows. count/attacks.py says what each gives.
 //
 // Uses: nearest.cu
 

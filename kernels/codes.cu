@@ -1,5 +1,5 @@
 // Turns values into the cells, levels and row hashes that pairs and rows are measured on.
-// model/levels.py says what they mean.
+// code/grids/levels.py says what they mean.
 //
 // A thread takes a few adjacent columns of one row, which are whole sectors of a row-major array.
 // A warp's lanes are on the same columns, so they search in step and write adjacent bytes.

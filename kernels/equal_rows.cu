@@ -1,4 +1,4 @@
-// Equal rows, by their hashes. backends/encoded.py says what each kernel's results mean.
+// Equal rows, by their hashes. count/encoded.py says what each kernel's results mean.
 //
 // A hash is sorted as the double that has its top 62 bits, and compared as an integer, since that
 // double may be subnormal. NaN, which pads a shorter candidate, is past all of them.

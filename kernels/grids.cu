@@ -1,4 +1,4 @@
-// Cuts sorted[column, rows] into bins, where it lies. `bins_of` in model/bins.py is the twin.
+// Cuts sorted[column, rows] into bins, where it lies. `bins_of` in code/grids/bins.py is the twin.
 
 __device__ inline double just_under(double value) {
   // -0 has no key of its own.

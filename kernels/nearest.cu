@@ -1,4 +1,4 @@
-// The nearest rows, by an exact sum of gaps. model/gaps.py says what a gap is.
+// The nearest rows, by an exact sum of gaps. count/gaps.py says what a gap is.
 //
 // A block serves a team of 16 queries and a part of the searched rows. The team's gaps to each code
 // of each column are tabulated first, 16 bytes an entry, so a thread that takes one searched row

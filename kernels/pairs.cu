@@ -153,7 +153,7 @@ __device__ inline double cell_squares(u32 both, u32 first, u32 second, u32 rows,
          (rows - first - second + both) * d * d;
 }
 
-// What the cells' variances give: model/relations.py has the formulas.
+// What the cells' variances give: count/relations.py has the formulas.
 struct CellSums {
   double spread = 0, surprise = 0, dependence = 0;
 

@@ -1,4 +1,4 @@
-// Checks rules. Each is an expression over one row, which model/expressions.py defines.
+// Checks rules. Each is an expression over one row, which count/expressions.py defines.
 //
 // A warp takes 32 rows and a few checks, and runs their instructions in step on a stack machine.
 // So one launch serves any rules, and a ballot gives a word of marks, a bit for each row.

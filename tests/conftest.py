@@ -11,10 +11,10 @@ import pytest
 
 from devtools.emulator.cupy import StandInCupy
 from devtools.emulator.device import EmulatedDevice
-from samedist.backends.cuda import backend, probe
-from samedist.backends.gpu_selftest.tunings import SMALL_TILES
 from samedist.core.compiled import Loop
-from samedist.model.settings import Settings
+from samedist.count.cuda import backend, probe
+from samedist.count.gpu_selftest.tunings import SMALL_TILES
+from samedist.options.settings import Settings
 from tests.helpers import ENVIRONMENT, require
 
 MOST_WORKERS = 8

@@ -33,7 +33,7 @@ NOT_RUN = {
     "scripts/benchmark": "It installs the peers, and takes many minutes.",
     "pip install": "It installs. test_packaging.py builds the wheel and runs it.",
     "dask cuda worker": "It needs a GPU.",
-    "class Holes(Family)": "It is a sketch of tests/metrics/trial_family.py.",
+    "class Holes(Family)": "It is a sketch of tests/score/trial_family.py.",
     "Metric(": "It is one of three edits to the source.",
 }
 SHOWN_OUTPUT = ("", "text", "json", "xml", "csv")

@@ -4,12 +4,12 @@ import zipfile
 
 import pytest
 
-from samedist.backends.cuda.source import module_source
+from samedist.count.cuda.source import module_source
 from tests.helpers import ENVIRONMENT, ROOT, require
 
 OUTSIDE = """
 import samedist
-from samedist.backends.cuda.source import module_source
+from samedist.count.cuda.source import module_source
 samedist.compare([1, 2], [1, 3]).save("report.html")
 print(samedist.__file__, len(module_source()))
 """

@@ -6,8 +6,8 @@ python -m tests.workload emulator    in the emulator's build for AddressSanitize
 
 import sys
 
-from samedist.backends import trust
-from samedist.backends.cuda import probe
+from samedist.count import trust
+from samedist.count.cuda import probe
 
 
 def on_the_gpu():

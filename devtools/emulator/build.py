@@ -8,7 +8,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from samedist.backends.cuda.source import kernel_names, module_source
+from samedist.count.cuda.source import kernel_names, module_source
 
 HERE = Path(__file__).parent
 CACHE = HERE.parents[1] / "build" / "emulator"

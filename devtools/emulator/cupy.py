@@ -15,8 +15,8 @@ import numpy as np
 import pytest
 
 from devtools.emulator.array import EmulatedArray
-from samedist.backends.cuda import probe
-from samedist.backends.cuda.driver import Driver
+from samedist.count.cuda import probe
+from samedist.count.cuda.driver import Driver
 
 TOTAL_BYTES = 1 << 36
 REAL_STATUS = probe.gpu_status

@@ -11,9 +11,9 @@ from numpy.lib.array_utils import byte_bounds
 
 from devtools.emulator.array import EmulatedArray
 from devtools.emulator.build import KERNELS, library_for
-from samedist.backends import trust
-from samedist.backends.cuda import probe
-from samedist.backends.cuda.source import module_source
+from samedist.count import trust
+from samedist.count.cuda import probe
+from samedist.count.cuda.source import module_source
 
 GARBAGE = 0xA5
 ARRAY_TYPES = {

@@ -7,8 +7,8 @@ import pytest
 
 import samedist
 from samedist.cli import main
-from samedist.model.options import Topic
-from samedist.model.settings import DEFAULTS, Keywords
+from samedist.options.option import Topic
+from samedist.options.settings import DEFAULTS, Keywords
 
 FUNCTIONS = [
     samedist.compare,

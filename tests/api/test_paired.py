@@ -10,9 +10,9 @@ from scipy import stats
 import samedist
 from devtools.subgroups import dice_cases, gaussian, long_frame, roll
 from samedist import InputError
-from samedist.backends import usable_device
-from samedist.backends.cpu.backend import CpuBackend
-from tests.backends.test_columns import spy
+from samedist.count import usable_device
+from samedist.count.cpu.backend import CpuBackend
+from tests.count.test_columns import spy
 from tests.helpers import SHAPES, assert_close, cells, column, comparable
 
 PLAIN_SHAPES = [shape for shape in SHAPES if shape != "huge"]

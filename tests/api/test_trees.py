@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import samedist
-from samedist.backends.cuda import probe
+from samedist.count.cuda import probe
 from tests import plain
-from tests.statistics.test_metrics import KNOWN
+from tests.judge.test_metrics import KNOWN
 
 
 @pytest.fixture

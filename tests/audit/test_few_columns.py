@@ -6,7 +6,7 @@ import pytest
 import samedist
 from devtools.audit_cases import RISKS, blurred, measurements
 from devtools.copy_cases import people, rows_of
-from samedist.model.gaps import GAP_PER_DEVIATION, LARGEST_GAP, LinearScale
+from samedist.count.gaps import GAP_PER_DEVIATION, LARGEST_GAP, LinearScale
 from tests.audit.test_risks import ONLY_RISKS, audited, failing, found_in
 from tests.helpers import assert_close, comparable
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from samedist.metrics.audit.intervals import Auc, Excess, r_squared
+from samedist.score.audit.intervals import Auc, Excess, r_squared
 
 
 def test_an_auc_and_its_errors_equal_their_definitions(random):

@@ -10,7 +10,7 @@ import samedist
 from devtools.audit_cases import drawn_from, innocent_trial, swapped, with_parity
 from devtools.copy_cases import people, rows_of
 from devtools.panels import visits
-from samedist.metrics.audit import frames
+from samedist.score.audit import frames
 from tests.helpers import run
 
 

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from samedist.backends.cuda import installing, probe
-from samedist.backends.cuda.driver import Driver
-from samedist.backends.gpu_selftest import all_cases
+from samedist.count.cuda import installing, probe
+from samedist.count.cuda.driver import Driver
+from samedist.count.gpu_selftest import all_cases
 from tests.helpers import mixed_table, run, write_csv
 
 INSTALL_12, INSTALL_13 = (f'pip install "cupy-cuda{major}x[ctk]>=14.2.0"' for major in (12, 13))

@@ -15,8 +15,8 @@ BROKEN_OUTPUTS = [pytest.param(">/dev/full", marks=NO_FULL_DISK), ">&-"]
 # The device fails for good once it is given the candidate c9.
 FAILING_DEVICE = """
 from samedist.cli import main
-from samedist.engine import batches
-from samedist.engine.scoring import Scorer
+from samedist.run import batches
+from samedist.run.scoring import Scorer
 from devtools.emulator.cupy import StandInCupy
 from devtools.emulator.device import EmulatedDevice
 cupy, score = StandInCupy(EmulatedDevice()), Scorer.score

@@ -14,12 +14,12 @@ import pytest
 import samedist
 from samedist.api import run as running
 from samedist.api import watching
-from samedist.backends.cpu.backend import CpuBackend
-from samedist.backends.cuda.backend import CudaBackend
 from samedist.cli import progress
-from samedist.metrics import catalogue
-from samedist.metrics.copies import near
-from samedist.model.settings import Request, Settings
+from samedist.count.cpu.backend import CpuBackend
+from samedist.count.cuda.backend import CudaBackend
+from samedist.options.settings import Request, Settings
+from samedist.score import catalogue
+from samedist.score.copies import near
 from tests.helpers import ENVIRONMENT, comparable, run, write_csv
 
 ROWS = 1200
@@ -77,8 +77,8 @@ def test_a_search_reports_each_step_and_its_steps_change_nothing(device, random,
 def test_a_terminal_sees_the_time_left_within_one_candidate(files):
     script = """
 from samedist.cli import main, progress
-from samedist.backends.cpu.backend import CpuBackend
-from samedist.metrics.copies import near
+from samedist.count.cpu.backend import CpuBackend
+from samedist.score.copies import near
 progress.DELAY_SECONDS, CpuBackend.gaps_a_step, near.FEWEST_A_STEP = 0, 1, 360
 show = progress.Bars._show
 progress.Bars._show = lambda bars, *state: (show(bars, *state), bars._bars.refresh())

@@ -132,8 +132,8 @@ def signalled(number, function, *arguments):
     [
         ("SIGTERM", "os:fsync"),
         ("SIGINT", "os:fsync"),
-        ("SIGHUP", "samedist.output.writers:write"),
-        ("SIGTERM", "samedist.engine.collector:Collector:record"),
+        ("SIGHUP", "samedist.write.writers:write"),
+        ("SIGTERM", "samedist.run.collector:Collector:record"),
         ("SIGINT", "samedist.cli.delivery:Delivery:_print"),
     ],
 )

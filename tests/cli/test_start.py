@@ -10,8 +10,8 @@ from tests.helpers import ENVIRONMENT, mixed_table, write_csv
 UNNEEDED = {
     "pandas",
     "rich.progress",
-    "samedist.backends.cuda.backend",
-    "samedist.reading.tables.workbooks",
+    "samedist.count.cuda.backend",
+    "samedist.read.tables.workbooks",
     "scipy",
 }
 SCRIPT = """

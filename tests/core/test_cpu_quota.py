@@ -5,7 +5,7 @@ import os
 import pytest
 
 from samedist.core import process_limits
-from samedist.model.settings import Settings
+from samedist.options.settings import Settings
 
 CORES = 16
 V2, V1 = "0::/job/step\n", "5:cpuset:/other\n4:cpu,cpuacct:/docker/f00\n0::/\n"

@@ -11,28 +11,28 @@ import pyarrow as pa
 from samedist.api import refusals
 from samedist.api.run import PreparedReference, RunOutcome, run
 from samedist.api.watching import NOBODY, FirstLook, Onlooker
-from samedist.backends import present_device
+from samedist.code.matching import match_columns
+from samedist.code.original import Original
 from samedist.core.arrays import Array
 from samedist.core.errors import InputError, counted, listed, quoted
 from samedist.core.files import check_outputs
 from samedist.core.memory import Budget
 from samedist.core.names import Names
-from samedist.metrics import catalogue
-from samedist.metrics.rules.family import steps
-from samedist.model.noise import slack
-from samedist.model.record import Record
-from samedist.model.settings import Request, Settings, TableLike
-from samedist.output.writers import TABLE_SUFFIXES
-from samedist.reading.groups import group_numbers
-from samedist.reading.matching import match_columns
-from samedist.reading.original import Original
-from samedist.reading.tables import paths
-from samedist.reading.tables.frames import table_of
-from samedist.reading.tables.gpu_arrays import Intake
-from samedist.reading.tables.sources import Candidates
-from samedist.reading.tables.table import Stack, Table
-from samedist.reading.writing import with_values
-from samedist.statistics.gate import Gate
+from samedist.core.noise import slack
+from samedist.count import present_device
+from samedist.judge.gate import Gate
+from samedist.options.settings import Request, Settings, TableLike
+from samedist.read.groups import group_numbers
+from samedist.read.tables import paths
+from samedist.read.tables.frames import table_of
+from samedist.read.tables.gpu_arrays import Intake
+from samedist.read.tables.sources import Candidates
+from samedist.read.tables.table import Stack, Table
+from samedist.results.record import Record
+from samedist.score import catalogue
+from samedist.score.rules.family import steps
+from samedist.write.cleaned import with_values
+from samedist.write.writers import TABLE_SUFFIXES
 
 # Of the gate that cleaning must not make a table fail, if none is given.
 USUAL_TOLERANCE = 0.02

@@ -11,12 +11,12 @@ from samedist.api.pairing import paired_inputs, paired_settings
 from samedist.api.result import ClusterLostError, Interrupted, Result
 from samedist.api.run import PreparedReference, RunOutcome, run
 from samedist.core.errors import InputError, listed
-from samedist.engine.cluster import WorkersGoneError
-from samedist.metrics import catalogue
-from samedist.model.record import Command
-from samedist.model.saving import plain
-from samedist.model.settings import Keywords, Request, Settings, TableLike, require_known
-from samedist.reading.writing import as_given
+from samedist.options.settings import Keywords, Request, Settings, TableLike, require_known
+from samedist.results.record import Command
+from samedist.results.saving import plain
+from samedist.run.cluster import WorkersGoneError
+from samedist.score import catalogue
+from samedist.write.cleaned import as_given
 
 
 class Reference:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from samedist.engine.collector import Collector
-from samedist.model.metrics import DType
-from samedist.model.record import Input, Record
-from samedist.model.scores import to_plain
-from samedist.reading.tables.fingerprints import Fingerprint
-from samedist.reading.tables.sources import Source, source_number
+from samedist.read.tables.fingerprints import Fingerprint
+from samedist.read.tables.sources import Source, source_number
+from samedist.results.metrics import DType
+from samedist.results.record import Input, Record
+from samedist.results.scores import to_plain
+from samedist.run.collector import Collector
 
 
 class Inputs:

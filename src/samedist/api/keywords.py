@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from samedist.model.settings import DEFAULTS, Keywords
+from samedist.options.settings import DEFAULTS, Keywords
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

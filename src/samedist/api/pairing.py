@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from samedist.api.run import PreparedReference
-from samedist.backends import line_sorter, present_device, runs_on_gpu
+from samedist.code.cases import Cases
+from samedist.code.references import paired_original
 from samedist.core.errors import InputError, counted
-from samedist.metrics import catalogue
-from samedist.model.options import Topic
-from samedist.model.settings import DEFAULTS, Request, Settings
-from samedist.reading.cases import Cases
-from samedist.reading.references import paired_original
-from samedist.reading.tables.gpu_arrays import Intake
-from samedist.reading.tables.sources import Source
+from samedist.count import line_sorter, present_device, runs_on_gpu
+from samedist.options.option import Topic
+from samedist.options.settings import DEFAULTS, Request, Settings
+from samedist.read.tables.gpu_arrays import Intake
+from samedist.read.tables.sources import Source
+from samedist.score import catalogue
 
 
 def paired_settings(options: Mapping[str, Any]) -> Settings:

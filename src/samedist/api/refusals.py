@@ -4,13 +4,13 @@ import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.core.errors import InputError, NotCleanableError, counted, listed, quoted
-from samedist.metrics.columns import effective_size, ks_critical
-from samedist.metrics.copies.wording import GAPS, HOLDOUT_COPIES
-from samedist.metrics.relations import RELATION
-from samedist.model.findings import UNJUDGED, Finding
-from samedist.model.record import Failure, Record
-from samedist.reading.tables.table import Table
-from samedist.statistics import ranking
+from samedist.judge import ranking
+from samedist.read.tables.table import Table
+from samedist.results.findings import UNJUDGED, Finding
+from samedist.results.record import Failure, Record
+from samedist.score.columns import effective_size, ks_critical
+from samedist.score.copies.wording import GAPS, HOLDOUT_COPIES
+from samedist.score.relations import RELATION
 
 MEND = "Mend the generator, and generate the table again."
 # Cleaning may move a column this far from the original, or else as far as chance would.

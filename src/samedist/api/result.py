@@ -9,18 +9,18 @@ import pyarrow as pa
 
 from samedist.core.arrays import Array
 from samedist.core.errors import InputError, suggestion
-from samedist.metrics import catalogue
-from samedist.model.record import Record
-from samedist.model.saving import plain
-from samedist.model.scores import Scores
-from samedist.model.settings import Limits, Settings
-from samedist.output import document, frames, writers
-from samedist.output.entries import entry_named
-from samedist.output.failures import failure_lines
-from samedist.output.tabular import to_arrow
-from samedist.output.text import visible
-from samedist.statistics.gate import Gate
-from samedist.statistics.verdict import with_tolerance
+from samedist.judge.gate import Gate
+from samedist.judge.verdict import with_tolerance
+from samedist.options.settings import Limits, Settings
+from samedist.results.record import Record
+from samedist.results.saving import plain
+from samedist.results.scores import Scores
+from samedist.score import catalogue
+from samedist.write import document, frames, writers
+from samedist.write.entries import entry_named
+from samedist.write.failures import failure_lines
+from samedist.write.tabular import to_arrow
+from samedist.write.text import visible
 
 
 class Holdout:
@@ -276,7 +276,7 @@ class Result:
         With one column, `view` is "shares", "cumulative" or "trees". With two, it is the pair in
         both tables; and with none, the relations of all pairs.
         """
-        from samedist.output.figures.plot import plot
+        from samedist.write.figures.plot import plot
 
         columns = [column] if isinstance(column, str | int | None) else column
         names = [str(name) for name in (*columns, other) if name is not None]
@@ -300,7 +300,7 @@ class Result:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Result":
         """Open a result that was saved as JSON."""
-        from samedist.output.loading import load
+        from samedist.write.loading import load
 
         return cls(load(Path(path)), [Path(path)])
 
@@ -309,12 +309,12 @@ class Result:
         return f"<samedist.Result of {self.command}: {size}, on the {self.device}>"
 
     def __str__(self) -> str:
-        from samedist.output.terminal import as_text
+        from samedist.write.terminal import as_text
 
         return as_text(self._record)
 
     def _repr_html_(self) -> str:
-        from samedist.output.report import notebook_html
+        from samedist.write.report import notebook_html
 
         return notebook_html(self._record)
 

@@ -10,37 +10,37 @@ import pyarrow as pa
 
 from samedist.api.inputs import Inputs
 from samedist.api.watching import NOBODY, FirstLook, Onlooker, Watcher, searches_long
-from samedist.backends import choose_backend, present_device, runs_on_gpu, sort_on_gpu
+from samedist.code.holdout import Holdout
+from samedist.code.original import Original
+from samedist.code.preparing import prepare_original
+from samedist.code.within import refuse_grouping
 from samedist.core.arrays import on_gpu
 from samedist.core.errors import InputError, StorageError, listed, one_line
 from samedist.core.files import check_outputs
 from samedist.core.names import Names
-from samedist.engine.cluster import Cluster, connected
-from samedist.engine.collector import Collector, Gathered
-from samedist.engine.job import Executor, Job
-from samedist.engine.local import run_job
-from samedist.engine.studies.audit import NO_HOLDOUT, Audit
-from samedist.engine.studies.base import Study
-from samedist.engine.studies.bootstrap import Bootstrap
-from samedist.engine.studies.compare import Comparison
-from samedist.engine.studies.power import Power
-from samedist.engine.task_results import Summary
-from samedist.metrics import catalogue
-from samedist.metrics.audit.columns import require_named
-from samedist.model.record import Command, Record
-from samedist.model.settings import Request, Settings, TableLike
-from samedist.output.writers import TABLE_SUFFIXES, save_table
-from samedist.reading.holdout import Holdout
-from samedist.reading.original import Original
-from samedist.reading.preparing import prepare_original
-from samedist.reading.tables import paths
-from samedist.reading.tables.fingerprints import NO_FILE, Fingerprint
-from samedist.reading.tables.gpu_arrays import Intake
-from samedist.reading.tables.sources import Candidates, Source, real_source
-from samedist.reading.within import refuse_grouping
-from samedist.statistics import ranking
-from samedist.statistics.gate import Gate
-from samedist.statistics.limits import column_limits
+from samedist.count import choose_backend, present_device, runs_on_gpu, sort_on_gpu
+from samedist.judge import ranking
+from samedist.judge.gate import Gate
+from samedist.judge.limits import column_limits
+from samedist.options.settings import Request, Settings, TableLike
+from samedist.read.tables import paths
+from samedist.read.tables.fingerprints import NO_FILE, Fingerprint
+from samedist.read.tables.gpu_arrays import Intake
+from samedist.read.tables.sources import Candidates, Source, real_source
+from samedist.results.record import Command, Record
+from samedist.run.cluster import Cluster, connected
+from samedist.run.collector import Collector, Gathered
+from samedist.run.job import Executor, Job
+from samedist.run.local import run_job
+from samedist.run.studies.audit import NO_HOLDOUT, Audit
+from samedist.run.studies.base import Study
+from samedist.run.studies.bootstrap import Bootstrap
+from samedist.run.studies.compare import Comparison
+from samedist.run.studies.power import Power
+from samedist.run.task_results import Summary
+from samedist.score import catalogue
+from samedist.score.audit.columns import require_named
+from samedist.write.writers import TABLE_SUFFIXES, save_table
 
 _STUDIES: dict[Command, type[Study[Any]]] = {
     study.command: study for study in (Comparison, Bootstrap, Power, Audit)

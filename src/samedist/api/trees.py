@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from samedist.backends import usable_device
-from samedist.backends.cuda import trees as cuda_trees
-from samedist.backends.cuda.backend import CudaBackend
-from samedist.backends.cuda.bins import counted_in_sorted
-from samedist.backends.cuda.launch import plain_segments
-from samedist.backends.cuda.sort import sort_segments
+from samedist.code.grids.sorted_columns import value_counts
+from samedist.code.grids.trees import gap_distance, tree_gap, trees_of_sorted
 from samedist.core.arrays import Array, DeviceArray, on_gpu
 from samedist.core.errors import InputError
-from samedist.model.settings import Settings
-from samedist.model.sorted_columns import value_counts
-from samedist.model.trees import gap_distance, tree_gap, trees_of_sorted
-from samedist.reading.tables.gpu_arrays import Intake
+from samedist.count import usable_device
+from samedist.count.cuda import trees as cuda_trees
+from samedist.count.cuda.backend import CudaBackend
+from samedist.count.cuda.bins import counted_in_sorted
+from samedist.count.cuda.launch import plain_segments
+from samedist.count.cuda.sort import sort_segments
+from samedist.options.settings import Settings
+from samedist.read.tables.gpu_arrays import Intake
 
 
 def median_tree(values: Any, depth: int = 5) -> Any:

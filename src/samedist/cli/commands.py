@@ -11,7 +11,7 @@ from samedist.cli.failures import reported
 from samedist.cli.start import load_libraries
 from samedist.cli.streams import say
 from samedist.core.version import __version__
-from samedist.model.options import Topic
+from samedist.options.option import Topic
 
 
 class Command(click.Command):

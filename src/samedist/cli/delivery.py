@@ -8,9 +8,9 @@ from rich.console import Console
 from samedist.cli.status import Status
 from samedist.cli.streams import is_one_stream, say, standard_output
 from samedist.core.errors import InputError, counted, one_line, quoted, suggestion
-from samedist.model.record import GateOutcome, Record
-from samedist.output import summary, terminal, writers
-from samedist.output.failures import failure_lines
+from samedist.results.record import GateOutcome, Record
+from samedist.write import summary, terminal, writers
+from samedist.write.failures import failure_lines
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ import platform
 from collections.abc import Iterator
 from importlib import metadata
 
-from samedist.backends import trust
-from samedist.backends.cuda import probe
-from samedist.backends.cuda.installing import installed_cupy
 from samedist.cli.streams import standard_output
 from samedist.core.version import __version__
+from samedist.count import trust
+from samedist.count.cuda import probe
+from samedist.count.cuda.installing import installed_cupy
 
 
 def run_doctor() -> int:

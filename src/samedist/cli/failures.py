@@ -10,7 +10,7 @@ from samedist.cli.status import Status
 from samedist.cli.streams import say, standard_error, standard_output
 from samedist.core.errors import StorageError, one_line
 from samedist.core.signals import like_ctrl_c
-from samedist.output.text import visible
+from samedist.write.text import visible
 
 
 @contextmanager

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import click
 
 from samedist.core.checks import flag
-from samedist.model.options import Topic
-from samedist.model.settings import DEFAULTS
+from samedist.options.option import Topic
+from samedist.options.settings import DEFAULTS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -15,14 +15,14 @@ from samedist.cli.streams import say, standard_output
 from samedist.core.errors import InputError
 from samedist.core.files import check_outputs, identity
 from samedist.core.signals import uninterrupted
-from samedist.metrics import catalogue
-from samedist.model.record import Command
-from samedist.model.settings import Request, Settings
-from samedist.output import writers
-from samedist.output.text import visible
-from samedist.reading.tables import paths
-from samedist.statistics.gate import Gate
-from samedist.statistics.verdict import with_tolerance
+from samedist.judge.gate import Gate
+from samedist.judge.verdict import with_tolerance
+from samedist.options.settings import Request, Settings
+from samedist.read.tables import paths
+from samedist.results.record import Command
+from samedist.score import catalogue
+from samedist.write import writers
+from samedist.write.text import visible
 
 
 def run_command(
@@ -80,7 +80,7 @@ def _without(candidates: tuple[str, ...], real: list[str]) -> tuple[str, ...]:
 
 def run_clean(original: str, candidate: str, output: Path, **given: Any) -> Status:
     from samedist.api.cleaning import cleaned
-    from samedist.reading import writing
+    from samedist.write import cleaned as writing
 
     settings, request = catalogue.resolved(Settings().updated(given)), Request().updated(given)
     inputs = _inputs([original, request.holdout, given["metadata"]], [candidate])
@@ -106,7 +106,7 @@ def run_report(
     no_detail: bool,
     **gating: Any,
 ) -> Status:
-    from samedist.output.loading import load
+    from samedist.write.loading import load
 
     check_outputs(list(outputs), [result], writers.SUFFIXES)
     record, request = load(result), Request().updated(gating)

@@ -9,7 +9,7 @@ from typing import TextIO
 import click
 
 from samedist.core.errors import StorageError
-from samedist.output.text import visible
+from samedist.write.text import visible
 
 MOST_LINES = 50
 

@@ -1,0 +1,1 @@
+"""The original's columns as sorted values, bins, trees and levels."""

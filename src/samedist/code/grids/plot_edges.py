@@ -1,0 +1,210 @@
+"""Where a column's values are counted for its plots: at round numbers, and around common values.
+
+Plot edges come from the bulk of the original, never from its few lowest or highest values. They
+read it only through values at given ranks and counts at given bounds.
+
+A wide table's columns share a few sets of edges, so what follows from one set is cached.
+"""
+
+import math
+from bisect import bisect_left, bisect_right
+from functools import lru_cache
+from operator import sub
+from typing import NamedTuple
+
+import numpy as np
+
+from samedist.code.grids.sorted_columns import SortedValues
+from samedist.core.arrays import Array
+from samedist.core.noise import greatest_equal, least_equal, round_to_float32
+from samedist.results.detail import Scale
+
+MOST_BINS = 24
+ROWS_PER_BIN = 20
+# A column is drawn value by value when this many common values hold most of its rows.
+FEW_VALUES, MOST_ROWS = 16, 0.85
+# In any other column, a value with this share of the rows has a bin of its own.
+SPIKE_SHARE = 0.1
+DAY_MILLISECONDS = 86_400_000
+
+_CACHED = 512
+_ROUND_STEPS = [
+    float(f"{digit}e{exponent}") for exponent in range(-300, 308) for digit in (1, 2, 5)
+]
+_LOG_LADDERS = ((10, 15, 20, 30, 50, 70), (10, 20, 50), (10, 30), (10,))
+_SECONDS = (1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 7200, 10800, 21600, 43200)
+_DAY_STEPS = (*(seconds / 86_400 for seconds in _SECONDS), 1, 2, 7, 14)
+_MONTH_DAYS = 30.4375
+
+
+class PlotEdges(NamedTuple):
+    """Ascending edges. Each closes a bin that holds its value, unless it is in `excluded`."""
+
+    values: tuple[float, ...]  # dates are days since 1970
+    excluded: tuple[int, ...]
+    scale: Scale
+    precision: float  # what the medians of its trees are rounded to; NaN if none are shown
+
+
+NO_EDGES = PlotEdges((), (), "values", math.nan)
+
+
+class PlottedColumn(NamedTuple):
+    """A column of the original, of numbers or dates."""
+
+    ascending: SortedValues
+    is_float32: bool
+    origin_days: float | None  # where a date column's 0 lies
+    fewest_rows: int
+
+    def at(self, ranks: Array) -> list[float]:
+        return self.shown(self.ascending[ranks])
+
+    def shown(self, values: Array) -> list[float]:
+        return (values if self.origin_days is None else as_days(values, self.origin_days)).tolist()
+
+
+def as_days(values: Array, origin_days: Array | float) -> Array:
+    """Convert to days since 1970. Rounding to milliseconds leaves no trace of the earliest row."""
+    return np.rint((values + origin_days) * DAY_MILLISECONDS) / DAY_MILLISECONDS
+
+
+@lru_cache(_CACHED)
+def bounds_of(edges: PlotEdges, as_float32: bool, origin_days: float | None) -> Array:
+    """Return the bounds to count up to, so that a value within noise of an edge is on it."""
+    values, excluded = np.array(edges.values), list(edges.excluded)
+    if origin_days is None:
+        values = round_to_float32(values) if as_float32 else values
+        bounds, lowest = greatest_equal(values), least_equal(values[excluded])
+    else:
+        values, half = values - origin_days, 0.5 / DAY_MILLISECONDS
+        bounds, lowest = values + half, values[excluded] - half
+    with np.errstate(over="ignore"):
+        bounds[excluded] = np.nextafter(lowest, -np.inf)
+    bounds = np.maximum.accumulate(bounds)
+    bounds.flags.writeable = False
+    return bounds
+
+
+def plot_edges_of(column: PlottedColumn, probes: list[float]) -> PlotEdges:
+    """Choose a column's edges, given its values at each of its distinct `probed_ranks`."""
+    count = len(column.ascending)
+    if count < 2 * column.fewest_rows:
+        return NO_EDGES
+    if math.isinf(probes[0]) or math.isinf(probes[-1]):
+        probes = list(filter(math.isfinite, probes))
+    spikes: tuple[float, ...] = ()
+    if len(distinct := set(probes)) < len(probes):
+        common = _common_values(column, distinct)
+        most = sorted(common, key=common.__getitem__, reverse=True)[:FEW_VALUES]
+        if len(most) > 1 and sum(map(common.__getitem__, most)) >= MOST_ROWS * (count - 2):
+            return _around(tuple(sorted(most)), NO_EDGES)
+        if spikes := tuple([value for value in most if common[value] >= SPIKE_SHARE * count]):
+            probes = [probe for probe in probes if tidy(column, probe) not in spikes]
+    bins = min(MOST_BINS, max(3, count // ROWS_PER_BIN))
+    even = _even(probes, bins, column.origin_days is not None) if probes else NO_EDGES
+    return _around(spikes, even) if spikes else even
+
+
+def round_step(least: float) -> float:
+    """Round up to 1, 2 or 5 times a power of ten."""
+    return _ROUND_STEPS[bisect_left(_ROUND_STEPS, least * (1 - 1e-6), hi=len(_ROUND_STEPS) - 1)]
+
+
+def probed_ranks(counts: Array, fewest: int) -> Array:
+    """Return [column, probe], ascending."""
+    shares = [0, 0.01, *np.arange(1, MOST_BINS) / MOST_BINS, 0.99, 1]
+    ranks = np.rint(np.array(shares) * (counts[:, None] - 1)).astype(np.int64)
+    return ranks.clip(fewest - 1, counts[:, None] - fewest)
+
+
+def _common_values(column: PlottedColumn, probes: set[float]) -> dict[float, int]:
+    """Count each common value's rows, but for the lowest and the highest, which may be anywhere."""
+    count, values, fewest = len(column.ascending), set[float](), column.fewest_rows
+    for _ in range(3):
+        values.update([tidy(column, probe) for probe in probes])
+        frames = _around(ordered := tuple(sorted(values)), NO_EDGES)
+        bounds = bounds_of(frames, column.is_float32, column.origin_days)
+        found = column.ascending.searchsorted(bounds, "right").tolist()
+        ends = [1, *[end or 1 if end < count else count - 1 for end in found], count - 1]
+        rows = list(map(sub, ends[2::2], ends[1::2]))
+        # Rarer values may lie between those found so far.
+        gaps = zip(ends[::2], ends[1::2], strict=True)
+        middles = [(start + stop) // 2 for start, stop in gaps if stop - start >= fewest]
+        if not middles or 2 * sum(rows) < count:
+            break
+        ranks = np.array([min(max(rank, fewest - 1), count - fewest) for rank in middles])
+        probes = set(filter(math.isfinite, column.at(ranks)))
+    return {value: size for value, size in zip(ordered, rows, strict=True) if size >= fewest}
+
+
+def tidy(column: PlottedColumn, value: float) -> float:
+    """Drop the digits that are noise."""
+    if column.origin_days is not None or value.is_integer():
+        return value + 0.0
+    return float(str(np.float32(value)) if column.is_float32 else f"{value:.14g}")
+
+
+@lru_cache(_CACHED)
+def _around(spikes: tuple[float, ...], others: PlotEdges) -> PlotEdges:
+    """Add edges that give each spike a bin to itself."""
+    edges = {(value, k not in others.excluded) for k, value in enumerate(others.values)}
+    ordered = sorted(edges | {(value, included) for value in spikes for included in (False, True)})
+    excluded = tuple(k for k, (_, included) in enumerate(ordered) if not included)
+    return others._replace(values=tuple(value for value, _ in ordered), excluded=excluded)
+
+
+def _even(probes: list[float], bins: int, of_dates: bool) -> PlotEdges:
+    """Return edges at steps of one size, or of one ratio, over all but the far tails."""
+    tail = len(probes) // 7
+    inner_low, middle, inner_high = probes[tail], probes[len(probes) // 2], probes[-1 - tail]
+    is_skewed = not of_dates and probes[0] > 0 and inner_high > max(30 * inner_low, 5 * middle)
+    reach = 3 * (inner_high / 2 - inner_low / 2)
+    start, stop = inner_low - reach, inner_high + reach
+    if is_skewed:
+        start, stop = inner_low / 1000, inner_high * 1000
+    near = probes[bisect_left(probes, start) : bisect_right(probes, stop)]
+    low, high = near[0], near[-1]
+    if low == high:
+        return NO_EDGES
+    if is_skewed:
+        return _logarithmic(low, high, bins)
+    least = max(high / bins - low / bins, -low * 1e-14, high * 1e-14)
+    finest = 1.0 if all(map(float.is_integer, near)) else 0.0
+    if of_dates:
+        return _calendar(low, high, max(least, finest))
+    step = round_step(max(least / 1.4, finest))  # the nearest round step, rather than the next
+    return _multiples(math.floor(low / step), math.floor(high / step), step)
+
+
+@lru_cache(_CACHED)
+def _multiples(first: int, last: int, step: float) -> PlotEdges:
+    per_unit = round_step(1 / step)
+    values = (k * step if step >= 1 else k / per_unit for k in range(first, last + 1))
+    return PlotEdges(tuple(filter(math.isfinite, values)), (), "linear", round_step(step / 5))
+
+
+def _logarithmic(low: float, high: float, bins: int) -> PlotEdges:
+    first, last = math.floor(math.log10(low)), math.floor(math.log10(high))
+    decades = math.log10(high) - math.log10(low)
+    ladder = next((rungs for rungs in _LOG_LADDERS if len(rungs) * decades <= 1.3 * bins), (10,))
+    exponents = range(first, last + 1, max(1, math.ceil(decades / bins)))
+    values = [float(f"{digits}e{exponent - 1}") for exponent in exponents for digits in ladder]
+    return PlotEdges(tuple(v for v in values if low <= v <= high), (), "log", round_step(low / 10))
+
+
+def _calendar(low: float, high: float, least: float) -> PlotEdges:
+    if least <= _DAY_STEPS[-1]:
+        step = next(size for size in _DAY_STEPS if size >= least * (1 - 1e-6))
+        values = np.arange(math.floor(low / step), math.floor(high / step) + 1) * step
+        values, precision = as_days(values, 0), min(step, 1.0)
+    else:
+        wanted = least / _MONTH_DAYS / 1.2
+        months = next((n for n in (1, 2, 3, 6) if n >= wanted), 0)
+        months = months or 12 * round(round_step(max(1, wanted / 12)))
+        since_year_zero = [day / _MONTH_DAYS + 12 * 1970 for day in (low, high)]
+        first, last = (math.floor(month / months) for month in since_year_zero)
+        starts = (np.arange(first, last + 2) * months - 12 * 1970).astype("datetime64[M]")
+        values, precision = starts.astype("datetime64[D]").astype(float), 5.0 * months
+    # A day, a month or a year begins at its edge.
+    return PlotEdges(tuple(values.tolist()), tuple(range(len(values))), "linear", precision)

@@ -1,0 +1,80 @@
+"""The holdout, read as the original's kinds, for the metrics that hold candidates against it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from samedist.code.identifiers import Identifier, SharedValues
+from samedist.code.original import Original
+from samedist.code.samples import Reader, Sample, Unreadable
+from samedist.code.units import Units
+from samedist.core.arrays import Array
+from samedist.core.derived import Derived
+from samedist.core.disk_list import DiskList
+from samedist.core.errors import InputError, quoted
+from samedist.core.memory import Budget
+from samedist.options.settings import Settings
+from samedist.read.tables.sources import Source
+
+# A share of the holdout's entities that the original may have too. A risk is that much too low.
+MOST_SHARED = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Holdout:
+    rows: int
+    values: list[Array] | DiskList[Array]  # of each compared column, in the type that it had
+    entities: Units | None
+    overlap: str | None  # how it overlaps the original, if it does
+    identifiers: list[Identifier] = field(default_factory=list)  # named as the original's are
+    derived: Derived = field(default_factory=Derived)  # what the families make of it
+
+    @property
+    def units(self) -> Units:
+        return self.entities or Units(self.rows)
+
+    @classmethod
+    def read(
+        cls, source: Source, original: Original, settings: Settings, repeats_rows: bool
+    ) -> "Holdout":
+        """Read every compared column of a source on the host.
+
+        Raises InputError for an empty one.
+        """
+        budget = Budget.on_host(settings.memory_limit)
+        (sample,) = Reader(original, settings, budget, np.asarray).read(source)
+        if isinstance(sample, Unreadable):
+            raise InputError(sample.error)
+        overlap = _shared_entities(original, sample)
+        overlap = overlap or ("it repeats real rows, beyond chance" if repeats_rows else None)
+        fits = 8 * sample.rows * len(original.columns) <= budget.for_reading
+        values = list[Array]() if fits else DiskList[Array]()
+        holdout = cls(sample.rows, values, sample.entities, overlap, sample.own_identifiers)
+        for j, column in enumerate(original.columns):
+            if j in sample.absent:
+                is_entity = original.entity and j == len(original.columns) - 1
+                name = original.entity.name if original.entity and is_entity else column.name
+                raise InputError(
+                    f"{source.label} lacks the column {quoted(name)}, so candidates cannot be "
+                    "checked against it. Give a holdout with every column."
+                )
+            block = sample.block(range(j, j + 1))
+            dtype = np.float32 if block.is_float32[0] else np.float64
+            holdout.values.append(block.values()[0, :, 0].astype(dtype))
+        return holdout
+
+    def shared_with(self, sample: Sample) -> list[tuple[Identifier, SharedValues]]:
+        """Return each of its columns of identifiers that a candidate has, with their matches."""
+        return [
+            (known, known.shared(sample.identifiers[known.name].keys))
+            for known in self.identifiers
+            if known.name in sample.identifiers
+        ]
+
+
+def _shared_entities(original: Original, sample: Sample) -> str | None:
+    if not original.entity or not (names := sample.identifiers.get(original.entity.name)):
+        return None
+    shared, total = np.count_nonzero(names.original_counts), len(names.counts)
+    told = f"{shared:,} of its {total:,} values of {original.entity.name} are the original's too"
+    return told if shared > MOST_SHARED * total else None

@@ -1,0 +1,211 @@
+"""Columns that name people, and whose real values must not turn up in a candidate."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from samedist.code.units import Units
+from samedist.core.arrays import Array
+from samedist.read.columns.cells import Dialect, Distinct, is_comparable, is_instant, plain, tidy
+from samedist.read.columns.column import naming, require_comparable
+from samedist.read.columns.keys import NUMBERED, are_unguessable, keys_within
+from samedist.read.columns.metadata import ENTITY, IDENTIFIER
+from samedist.read.tables.table import Table
+
+# The reasons for skipping a column that make it one.
+REASONS = (IDENTIFIER, "personal data", "index", ENTITY)
+# A number is as likely to be real by chance as those so many steps beside it.
+_NEIGHBOURS = (-3, -2, -1, 1, 2, 3)
+_LARGEST_STEP = 1000
+
+
+class Secrets(NamedTuple):
+    """Values that chance could not give, without what a disguise changes."""
+
+    values: pa.Array
+    rows: Array  # one that holds each
+
+    @classmethod
+    def joined(cls, parts: list["Secrets"]) -> "Secrets":
+        values, rows = zip(*parts, strict=True)
+        return cls(pa.concat_arrays(values), np.concatenate(rows))
+
+    def row_of(self, values: pa.Array) -> Array:
+        """Return a row that holds each value, or -1."""
+        if not len(self.rows) or not len(values):
+            return np.full(len(values), -1)
+        places = pc.index_in(values, value_set=self.values).fill_null(-1).to_numpy()
+        return np.append(self.rows, -1)[places]
+
+
+class Keys(NamedTuple):
+    """One table's column of identifiers. Arrays are by distinct value, but for `of_row`."""
+
+    values: pa.Array  # without what a disguise changes
+    counts: Array  # of rows, or else of the entities that those belong to
+    of_row: Array  # the place of its value, or their number if it is empty
+    in_texts: Secrets  # the addresses and UUIDs that stand among other words
+
+
+class SharedValues(NamedTuple):
+    """A candidate's column of identifiers, beside a real table's. Arrays are by distinct value."""
+
+    keys: Keys  # the candidate's
+    original_counts: Array  # 0 for a value that the real table lacks
+    original_rows: Array  # the first there
+    is_leak: Array  # it is, or holds, one of the real table's secrets
+    floor: float  # the share that numbers would match by chance
+
+    @property
+    def counts(self) -> Array:
+        return self.keys.counts
+
+    @property
+    def values(self) -> Array:
+        """By row: its place among the distinct values, or their number if it is empty."""
+        return self.keys.of_row
+
+
+class _Numbering(NamedTuple):
+    prefix: str
+    ascending: Array
+    step: int
+
+
+@dataclass(frozen=True, eq=False)
+class Identifier:
+    """A real table's column of identifiers. Arrays are by distinct value."""
+
+    name: str
+    values: pa.Array
+    counts: Array
+    first_rows: Array
+    secrets: Secrets  # of this column or, once they are `pooled`, of the whole table
+    numbering: _Numbering | None  # if all are integers, after one prefix
+    is_personal: bool  # a value names one person, however often it stands
+
+    @classmethod
+    def of(
+        cls, table: Table, position: int, missing: tuple[str, ...], entities: Units | None
+    ) -> "Identifier | None":
+        """Read a real table's column, unless it holds nothing to compare."""
+        if (text := _text(table, position, missing)) is None or text.null_count == len(text):
+            return None
+        keys = _keys(text, entities)
+        first_rows = np.unique(keys.of_row, return_index=True)[1][: len(keys.values)]
+        is_unguessable = are_unguessable(text.take(first_rows).combine_chunks())
+        whole = Secrets(keys.values.filter(is_unguessable), first_rows[is_unguessable])
+        return cls(
+            table.names[position].strip(),
+            keys.values,
+            keys.counts,
+            first_rows,
+            Secrets.joined([whole, keys.in_texts]),
+            _numbering(keys.values),
+            bool(2 * is_unguessable.sum() > len(is_unguessable)),
+        )
+
+    def shared(self, keys: Keys) -> SharedValues:
+        places = pc.index_in(keys.values, value_set=self.values).fill_null(-1).to_numpy()
+        floor = 0.0
+        if self.numbering:
+            prefix, ascending, step = self.numbering
+            numbers, is_alike = _numbers(keys.values, prefix)
+            beside = np.mean([np.isin(numbers + k * step, ascending) for k in _NEIGHBOURS], axis=0)
+            floor = float(np.average(beside * is_alike, weights=keys.counts))
+        there, first_rows = (np.append(v, 0)[places] for v in (self.counts, self.first_rows))
+        sources, of_words = map(self.secrets.row_of, (keys.values, keys.in_texts.values))
+        sources[keys.of_row[keys.in_texts.rows[of_words >= 0]]] = of_words[of_words >= 0]
+        first_rows = np.where(sources < 0, first_rows, sources)
+        return SharedValues(keys, there, first_rows, sources >= 0, floor)
+
+
+def pooled(identifiers: list[Identifier]) -> list[Identifier]:
+    """Give each of a table's columns the secrets of all, so that none can hide in another."""
+    if len(identifiers) < 2:
+        return identifiers
+    secrets = Secrets.joined([known.secrets for known in identifiers])
+    return [replace(known, secrets=secrets) for known in identifiers]
+
+
+def keys_of(
+    table: Table, position: int, missing: tuple[str, ...], entities: Units | None
+) -> Keys | None:
+    """Read a candidate's column of identifiers, unless it is empty.
+
+    Raises InputError for one of a type that could hide real values, such as lists.
+    """
+    with naming(table, table.names[position]):
+        require_comparable(plain(table.column(position)))
+    text = _text(table, position, missing)
+    return None if text is None or text.null_count == len(text) else _keys(text, entities)
+
+
+def entities_of(table: Table, position: int | None, missing: tuple[str, ...]) -> Units:
+    """Number the entities that a column names. A row that names none is one of its own."""
+    ranks = np.full(table.rows, np.nan) if position is None else ranks_of(table, position, missing)
+    of_row = np.nan_to_num(ranks, nan=-1).astype(np.int64)
+    unnamed = np.flatnonzero(of_row < 0)
+    of_row[unnamed] = of_row.max() + 1 + np.arange(len(unnamed))
+    return Units.of(of_row)
+
+
+def ranks_of(table: Table, position: int, missing: tuple[str, ...]) -> Array:
+    """Return each cell's place among its column's distinct texts, or NaN where it is empty."""
+    with naming(table, table.names[position]):
+        require_comparable(cells := plain(table.column(position)))
+        distinct = Distinct.of(tidy(cells.cast(pa.large_string()), Dialect(missing)))
+    return distinct.by_row(np.argsort(pc.sort_indices(distinct.values).to_numpy()).astype(float))
+
+
+def _keys(text: pa.ChunkedArray, entities: Units | None) -> Keys:
+    distinct = Distinct.of(_folded(text))
+    counts = entities.holding(distinct.index, len(distinct.values)) if entities else distinct.counts
+    words, rows = keys_within(text.combine_chunks())
+    return Keys(distinct.values, counts, distinct.index, Secrets(_folded(words), rows))
+
+
+def _text(table: Table, position: int, missing: tuple[str, ...]) -> pa.ChunkedArray | None:
+    """Read a column as text, however it was stored. An empty cell names nobody, and is null."""
+    with naming(table, table.names[position]):
+        cells = plain(table.column(position))
+        if not is_comparable(cells) or is_instant(cells):
+            return None
+        if pa.types.is_floating(cells.type):
+            numbers = cells.to_numpy()
+            is_integer = (numbers == np.rint(numbers)) & (np.abs(numbers) < 2.0**63)
+            integers = np.where(is_integer, numbers, 0).astype(np.int64)
+            cells = pa.chunked_array([pa.array(integers, mask=~is_integer)])
+        return tidy(cells.cast(pa.large_string()), Dialect(missing))
+
+
+def _folded(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Drop what a careless disguise changes: case, spaces, punctuation and leading zeros."""
+    if pc.all(pc.ascii_is_decimal(text)).as_py() and not pc.any(pc.starts_with(text, "0")).as_py():
+        return text
+    text = pc.replace_substring_regex(pc.utf8_lower(text), r"^(-?\d+)\.0$", r"\1")
+    text = pc.replace_substring_regex(text, r"^urn:uuid:|[^\pL\pN]+", "")
+    return pc.replace_substring_regex(text, r"^(\D*)0+(\d+)$", r"\1\2")
+
+
+def _numbering(values: pa.Array) -> _Numbering | None:
+    if not len(values) or (first := pc.extract_regex(values[:1], NUMBERED)).null_count:
+        return None
+    prefix = first.field("prefix")[0].as_py()
+    numbers, is_alike = _numbers(values, prefix)
+    if not is_alike.all():
+        return None
+    step = int(np.gcd.reduce(numbers - numbers[0]))
+    return _Numbering(prefix, np.sort(numbers), step if 0 < step <= _LARGEST_STEP else 1)
+
+
+def _numbers(values: pa.Array, prefix: str) -> tuple[Array, Array]:
+    """Return the number after the prefix, or 0, and whether each value is of that form."""
+    digits = pc.utf8_slice_codeunits(values, len(prefix))
+    is_alike = pc.and_(pc.starts_with(values, prefix), pc.ascii_is_decimal(digits))
+    is_alike = pc.and_(is_alike, pc.less_equal(pc.binary_length(digits), 18))
+    numbers = pc.if_else(is_alike, digits, "0").cast(pa.int64()).to_numpy()
+    return numbers, is_alike.to_numpy(zero_copy_only=False)

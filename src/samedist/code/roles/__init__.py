@@ -1,0 +1,1 @@
+"""Settles the roles that take the whole table to see: keys, the entity and private labels."""

@@ -1,0 +1,137 @@
+"""Finds the column that says whom each row belongs to, and prepares the original for it."""
+
+import shlex
+from dataclasses import replace
+
+import numpy as np
+
+from samedist.code.design_effects import for_entities
+from samedist.code.grids.grid import Grid
+from samedist.code.grids.grids import Grids, numeric_grid
+from samedist.code.identifiers import entities_of
+from samedist.code.original import EntityColumn, Original, described
+from samedist.code.prepared import InMemory, OnDisk
+from samedist.code.roles.groupings import Grouping, settled
+from samedist.code.roles.likeness import CONSTANT
+from samedist.code.units import Units
+from samedist.core.arrays import Array
+from samedist.core.errors import quoted
+from samedist.options.settings import Settings
+from samedist.read.columns.column import Column
+from samedist.read.columns.keys import MANY_ROWS, MOSTLY_DISTINCT, SEVERAL
+from samedist.read.columns.metadata import ENTITY, IDENTIFIER, Declarations
+from samedist.read.tables.table import Table
+from samedist.results.column_list import GridFacts
+from samedist.results.record import Skipped
+
+
+def entity_name(original: Original, groupings: list[Grouping], settings: Settings) -> str | None:
+    """Return the entity that was given, or else the finest key whose rows are alike."""
+    for skip in original.skipped:
+        if skip.reason == ENTITY:
+            return skip.name
+    ruled_out = settled(groupings, settings)
+    for grouping in groupings:
+        is_open = grouping.may_be_entity and grouping not in ruled_out
+        if is_open and not _is_attribute(grouping, groupings):
+            original.messages.append(
+                f"Took {quoted(grouping.name)} for the entity: rows that share its value count as "
+                f"one person's. If they are not, give --categorical {shlex.quote(grouping.name)}."
+            )
+            return grouping.name
+    return None
+
+
+def _is_attribute(grouping: Grouping, groupings: list[Grouping]) -> bool:
+    """Tell whether its rows are alike only as it is constant for a person, as age is."""
+    if grouping.is_key_shaped and grouping.likeness.is_constant.any():
+        return False
+    finer = (other for other in groupings if other.count > grouping.count)
+    return any(
+        other.is_key_shaped and other.is_alike() and other.fixes(grouping) for other in finer
+    )
+
+
+def with_entity(
+    original: Original, table: Table, name: str, declared: Declarations, settings: Settings
+) -> Original:
+    """Return the original, prepared for the entities that one of its columns names."""
+    entities = entities_of(table, declared.names.find(name), settings.missing)
+    times = dict[int, bool]()
+    skipped = [skip for skip in original.skipped if skip.name != name] + [Skipped(name, ENTITY)]
+    columns, on_disk = list[Column](), None if original.is_held else OnDisk()
+    held, facts = list[tuple[Grid, Array]](), list[GridFacts]()
+
+    def add(column: Column, grid: Grid, values: Array) -> None:
+        grids = for_entities(
+            Grids.of([grid], [values]), entities.of_row[None], entities.fewest_rows
+        )
+        columns.append(column)
+        facts.append(grids.facts)
+        on_disk.extend(grids) if on_disk else held.append((grids[0], values))
+
+    for j, column in enumerate(original.columns):
+        grid, values = original.prepared[j][0], original.in_row_order(j)
+        if column.name == name:
+            continue
+        if _names_entities(column, grid, values, entities):
+            skipped.append(Skipped(column.name, IDENTIFIER))
+            continue
+        orders_rows = declared.of(column.name).orders_rows
+        if orders_rows or (column.kind == "datetime" and not _is_constant(values, entities.of_row)):
+            times[len(columns)] = orders_rows
+        add(column, grid, values)
+    sizes = entities.sizes[entities.of_row].astype(float)
+    grid = numeric_grid(np.sort(sizes), settings.binning, settings.depth)
+    add(Column(f"rows per {name}", "numeric", True), grid, sizes)
+    ordering = [j for j in times if times[j]] or list(times)
+    return replace(
+        original,
+        prepared=on_disk or InMemory(Grids.of(*map(list, zip(*held, strict=True)))),
+        columns=columns,
+        described=described(columns, GridFacts.joined(facts)),
+        skipped=skipped,
+        entity=EntityColumn(name, entities, ordering[0] if len(ordering) == 1 else None),
+    )
+
+
+def _names_entities(column: Column, grid: Grid, values: Array, entities: Units) -> bool:
+    """Tell whether a column of labels is as good as the entity's own name."""
+    is_distinct = grid.categorical and len(grid.distinct[0]) >= max(
+        SEVERAL, MOSTLY_DISTINCT * len(entities)
+    )
+    return is_distinct and not column.declared and _is_constant(values, entities.of_row)
+
+
+def _is_constant(values: Array, groups: Array) -> bool:
+    """Tell whether nearly every group of several rows has one value."""
+    return bool(_varies(values, groups)[np.bincount(groups) > 1].mean() <= 1 - CONSTANT)
+
+
+def _varies(values: Array, groups: Array) -> Array:
+    some = np.empty(groups.max() + 1)
+    some[groups] = values = np.nan_to_num(values, nan=np.pi)
+    return np.bincount(groups, values != some[groups]) > 0
+
+
+def note_ambiguity(original: Original, groupings: list[Grouping], settings: Settings) -> None:
+    """Note a column that looks like an entity's, as half the others are constant within it."""
+    suggested = [
+        grouping
+        for grouping in groupings
+        if grouping.place is not None
+        and grouping.count >= MANY_ROWS
+        and grouping.repeats
+        and grouping.likeness.is_half_constant
+    ]
+    if not suggested or settled(suggested, settings) or original.rows < 2 * MANY_ROWS:
+        return
+    first = max(suggested, key=lambda grouping: grouping.is_key_shaped)
+    name = shlex.quote(first.name)
+    other = f"--categorical {name}" + f" or --numeric {name}" * first.is_numeric
+    original.ambiguity = (
+        f"Half the other columns are constant within each value of {quoted(first.name)}, so those "
+        f"rows may be one person's. No gate can be judged until that is settled: if they are, give "
+        f"--entity {name}; if not, give {other}."
+    )
+    original.messages.append(original.ambiguity)

@@ -1,0 +1,122 @@
+"""The independent units of a table: its rows, or the entities that they belong to."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from samedist.core.arrays import Array
+from samedist.results.detail import FEWEST_ROWS
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """What counts as one observation in a test, a resample or a count that is shown.
+
+    Every table has them, so no metric asks whether the run has an entity.
+    """
+
+    rows: int
+    ids: Array | None = None  # each row's, numbered from 0; None where each row is one
+
+    @classmethod
+    def of(cls, ids: Array) -> "Units":
+        return cls(len(ids), ids)
+
+    @property
+    def are_rows(self) -> bool:
+        return self.ids is None
+
+    @property
+    def of_row(self) -> Array:
+        return np.arange(self.rows) if self.ids is None else self.ids
+
+    @cached_property
+    def sizes(self) -> Array:
+        """Each one's number of rows."""
+        if self.ids is None:
+            return np.broadcast_to(np.int64(1), self.rows)
+        return np.bincount(self.ids)
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    @cached_property
+    def fewest_rows(self) -> int:
+        """So many rows always hold enough units to be shown."""
+        if self.ids is None:
+            return FEWEST_ROWS
+        return int(np.sort(self.sizes)[1 - FEWEST_ROWS :].sum()) + 1
+
+    def pooled_with(self, other: "Units") -> "Units":
+        """Return those of two tables, end to end."""
+        if self.are_rows:
+            return Units(self.rows + other.rows)
+        return Units.of(np.append(self.of_row, other.of_row + len(self)))
+
+    def count_among(self, rows: Array) -> int:
+        """Count the units that some rows belong to."""
+        return len(np.unique(self.of_row[rows]))
+
+    def holding(self, codes: Array, size: int) -> Array:
+        """Count the units that have each code, from each row's. Codes from `size` on are none."""
+        if self.ids is not None:
+            pairs = np.sort(codes.astype(np.int64) * len(self) + self.ids)
+            codes = pairs[np.diff(pairs, prepend=pairs[:1] - 1) > 0] // len(self)
+        return np.bincount(codes, minlength=size)[:size]
+
+    def histograms(self, codes: Array, size: int) -> Array:
+        """Count each entity's rows by code."""
+        return np.bincount(self.of_row * size + codes, minlength=len(self) * size).reshape(-1, size)
+
+    def of_columns(self, span: range) -> Array:
+        """Return each cell's entity, as [column, row]."""
+        return np.broadcast_to(self.of_row, (len(span), len(self.of_row)))
+
+
+def count_entities(owners: Array, marked: Array) -> Array:
+    """Count the entities among each line's marked cells. Both are [line, row]."""
+    ascending = np.sort(np.where(marked, owners, -1))
+    return (ascending[:, 1:] != ascending[:, :-1]).sum(axis=1) + (ascending[:, 0] >= 0)
+
+
+class LabelHolders(NamedTuple):
+    """Each label of some lines, with how many rows and entities have it."""
+
+    keys: Array  # line + label·i, ascending
+    rows: Array
+    entities: Array
+    line_count: int
+
+    @classmethod
+    def of(cls, values: Array, owners: Array) -> "LabelHolders":
+        is_present = ~np.isnan(values)
+        labels, codes = np.unique(values[is_present], return_inverse=True)
+        keys, places, rows = np.unique(
+            np.nonzero(is_present)[0] * len(labels) + codes, return_inverse=True, return_counts=True
+        )
+        span = int(owners.max(initial=0)) + 1
+        entities = np.bincount(np.unique(places * span + owners[is_present]) // span)
+        lines, codes = np.divmod(keys, max(1, len(labels)))
+        return cls(
+            np.column_stack([lines, labels[codes]]).view(complex)[:, 0], rows, entities, len(values)
+        )
+
+    @property
+    def lines(self) -> Array:
+        return self.keys.real.astype(np.intp)
+
+    def rare(self) -> Array:
+        """Return [line, 2]: what stands in for the counts of labels that occur once and twice."""
+        rows = [
+            np.bincount(self.lines, self.rows * (self.entities == times), self.line_count) // times
+            for times in (1, 2)
+        ]
+        return np.column_stack(rows).astype(np.int64)
+
+    def most_without(self, other: "LabelHolders") -> Array:
+        """Return by line the most entities that have one label which the other lacks."""
+        most, is_lacked = np.zeros(self.line_count, np.int64), ~np.isin(self.keys, other.keys)
+        np.maximum.at(most, self.lines[is_lacked], self.entities[is_lacked])
+        return most

@@ -1,0 +1,80 @@
+"""The NumPy side of `RowOps`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from samedist.core.arrays import Array
+from samedist.core.compiled import Workers
+from samedist.core.concurrency import run_all
+from samedist.count.cpu.encoding.storage import within_room, zeros
+from samedist.count.cpu.rows import equal_rows
+from samedist.count.cpu.rows.nearest import nearest
+from samedist.count.encoded import (
+    DistinctRows,
+    Encoded,
+    Matched,
+    Neighbours,
+    SampledRows,
+    Searched,
+)
+
+
+class CpuRowOps:
+    def __init__(self, workers: Workers) -> None:
+        self._workers = workers
+
+    def place(self, array: Array) -> Array:
+        return array
+
+    def on_host(self, encoded: Encoded) -> Encoded:
+        return encoded
+
+    def matches(self, encoded: Encoded, known: DistinctRows, listing: bool) -> Matched:
+        def match(comparison: int) -> tuple[Array, Array]:
+            return equal_rows.matches(encoded, known, comparison, listing, self._workers)
+
+        found = self._each(match, list(range(len(known.left_out))), encoded)
+        return Matched(*map(np.stack, zip(*found, strict=True)))
+
+    def multiplicities(
+        self, encoded: Encoded, known: DistinctRows, comparisons: Array, candidates: Array
+    ) -> Array:
+        def count(k: int) -> Array:
+            return equal_rows.multiplicities(encoded, known, comparisons[k], candidates[k])
+
+        return np.stack(self._each(count, list(range(len(candidates))), encoded))
+
+    def sample(self, encoded: Encoded, sizes: Array) -> SampledRows:
+        def of_table(i: int) -> tuple[Array, Array]:
+            total, size = int(encoded.shape.rows[i]), int(sizes[i])
+            hashes, rows = encoded.hashes[i, :total] >> np.uint64(2), np.arange(size)
+            if size < total:
+                rows = hashes.argsort()[(2 * rows + 1) * total // (2 * size)]
+            return rows, hashes[rows]
+
+        found = self._each(of_table, np.flatnonzero(sizes).tolist(), encoded)
+        rows, hashes = map(np.concatenate, zip(*found, strict=True))
+        return SampledRows(np.repeat(np.arange(len(sizes)), sizes), rows, hashes)
+
+    def take(self, encoded: Encoded, columns: Array, candidates: Array, rows: Array) -> Any:
+        levels, (_, width, pitch) = encoded.levels, encoded.levels.shape
+        on_disk = not isinstance(levels, np.ndarray)
+        out = zeros((1, len(columns), len(rows)), np.uint8, on_disk)
+        places = candidates * (width * pitch) + rows
+        for k, column in enumerate(columns.tolist()):
+            line = levels[0, column, :] if on_disk else levels.reshape(-1)[column * pitch :]
+            out[0, k, :] = line.take(places)
+        return out
+
+    def nearest(
+        self, queries: Any, among: Searched, gaps: Array, count: int, excluded: Array | None = None
+    ) -> Neighbours:
+        return nearest(queries, among, gaps, count, excluded, self._workers)
+
+    def _each(self, work: Callable[[int], Any], items: list[int], encoded: Encoded) -> list[Any]:
+        """Work on threads, unless the table is on disk and so leaves no room for several."""
+        in_memory = isinstance(encoded.levels, np.ndarray)
+        threads = within_room(self._workers, encoded.shape).threads if in_memory else 1
+        return run_all(work, items, threads)

@@ -1,0 +1,179 @@
+"""Puts a batch, and the original's columns, on the device."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from samedist.code.grids.blocks import Block, Panel
+from samedist.code.grids.sorted_columns import DeviceColumns
+from samedist.core.arrays import Array, DeviceArray, on_gpu
+from samedist.core.device import Device
+from samedist.count.cuda.launch import Launcher, Segments
+from samedist.count.cuda.lookup import as_stored, as_tables
+
+
+class OriginalBins(NamedTuple):
+    cumulative: DeviceArray  # [column, edge]
+    edge_counts: DeviceArray  # by column; 0 for a categorical one
+
+
+class OriginalShares(NamedTuple):
+    tail_counts: DeviceArray  # [column, cut], with a spare cut, so that it is never empty
+    clear_g: DeviceArray
+
+
+class OriginalTrees(NamedTuple):
+    depths: DeviceArray
+    trees: DeviceArray
+
+
+class OriginalNumbers(NamedTuple):
+    """The sorted values of the numeric columns, in one float64 array."""
+
+    ascending: DeviceArray
+    spans: DeviceArray  # [column, 2]: where each starts, and how many values it has
+
+
+class OriginalLabels(NamedTuple):
+    """The labels of the categorical columns, end to end."""
+
+    codes: DeviceArray
+    cumulative: DeviceArray
+    offsets: DeviceArray
+    columns: DeviceArray
+
+
+class DevicePanel:
+    """A panel on the device. Each part is uploaded when first needed, and kept."""
+
+    def __init__(self, device: Device, panel: Panel) -> None:
+        self._device, self._panel, self._grids = device, panel, panel.grids
+
+    def is_float32(self) -> DeviceArray:
+        return self._kept("is_float32", lambda: [self._grids.traits.is_float32.astype(np.uint8)])[0]
+
+    def bounds(self, with_plot_edges: bool) -> DeviceArray:
+        def make() -> list[Array | DeviceArray]:
+            if not self._grids.device_columns:
+                return [bounds_of(self._panel, with_plot_edges)]
+            others = self._device.upload(_other_bounds(self._panel, with_plot_edges))
+            columns, first = others.shape
+            bounds = self._device.empty((columns, first + self._grids.width), np.float64)
+            bounds[:, :first], bounds[:, first:] = others, self._grids.placed.edges
+            return [bounds]
+
+        return self._kept(("bounds", with_plot_edges), make)[0]
+
+    def stored_bounds(self, with_plot_edges: bool, dtype: np.dtype) -> list[DeviceArray]:
+        """Return the bounds for values of this type that are read unrounded, and tables of them."""
+
+        def make() -> list[Array]:
+            is_float32 = self._grids.traits.is_float32
+            bounds = as_stored(bounds_of(self._panel, with_plot_edges), dtype, is_float32)
+            return [bounds, as_tables(bounds)]
+
+        return self._kept(("stored bounds", with_plot_edges, dtype), make)
+
+    def bins(self) -> OriginalBins:
+        def make() -> list[Array]:
+            cumulative, traits = self._grids.placed.cumulative, self._grids.traits
+            return [
+                cumulative.astype(np.uint32, copy=False),
+                traits.edge_counts * ~traits.categorical,
+            ]
+
+        return OriginalBins(*self._kept("bins", make))
+
+    def shares(self) -> OriginalShares:
+        def make() -> list[Array]:
+            counts = np.pad(self._panel.tails.counts, ((0, 0), (0, 1)))
+            return [counts.astype(np.uint32), self._panel.clear_g]
+
+        return OriginalShares(*self._kept("shares", make))
+
+    def trees(self) -> OriginalTrees:
+        grids = self._grids
+        return OriginalTrees(*self._kept("trees", lambda: [grids.depths, grids.placed.trees]))
+
+    def numbers(self, gpu: Launcher) -> OriginalNumbers:
+        if columns := self._grids.device_columns:
+            return self._panel.derived((self._device, "numbers"), lambda: _numbers_of(gpu, columns))
+
+        def make() -> list[Array]:
+            are_numbers = ~self._grids.categorical
+            ascending = self._grids.host_columns.only(are_numbers).ascending
+            starts = (np.cumsum(are_numbers) - are_numbers) * ascending.shape[1] * are_numbers
+            return [ascending, np.column_stack([starts, self._grids.counts * are_numbers])]
+
+        return OriginalNumbers(*self._kept("numbers", make))
+
+    def labels(self) -> OriginalLabels:
+        def make() -> list[Array]:
+            runs, columns = self._grids.labels, np.flatnonzero(self._grids.categorical)
+            return [
+                runs.values,
+                runs.up_to,
+                np.append(runs.starts[columns], len(runs.values)),
+                columns,
+            ]
+
+        return OriginalLabels(*self._kept("labels", make))
+
+    def _kept(self, part: object, make: Callable[[], list[Array]]) -> list[DeviceArray]:
+        def upload() -> list[DeviceArray]:
+            with self._device.lasting():
+                return [a if on_gpu(a) else self._device.upload(a) for a in make()]
+
+        return self._panel.derived((self._device, part), upload)
+
+
+def _numbers_of(gpu: Launcher, device_columns: DeviceColumns) -> OriginalNumbers:
+    device, ascending = gpu.device, device_columns.ascending
+    columns, rows = ascending.shape
+    with device.lasting():
+        if ascending.dtype == np.float32:
+            # CuPy's own cast would flush subnormals to zero.
+            stored, ascending = ascending, device.empty((columns, rows), np.float64)
+            gpu.per_thread("widen_values", columns * rows, stored, columns * rows, ascending)
+        spans = np.column_stack([np.arange(columns) * rows, device_columns.counts]).astype(np.int64)
+        return OriginalNumbers(ascending, device.upload(spans))
+
+
+def bounds_of(panel: Panel, with_plot_edges: bool) -> Array:
+    """Return [column, bound]: all at or under which values are counted.
+
+    First come the panel's `end_bounds`, then any plot edges, and last the grid's edges.
+    NaN is a bound under every value.
+    """
+    return np.hstack([_other_bounds(panel, with_plot_edges), panel.edges])
+
+
+def _other_bounds(panel: Panel, with_plot_edges: bool) -> Array:
+    return np.hstack([panel.end_bounds, *([panel.plot_edges] if with_plot_edges else [])])
+
+
+def batch_segments(device: Device, blocks: list[Block], panel: Panel) -> Segments:
+    values = batch_values(device, blocks, len(panel.grids))
+    return Segments(values, DevicePanel(device, panel).is_float32())
+
+
+def batch_values(device: Device, blocks: list[Block], columns: int) -> DeviceArray:
+    """Put a batch on the device. One block is used as it lies; several are padded with NaN."""
+    if len(blocks) == 1:
+        values = blocks[0].values()
+    else:
+        candidates = sum(block.candidates for block in blocks)
+        shape = (candidates, columns, max(block.rows for block in blocks))
+        full = device.full if blocks[0].on_gpu else np.full
+        values, first = full(shape, np.nan, blocks[0].dtype).transpose(0, 2, 1), 0
+        for block in blocks:
+            values[first : first + block.candidates, : block.rows] = block.values()
+            first += block.candidates
+    if not blocks[0].on_gpu:
+        by_column = values.transpose(0, 2, 1)
+        if by_column.flags.c_contiguous:
+            values = device.upload(by_column).transpose(0, 2, 1)
+        else:
+            values = device.upload(values)
+    return values

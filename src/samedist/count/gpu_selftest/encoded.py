@@ -1,0 +1,141 @@
+"""Self-tests of the kernels behind `Encoder`, `PairOps` and `RowOps`."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from samedist.code.grids.blocks import Block, Panel
+from samedist.code.grids.grids import Grids
+from samedist.code.grids.levels import PAIR_LABELS, pair_panel
+from samedist.core.arrays import Array
+from samedist.count.base import Backend, Draw, Frame
+from samedist.count.encoded import BatchShape, DistinctRows, Encoded, Pairs, Searched
+from samedist.count.gaps import CODES, gap_tables
+from samedist.count.gpu_selftest.base import (
+    COLUMNS,
+    LABELS,
+    Outputs,
+    SelfTest,
+    block_of,
+    panel_of,
+    tables,
+)
+from samedist.count.gpu_selftest.replicates import KEY, REPLICATES
+
+ROOM = 1 << 30
+EVERY_COLUMN = range(COLUMNS)
+
+
+def cases() -> Iterator[SelfTest]:
+    original = tables(5, 1, 150)[0]
+    original[0] = original[1]
+    for dtype, rows in (("float64", 600), ("float32", 70)):
+        candidates = tables(6, 2, rows)
+        candidates[:, :40] = original[:40]
+        # The second is the shorter, and so is padded.
+        blocks = [
+            block_of(table[None].astype(dtype)) for table in (candidates[0], candidates[1, :45])
+        ]
+        yield SelfTest(f"pairs, {dtype}", partial(_pairs, original, blocks))
+        yield SelfTest(f"rows, {dtype}", partial(_rows, panel_of(original), blocks))
+    yield SelfTest("pairs, rare labels", partial(_pairs, *_with_rare_labels()))
+    yield SelfTest("wide rows", partial(_rows, *_wide()))
+
+
+def _with_rare_labels() -> tuple[Array, list[Block]]:
+    """Make tables with so many that the candidates' unknown ones take their neighbours' cells."""
+    parts = tables(8, 3, 150)
+    parts[:, :, LABELS] = (200 * parts[:, :, 0]).round()
+    return parts[0], [block_of(parts[1:2]), block_of(parts[2:, :45])]
+
+
+def _wide() -> tuple[Panel, list[Block]]:
+    """Make tables of more columns than a thread encodes, or a byte of gaps holds."""
+    parts = tables(7, 2, 120)
+    parts[0] = np.nan_to_num(parts[0], nan=1.0)
+    panels = [panel_of(part[:70]) for part in parts[[0, 0, 1]]]
+    grids = [grid for panel in panels for grid in panel.grids]
+    columns = [column for panel in panels for column in panel.grids.columns.in_row_order]
+    table = np.hstack(list(parts[[0, 0, 1]]))[None]
+    return Panel(Grids.of(grids, columns)), [block_of(table[:, 50:]), block_of(table[:, 60:105])]
+
+
+def _coded(backend: Backend, blocks: list[Block], panel: Panel) -> Encoded:
+    rows = np.array([block.rows for block in blocks])
+    shape = BatchShape(rows, np.arange(len(panel.grids)), True, ROOM)
+    encoded = backend.encoder.blank(shape)
+    backend.encoder.encode(
+        backend.encoder.staged(blocks, panel), panel, range(len(panel.grids)), encoded
+    )
+    return encoded
+
+
+def _pairs(table: Array, blocks: list[Block], backend: Backend) -> Outputs:
+    ops, resampler, panel = backend.pairs, backend.resampler, panel_of(table)
+    original, encoded = _coded(backend, [panel.block()], panel), _coded(backend, blocks, panel)
+    effects = np.array([[1.0, 2, 3, 1.5], [4, 1, 2, 2]])
+    # Each is also held against the other, as subgroups are against their own references.
+    crossed = ops.distances(
+        ops.tables(encoded, EVERY_COLUMN), encoded, EVERY_COLUMN, effects, np.array([1, 0])
+    )
+    distances = ops.distances(
+        ops.tables(original, EVERY_COLUMN),
+        encoded,
+        EVERY_COLUMN,
+        effects[:1],
+        np.zeros(2, np.int64),
+    )
+    partners = ops.partners(distances, np.array([[1, 1, 1, 1], [1, 0, 1, 1]], bool))
+    chosen = Pairs(np.array([0, 1]), np.array([0, 1]), np.array([1, 2]))
+
+    own = Pairs(np.array([0]), np.array([1]), np.array([LABELS]))
+    ordered = resampler.arrange(ops.as_block(original, own), pair_panel(1))
+    first, second = (
+        resampler.tally(
+            ordered,
+            resampler.frame(Frame.of([PAIR_LABELS], np.zeros(1))),
+            resampler.weights(draw, REPLICATES),
+        )
+        for draw in (Draw(KEY, len(table), size, True) for size in (150, 60))
+    )
+    return {
+        "distances": ops.matrices(distances, [0, 1]),
+        "crossed": ops.matrices(crossed, [0, 1]),
+        # The others are rounded coarsely, as the backends find their variances by different sums.
+        "relations": partners.distances[0],
+        "surprises and shuffles": partners.distances[1:].round(4),
+        "partners": partners.columns[:2],
+        "counts": ops.counts(encoded, chosen),
+        "correlations": ops.correlations(encoded, chosen),
+        "replicates": ops.replicates(first.cumulative, second.cumulative, np.array([0.1])),
+    }
+
+
+def _rows(panel: Panel, blocks: list[Block], backend: Backend) -> Outputs:
+    ops, encoded = backend.rows, _coded(backend, blocks, panel)
+    original, n = _coded(backend, [panel.block()], panel), panel.block().rows
+    ours, columns = ops.on_host(original), np.arange(len(panel.grids))
+
+    hashes = ours.hashes[0, :n] - np.stack([0 * ours.hashes[0, :n], ours.cell_hashes[0, 0, :n]])
+    known = DistinctRows.of([-1, 0], [np.unique(line, return_counts=True) for line in hashes])
+    known = DistinctRows(*map(ops.place, known))
+    matched, sampled = ops.matches(encoded, known, True), ops.sample(encoded, np.array([50, 45]))
+    multiplicities = ops.multiplicities(encoded, known, np.array([0, 1, 1]), np.array([1, 0, 1]))
+    found = {
+        "matches": matched.counts,
+        "matched rows": matched.places[:, :, :45],
+        "multiplicities": multiplicities,
+        "sample": sampled.hashes >> np.uint64(32),
+    }
+    counts = np.array([np.bincount(levels[:n], minlength=CODES) for levels in ours.levels[0]])
+    gaps = ops.place(gap_tables(counts, panel.grids.categorical))
+    queries = ops.take(encoded, columns, sampled.candidates, sampled.rows)
+    levels = ops.take(original, columns, np.zeros(n, np.int64), np.arange(n))
+    starts = ops.place(np.append(np.arange(0, n, 3), n).astype(np.uint32))
+    for name, neighbours in (
+        ("rows", ops.nearest(queries, Searched(levels, None), gaps, 2)),
+        ("groups", ops.nearest(queries, Searched(levels, starts), gaps, 5, np.arange(95) // 3)),
+    ):
+        found[f"nearest {name}"] = np.array(neighbours)
+    return found

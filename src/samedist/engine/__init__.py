@@ -1,1 +1,0 @@
-"""Drives candidates through a backend: on this machine, or on a Dask cluster."""

@@ -1,0 +1,1 @@
+"""The sixth stage: turns findings, verdicts and counts into sentences and plots."""

@@ -1,0 +1,1 @@
+"""Turns counts into the plots that a result keeps."""

@@ -1,0 +1,1 @@
+"""The fifth stage: verdicts, ranks, gates and summaries of replicates."""

@@ -1,0 +1,112 @@
+"""The tests beside the distance's, which see what few rows show. docs/metrics.md defines them."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from samedist.code.grids.shares import TAIL_TESTS, is_doubled
+from samedist.core.arrays import TOLERANCE, Array
+from samedist.score import catalogue
+from samedist.score.columns import LABEL_RUNS, RANGE_RUNS, compact, units
+
+# Each of these tests takes a tenth of the distance's level. A run, or a share that doubles or
+# halves, counts beyond a tenth of the tolerance.
+TENTH = 10
+SHARE = "share"
+_ORIGINAL_RUNS = ("below_candidate", "above_candidate", "lost_label")
+_LOG_FACTORIALS = np.array([math.lgamma(count + 1) for count in range(256)])
+
+
+class Tested(NamedTuple):
+    name: str  # of a run, of a metric, or `SHARE`
+    cells: tuple[Array, Array]
+    p: Array  # corrected for all that could have been picked in its place
+
+
+def g_tests(values: dict[str, Array], tolerance: float) -> Iterator[Tested]:
+    """Test each column's share, and what its metrics picked, each by its own variance."""
+    if cells := _filled(values, "share_g"):
+        ours, theirs = values["original_share"][cells], values["share"][cells]
+        gaps = np.abs(ours - theirs)
+        counts = is_doubled(ours, theirs) & (gaps > tolerance / TENTH + TOLERANCE)
+        g = np.where(counts, 1, _beyond(gaps, tolerance)) * values["share_g"][cells]
+        labels = values["labels"][cells] if "labels" in values else np.nan
+        # One more is the test of the empty cells.
+        yield Tested(SHARE, cells, _p_value(g, np.nan_to_num(labels, nan=TAIL_TESTS) + 1))
+    for metric in catalogue.metrics().values():
+        if (test := metric.g_test) and (cells := _filled(values, test.g)):
+            g = _beyond(values[test.gap][cells], tolerance) * values[test.g][cells]
+            yield Tested(metric.name, cells, _p_value(g, test.tests(values[test.g].shape[1])))
+
+
+def _filled(values: dict[str, Array], name: str) -> tuple[Array, Array] | None:
+    return where(values[name] > 0) if name in values and (compact(values[name]) > 0).any() else None
+
+
+def _beyond(gaps: Array, tolerance: float) -> Array:
+    """Return the part of G that is left when the tolerance is taken off the gap."""
+    return (1 - tolerance / np.maximum(gaps, tolerance)) ** 2 if tolerance else np.ones(len(gaps))
+
+
+def _p_value(g: Array, tests: Array | int) -> Array:
+    """Apply Chernoff's bound, which holds for the smallest counts too, and Bonferroni's."""
+    return np.minimum(2 * TENTH * tests * np.exp(-g / 2), 1)
+
+
+def run_tests(values: dict[str, Array], tolerance: float) -> Iterator[Tested]:
+    """Test each kind of run, in the cells where it could matter."""
+    for name in (name for name in RANGE_RUNS + LABEL_RUNS if name in values):
+        n, m = map(compact, units(values))
+        is_long = compact(values[name]) >= _shortest_run(n if name in _ORIGINAL_RUNS else m, n + m)
+        if not is_long.any():
+            continue
+        cells = where(np.broadcast_to(is_long, values[name].shape))
+        k, n, m = (at(field, cells) for field in (values[name], n, m))
+        size = n if name in _ORIGINAL_RUNS else m
+        possible = (
+            values["labels"][cells] if name in LABEL_RUNS else np.full(len(k), len(RANGE_RUNS))
+        )
+        factor = TENTH * possible
+        # The product's last term is its smallest, which bounds it without a logarithm.
+        with np.errstate(all="ignore"):
+            open_ = factor * ((size - k + 1) / (n + m - k + 1)) ** k < 1
+        open_ &= (k <= size) & (k > size * tolerance / TENTH)
+        k, size, total = k[open_], size[open_], (n + m)[open_]
+        logs = _log_factorial(size) - _log_factorial(size - k)
+        logs -= _log_factorial(total) - _log_factorial(total - k)
+        chances = np.exp(logs) * factor[open_]
+        yield Tested(name, (cells[0][open_], cells[1][open_]), chances)
+
+
+def _log_factorial(counts: Array) -> Array:
+    """Look up log(k!), or use Stirling's series, whose next term is then under 1e-15."""
+    x = np.maximum(counts, len(_LOG_FACTORIALS))
+    series = (
+        (x + 0.5) * np.log(x) - x + math.log(2 * math.pi) / 2 + (1 / 12 - 1 / (360 * x * x)) / x
+    )
+    return np.where(counts < x, _LOG_FACTORIALS.take(counts.astype(np.intp), mode="clip"), series)
+
+
+def _shortest_run(size: Array, total: Array) -> float:
+    """Return a length under which no run has a corrected chance below 1, in any cell."""
+    least, most = (
+        np.fmin.reduce(size, axis=None, initial=np.inf),
+        np.fmax.reduce(total, axis=None, initial=1),
+    )
+    length, chance = 0, 2.0 * TENTH  # there are at least two possible runs
+    while chance >= 1 and length < least:
+        chance *= (least - length) / (most - length)
+        length += 1
+    return max(length, 1)
+
+
+def where(flags: Array) -> tuple[Array, Array]:
+    """Do the work of `np.nonzero`, which is far slower in two dimensions."""
+    return np.divmod(np.flatnonzero(flags), flags.shape[1])
+
+
+def at(values: Array, cells: tuple[Array, Array]) -> Array:
+    rows, columns = cells
+    return values[0].take(columns) if len(values) == 1 else values[rows, columns]

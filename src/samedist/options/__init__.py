@@ -1,0 +1,1 @@
+"""Every option of a run, declared for both Python and the command."""

@@ -1,5 +1,0 @@
-"""A result as HTML: the report, and what a notebook shows."""
-
-from samedist.output.report.page import html_report, notebook_html
-
-__all__ = ["html_report", "notebook_html"]

@@ -1,5 +1,0 @@
-"""The terminal view, in 80 columns."""
-
-from samedist.output.terminal.view import as_text, show
-
-__all__ = ["as_text", "show"]

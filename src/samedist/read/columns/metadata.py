@@ -1,0 +1,111 @@
+"""Column kinds from SDV metadata."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Final, NamedTuple
+
+from samedist.core.errors import InputError, listed, quoted
+from samedist.core.names import Names
+from samedist.options.reading import strptime_format
+from samedist.read.tables.table import reading
+from samedist.results.metrics import Kind
+
+_KINDS: dict[str, Kind] = {
+    "numerical": "numeric",
+    "datetime": "datetime",
+    "categorical": "categorical",
+    "ordinal": "categorical",
+    "boolean": "categorical",
+}
+
+# The reason for skipping the column that names whom each row belongs to.
+ENTITY = "entity"
+IDENTIFIER: Final = "identifier"
+
+
+class Declaration(NamedTuple):
+    """A kind, or the reason to skip the column; neither leaves it to inference."""
+
+    kind: Kind | None = None
+    skip: str | None = None
+    date_format: str | None = None
+    orders_rows: bool = False  # within an entity
+    is_personal: bool = False  # so it is tested as a key too, and its labels are never named
+    is_option: bool = False  # the kind is the user's own word, which no guess overrules
+
+
+class Declarations(NamedTuple):
+    """What the options and the metadata say of a table's columns."""
+
+    names: Names
+    by_position: dict[int, Declaration]
+
+    def of(self, name: str) -> Declaration:
+        position = self.names.find(name) if self.by_position else None
+        return Declaration() if position is None else self.by_position.get(position, Declaration())
+
+
+def read_metadata(
+    metadata: Any, names: Names, table_name: str
+) -> tuple[dict[int, Declaration], list[str]]:
+    """Return what the metadata declares by column position, and notes for the user."""
+    label = "The metadata"
+    if not isinstance(metadata, Mapping):
+        label = str(metadata)
+        with reading(label, "JSON"):
+            metadata = json.loads(Path(metadata).read_bytes())
+    described = _table(metadata, names, table_name, label)
+    columns = described["columns"]
+    declared, unknown = {}, []
+    for name, entry in columns.items():
+        if not isinstance(entry, Mapping) or not isinstance(entry.get("sdtype"), str):
+            raise InputError(f"{label}: column {quoted(name)} has no sdtype.")
+        if (position := names.find(name)) is None:
+            unknown.append(quoted(name))
+        elif name == described.get("sequence_key"):
+            declared[position] = Declaration(skip=ENTITY)
+        else:
+            orders_rows = name == described.get("sequence_index")
+            declared[position] = _declared(entry)._replace(orders_rows=orders_rows)
+    if not declared:
+        raise InputError(f"{label} describes none of the original's columns.")
+    message = f"{label} describes {listed(unknown)}, which the original lacks."
+    return declared, [message] if unknown else []
+
+
+def _table(metadata: Any, names: Names, table_name: str, label: str) -> Mapping[str, Any]:
+    def columns_of(entry: Any) -> Mapping[str, Any] | None:
+        columns = entry.get("columns") if isinstance(entry, Mapping) else None
+        return columns if isinstance(columns, Mapping) else None
+
+    if columns_of(metadata) is not None:
+        return metadata
+    tables = metadata.get("tables") if isinstance(metadata, Mapping) else None
+    entries = tables.items() if isinstance(tables, Mapping) else ()
+    described = {name: columns for name, entry in entries if (columns := columns_of(entry))}
+    if not described:
+        raise InputError(
+            f"{label} is not SDV metadata: it has no 'columns', at the top or in 'tables'."
+        )
+    if table_name in described:
+        return metadata["tables"][table_name]
+    shared = {
+        name: sum(names.find(column) is not None for column in columns)
+        for name, columns in described.items()
+    }
+    best = [name for name in shared if shared[name] == max(shared.values())]
+    if len(best) > 1:
+        raise InputError(f"{label}: the tables {listed(best)} fit the original equally well.")
+    return metadata["tables"][best[0]]
+
+
+def _declared(entry: Mapping[str, Any]) -> Declaration:
+    sdtype = entry["sdtype"]
+    if sdtype in _KINDS:
+        date_format = entry.get("datetime_format")
+        date_format = strptime_format(date_format) if isinstance(date_format, str) else None
+        return Declaration(_KINDS[sdtype], date_format=date_format)
+    if sdtype == "id":
+        return Declaration(skip=IDENTIFIER)
+    return Declaration(is_personal=bool(entry.get("pii", True)))

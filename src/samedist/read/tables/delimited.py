@@ -1,0 +1,199 @@
+"""Reads CSV and its like. Arrow splits the cells; all stay text until their column has a kind."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from samedist.core.errors import InputError, counted
+from samedist.core.limits import MAX_LINE_BYTES
+from samedist.options.settings import Settings
+from samedist.read.tables.footer import footer_rows
+from samedist.read.tables.header import REMARK, Shape, shape_of
+from samedist.read.tables.layout import TextLayout, find_layout, first_lines, separator_of
+from samedist.read.tables.store import ColumnStore
+from samedist.read.tables.stored import Stored, as_csv
+from samedist.read.tables.table import KnownNames, Table, check_shape
+from samedist.read.tables.text_file import TextFile, as_text
+
+
+def read_delimited(
+    stored: Stored, settings: Settings, room: int, expected: KnownNames | None
+) -> Table:
+    """Read a text table. Cells beyond `room` bytes wait on disk, column by column."""
+    with as_text(stored, settings, "a text table") as file:
+        above, head = first_lines(file)
+        separator = separator_of(head, settings.separator)
+        if separator == " " and _is_aligned(head):
+            file, separator = _without_alignment(file), ","
+        layout = find_layout(file, above, separator, settings, expected)
+        return _table(layout, _read_cells(layout, room), settings.missing)
+
+
+def _is_aligned(head: list[str]) -> bool:
+    lines = [line.rstrip("\r\n") for line in head]
+    return '"' not in "".join(lines) and any("  " in f" {line} " for line in lines)
+
+
+def _without_alignment(file: TextFile) -> TextFile:
+    """Rewrite aligned columns as CSV, since Arrow takes no run of spaces for one separator."""
+    rows = (line.split() for line in file.lines())
+    return TextFile(replace(file.stored, codec=None, held=as_csv(rows)), "utf-8")
+
+
+@dataclass
+class _Cells:
+    store: ColumnStore
+    empty_rows: int = 0
+    remarks: int = 0
+
+
+def _table(layout: TextLayout, cells: _Cells, missing: tuple[str, ...]) -> Table:
+    label, store = layout.file.label, cells.store
+    check_shape(label, store.rows, len(layout.names))
+    store.finish()
+    # Arrow closes an open quote at the end of the file without a word.
+    last_cell = store.cell(store.rows - 1, store.width - 1)
+    if "\n" in last_cell and (fault := layout.fault(strict=True)):
+        raise fault
+    if layout.may_be_data:
+        _refuse_recurring_names(layout, store)
+    names = [_name(layout, store, j) for j in range(len(layout.names))]
+    kept = [j for j, name in enumerate(names) if name is not None]
+    footer = footer_rows(store, layout.names, missing)
+    rows, messages = store.rows - len(footer), list(layout.messages)
+    for row, content in enumerate(footer, rows):
+        messages.append(f"{label}: left out row {row + 1:,}, which holds {content}.")
+    for count, noun in ((cells.empty_rows, "empty row"), (cells.remarks, "remark")):
+        if count:
+            messages.append(f"{label}: left out {counted(count, noun)}.")
+    return Table(
+        label,
+        [name for name in names if name is not None],
+        rows,
+        lambda j: store.column(kept[j])[:rows] if footer else store.column(kept[j]),
+        named=layout.named,
+        messages=tuple(messages),
+        decimal_mark=layout.decimal_mark,
+        locate=layout.locate,
+        separator=layout.separator,
+        encoding=layout.file.encoding,
+        has_bom=layout.file.has_bom,
+        header=tuple(layout.names[j] for j in kept),
+    )
+
+
+def _refuse_recurring_names(layout: TextLayout, store: ColumnStore) -> None:
+    """Raise if a name is also a label in its column. It is not quoted: it may be a person's."""
+    for j, name in enumerate(map(str.strip, layout.names)):
+        is_label = name and shape_of(name) is not Shape.NUMBER
+        if is_label and pc.index(pc.utf8_trim_whitespace(store.column(j)), name).as_py() >= 0:
+            raise InputError(
+                f"{layout.file.label}, line {layout.first_line} could be the header or a row, as "
+                f"its cell {j + 1} recurs below it. If it is the header, give --header. If not, "
+                "add a header or, if no text file of the run has one, give --no-header."
+            )
+
+
+def _name(layout: TextLayout, store: ColumnStore, j: int) -> str | None:
+    """Return a column's name, or None if a stray separator made it. An index stays unnamed."""
+    name = layout.names[j]
+    if name.strip() and (layout.named or j + 1 < len(layout.names)):
+        return name
+    if not _is_filled(store.column(j)).any():
+        return None
+    if not layout.named or not any(earlier.strip() for earlier in layout.names[:j]):
+        return name
+    if sum(bool(other.strip()) for other in layout.names) > 1:
+        return f"column {j + 1}"
+    raise InputError(
+        f"{layout.file.label}, line {layout.first_line}: column {j + 1} has values but no name. "
+        "Name the columns or, if this line is a title, remove it."
+    )
+
+
+def _read_cells(layout: TextLayout, room: int, skip_uneven: bool = False) -> _Cells:
+    width = len(layout.names)
+    cells = _Cells(ColumnStore(width, room))
+    parsed = through_last_data = 0
+
+    def skip(row: arrow_csv.InvalidRow) -> str:
+        if REMARK.match(row.text):
+            cells.remarks += 1
+        elif row.text.replace(layout.separator, "").strip('" \t\xa0'):
+            return "error"
+        elif layout.separator in row.text.strip(" "):
+            cells.empty_rows += 1
+        return "skip"
+
+    parsing = arrow_csv.ParseOptions(
+        delimiter=layout.separator,
+        newlines_in_values=True,
+        ignore_empty_lines=width > 1,
+        invalid_row_handler=skip if skip_uneven else None,
+    )
+    try:
+        with _open_reader(layout, parsing, room) as reader:
+            for batch in reader:
+                filled, count = _filled_rows(batch), len(batch)
+                if len(filled):
+                    batch = batch.take(filled) if len(filled) < count else batch
+                    cells.store.add(_unquoted(batch) if layout.spaced_quotes else batch)
+                    through_last_data = parsed + int(filled[-1]) + 1
+                parsed += count
+    except pa.ArrowInvalid as error:
+        if (fault := layout.fault()) or skip_uneven:
+            raise fault or error from None
+        # The only rows of another width are blank ones and remarks.
+        return _read_cells(layout, room, skip_uneven=True)
+
+    # In one column, blank lines at the end are only the end of the file.
+    cells.empty_rows += (parsed if width > 1 else through_last_data) - cells.store.rows
+    return cells
+
+
+def _open_reader(
+    layout: TextLayout, parsing: arrow_csv.ParseOptions, room: int
+) -> arrow_csv.CSVStreamingReader:
+    names = [str(j) for j in range(len(layout.names))]
+    # Each block costs something for each column, so a wide file takes larger ones.
+    extra = max(64 * len(names), min(2048 * len(names), room // 32))
+    return arrow_csv.open_csv(
+        layout.file.stored.open(),
+        arrow_csv.ReadOptions(
+            column_names=names,
+            skip_rows=layout.lines_above,
+            encoding=layout.file.encoding,
+            block_size=MAX_LINE_BYTES + extra,
+            use_threads=False,  # files are read side by side instead
+        ),
+        parsing,
+        arrow_csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            # In one column, `""` is the only way to write a row that is empty.
+            quoted_strings_can_be_null=len(names) > 1,
+        ),
+    )
+
+
+def _filled_rows(batch: pa.RecordBatch) -> np.ndarray:
+    filled = np.zeros(len(batch), bool)
+    for j in range(batch.num_columns):
+        filled |= _is_filled(batch.column(j))
+        if filled.all():
+            break
+    return np.flatnonzero(filled)
+
+
+def _is_filled(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    is_space = pc.utf8_is_space(column)
+    return ~np.asarray(is_space.fill_null(True) if is_space.null_count else is_space)
+
+
+def _unquoted(batch: pa.RecordBatch) -> pa.RecordBatch:
+    columns = [pc.replace_substring_regex(c, r'^ +"([^"]*)" *$', r"\1") for c in batch.columns]
+    return pa.record_batch(columns, schema=batch.schema)

@@ -1,0 +1,134 @@
+"""A file's bytes: on disk, compressed, in an archive, or taken from a pipe."""
+
+import csv
+import io
+import lzma
+import mmap
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PurePath
+from typing import IO
+
+import pyarrow as pa
+
+from samedist.core.disk_list import waiting_on_disk
+from samedist.core.errors import InputError, counted, listed
+from samedist.read.tables.table import reading
+
+STANDARD_INPUT = "-"
+_ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+COMPRESSED = (*_ARROW_CODECS, ".xz")
+_NOTES = ("", ".txt", ".rst", ".rtf", ".doc", ".docx")
+_BLOCK_BYTES = 1 << 20
+_HELD_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class Stored:
+    path: Path  # as the user named it
+    label: str
+    suffix: str  # of the table itself, inside any packing
+    codec: str | None = None
+    held: pa.Buffer | None = None  # the bytes, where `path` does not give them
+
+    def open(self) -> pa.NativeFile:
+        raw = pa.OSFile(bytes(self.path)) if self.held is None else pa.BufferReader(self.held)
+        return pa.CompressedInputStream(raw, self.codec) if self.codec else raw
+
+    def seekable(self) -> "Stored":
+        if not self.codec:
+            return self
+        with self.open() as stream:
+            return Stored(self.path, self.label, self.suffix, held=spooled(stream))
+
+
+@dataclass(frozen=True)
+class Piped:
+    """All that a pipe gave, so that it can be read again, and sent to a worker."""
+
+    path: Path
+    held: pa.Buffer
+
+    @classmethod
+    def drain(cls, path: Path, label: str) -> "Piped":
+        with reading(label, "a table"):
+            if str(path) == STANDARD_INPUT:
+                return cls(path, spooled(sys.stdin.buffer))
+            with path.open("rb") as stream:
+                return cls(path, spooled(stream))
+
+
+def is_pipe(path: Path) -> bool:
+    try:
+        return str(path) == STANDARD_INPUT or path.is_fifo()
+    except OSError:
+        return False
+
+
+def table_suffix(path: PurePath) -> str:
+    return (PurePath(path.stem) if path.suffix.lower() in COMPRESSED else path).suffix.lower()
+
+
+def unpacked(path: Path, label: str, held: pa.Buffer | None = None) -> Stored:
+    packing = path.suffix.lower()
+    file = Stored(path, label, table_suffix(path), _ARROW_CODECS.get(packing), held)
+    if packing == ".xz":
+        with reading(label, "xz"), file.open() as raw, lzma.open(raw) as stream:
+            return Stored(path, label, file.suffix, held=spooled(stream))
+    if packing == ".zip":
+        with reading(label, "a zip archive"), file.open() as raw, zipfile.ZipFile(raw) as archive:
+            member = _only_member(archive, label)
+            with archive.open(member) as stream:
+                return Stored(path, label, PurePath(member).suffix.lower(), held=spooled(stream))
+    return file
+
+
+def _only_member(archive: zipfile.ZipFile, label: str) -> str:
+    files = [entry.filename for entry in archive.infolist() if not entry.is_dir()]
+    names = [name for name in files if not _accompanies(PurePath(name).name.lower())]
+    if len(names) != 1:
+        found = f" ({listed(names, 3)})" if names else ""
+        raise InputError(
+            f"{label} holds {counted(len(names), 'table')}{found}, and must hold one. "
+            "Unpack it, and give the file or the folder."
+        )
+    return names[0]
+
+
+def _accompanies(name: str) -> bool:
+    is_note = name.startswith((".", "readme", "licen")) and PurePath(name).suffix in _NOTES
+    return is_note or name.startswith("._") or name.endswith((".md", ".pdf", ".html"))
+
+
+def spooled(stream: IO[bytes] | lzma.LZMAFile) -> pa.Buffer:
+    return _joined(iter(lambda: stream.read(_BLOCK_BYTES), b""))
+
+
+def as_csv(rows: Iterable[Iterable[str]]) -> pa.Buffer:
+    def blocks() -> Iterator[bytes]:
+        remaining = iter(rows)
+        while some := list(islice(remaining, 1000)):
+            csv.writer(text := io.StringIO()).writerows(some)
+            yield text.getvalue().encode()
+
+    return _joined(blocks())
+
+
+def _joined(blocks: Iterator[bytes]) -> pa.Buffer:
+    """Join the blocks in memory or, if they are many, in a file without a name."""
+    first = bytearray()
+    for block in blocks:
+        first += block
+        if len(first) > _HELD_BYTES:
+            break
+    else:
+        return pa.py_buffer(first)
+    with waiting_on_disk(), tempfile.TemporaryFile() as file:
+        file.write(first)
+        file.writelines(blocks)
+        file.flush()
+        return pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))

@@ -1,1 +1,0 @@
-"""Turns files, frames and arrays into the original and its samples."""

@@ -1,7 +1,0 @@
-"""Gives a candidate's rows back, as a file or a frame, with each cell as it was read."""
-
-from samedist.reading.writing.files import SUFFIXES, save_rows
-from samedist.reading.writing.frames import as_given
-from samedist.reading.writing.mending import with_values
-
-__all__ = ["SUFFIXES", "as_given", "save_rows", "with_values"]

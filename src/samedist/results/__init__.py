@@ -1,0 +1,1 @@
+"""What a run's result holds: its metrics, scores, findings and plots."""

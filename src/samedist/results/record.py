@@ -1,0 +1,263 @@
+"""The record of a run: all that a result holds. docs/results.md describes each part."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from samedist.core.arrays import Array
+from samedist.core.errors import counted, quoted
+from samedist.results.column_list import ColumnInfo, ColumnList
+from samedist.results.detail import Detail
+from samedist.results.saving import SPARSE, Absent
+from samedist.results.scores import WHOLE, Scores
+
+FORMAT_VERSION = 4
+Command: TypeAlias = Literal["compare", "bootstrap", "power", "audit"]
+
+
+@dataclass(frozen=True)
+class Skipped:
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class OriginalInfo:
+    name: str
+    rows: int
+    entities: int | None = field(default=None, metadata=SPARSE)
+
+
+@dataclass(frozen=True)
+class RuleInfo:
+    """Something that every candidate's rows were held to."""
+
+    rule: str
+    kind: str
+    columns: tuple[str, ...]
+    original_rows: int  # that break it
+    chance: float  # the share of fresh real rows that would
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The last subgroup, where it holds all those that are too small to be named."""
+
+    # Which subgroups it holds follows the original's luck. That alone may move so large a share.
+    leeway: float
+
+
+@dataclass(frozen=True)
+class Within:
+    """The subgroups of `--within`, with the original's size of each."""
+
+    columns: tuple[str, ...]
+    subgroups: list[str]
+    rows: list[int]
+    entities: list[int] | None = field(default=None, metadata=SPARSE)
+    pool: Pool | None = field(default=None, metadata=SPARSE)
+
+    def others(self, names: Sequence[str]) -> Array:
+        """Return the places of the columns that are compared in each subgroup."""
+        return np.flatnonzero([name not in self.columns for name in names])
+
+    def where(self, g: int) -> str:
+        """Name a subgroup, as the start of a sentence."""
+        if self.pool and g == len(self.subgroups) - 1:
+            return "In the pool of small subgroups"
+        verb = "is" if len(self.columns) == 1 else "are"
+        return f"Where {' and '.join(self.columns)} {verb} {self.subgroups[g]}"
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    role: Literal["original", "holdout", "candidate"]
+    rows: int | None  # null if it could not be read
+    sha256: str | None  # null if it is no file, or changed during the run
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings:
+    """Those that the numbers depend on."""
+
+    alpha: float
+    depth: int
+    rank_by: str
+    binning: str
+    metrics: tuple[str, ...]
+    tolerance: float | None = field(default=None, metadata=SPARSE)
+    copy_sample: int | Literal["all"] | None = field(default=None, metadata=SPARSE)
+    replicates: int | None = field(default=None, metadata=SPARSE)
+    seed: int | None = field(default=None, metadata=SPARSE)
+    confidence: float | None = field(default=None, metadata=SPARSE)
+    sizes: tuple[int, ...] | None = field(default=None, metadata=SPARSE)
+    attacks: int | Literal["all"] | None = field(default=None, metadata=SPARSE)
+    secret: tuple[str, ...] | None = field(default=None, metadata=SPARSE)
+    known: tuple[str, ...] | None = field(default=None, metadata=SPARSE)
+    target: str | None = field(default=None, metadata=SPARSE)
+
+    def __post_init__(self) -> None:
+        if not 0 < self.alpha < 1:
+            raise ValueError("alpha must lie between 0 and 1")
+        if not 0 <= (self.tolerance or 0) < 1:
+            raise ValueError("tolerance must lie between 0 and 1")
+
+
+FailureKind: TypeAlias = Literal[
+    "unreadable",
+    "unscored",
+    "unjudged",
+    "over_limit",
+    "under_limit",
+    "too_few_rows",
+    "differs",
+    "finding",
+]
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: FailureKind
+    candidate: str
+    column: str | None
+    metric: str | None
+    value: float | None
+    limit: float | None
+    cause: str
+    message: str = ""  # the cause, after the names of the candidate and the column
+    subgroup: str | None = field(default=None, metadata=SPARSE)
+
+    def __post_init__(self) -> None:
+        column = "" if self.column is None else f", column {quoted(self.column, 200)}"
+        object.__setattr__(self, "message", f"{self.candidate}{column}: {self.cause}")
+
+
+@dataclass
+class GateOutcome:
+    max: list[str]
+    fail_on_different: bool
+    passed: bool
+    failures: list[Failure]
+    # In a candidate that passed, a column's true distance may be up to about this.
+    could_miss: float | None = field(default=None, metadata=SPARSE)
+    could_miss_in_subgroup: float | None = field(default=None, metadata=SPARSE)
+    min: list[str] | None = field(default=None, metadata=SPARSE)
+
+
+@dataclass(frozen=True)
+class Generator:
+    """The candidates named `name/…`: their mean score, and its t interval."""
+
+    name: str
+    runs: int
+    score: float
+    score_low: float | None
+    score_high: float | None
+
+
+@dataclass(frozen=True)
+class StudyRow:
+    size: int
+    column: str
+    metric: str
+    threshold: float | None
+    power: dict[str, float | None]  # by candidate
+    holdout_power: float | Absent | None = Absent.KEY
+
+
+@dataclass(eq=False, kw_only=True)
+class Header:
+    """All but the scores, whose saved form is by candidate, and not by field."""
+
+    format_version: int = FORMAT_VERSION
+    version: str | None = field(default=None, metadata=SPARSE)  # of samedist
+    date: str | None = field(default=None, metadata=SPARSE)  # of an audit, in UTC
+    command: Command
+    complete: bool
+    device: str
+    settings: RunSettings
+    original: OriginalInfo
+    inputs: list[Input] | None = field(default=None, metadata=SPARSE)
+    entity: str | None = None
+    within: Within | None = field(default=None, metadata=SPARSE)
+    paired: bool | None = field(default=None, metadata=SPARSE)  # its columns are cases
+    # Why the input is too ambiguous for any gate.
+    ambiguity: str | None = field(default=None, metadata=SPARSE)
+    columns: Sequence[ColumnInfo]
+    skipped: list[Skipped]
+    messages: list[str]
+    rules: list[RuleInfo] | None = field(default=None, metadata=SPARSE)
+    generators: list[Generator] | None = field(default=None, metadata=SPARSE)
+    gate: GateOutcome | None = field(default=None, metadata=SPARSE)
+    study: list[StudyRow] | None = field(default=None, metadata=SPARSE)
+    detail: Detail | None = field(default=None, metadata=SPARSE)
+
+    def __post_init__(self) -> None:
+        self.columns = ColumnList.of(self.columns)
+
+    @property
+    def described(self) -> ColumnList:
+        return ColumnList.of(self.columns)
+
+    @property
+    def unit(self) -> str:
+        """What sizes count, in the plural."""
+        return "rows" if self.entity is None else "entities"
+
+    def units(self, count: float) -> str:
+        """Say so many rows or, if they belong to entities, so many of those."""
+        return counted(int(count), "entity" if self.entity else "row")
+
+    @property
+    def row_columns(self) -> int:
+        """How many columns a row has: the size of its entity is none."""
+        return len(self.columns) - (self.entity is not None)
+
+    @property
+    def column_names(self) -> list[str]:
+        return list(self.described.names)
+
+
+@dataclass(eq=False, kw_only=True)
+class Record(Header):
+    scores: Scores
+    holdout: Scores | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return self.scores.names
+
+    @property
+    def ranking(self) -> list[str]:
+        readable = self.scores.readable
+        return [self.names[i] for i in self.scores.listing_order() if readable[i]]
+
+    @property
+    def errors(self) -> dict[str, str]:
+        causes = self.scores.by_candidate["error"]
+        return {self.names[i]: causes[i] for i in np.flatnonzero(~self.scores.readable)}
+
+
+class Cell(NamedTuple):
+    """One column of one candidate, or of the holdout."""
+
+    record: Record
+    scores: Scores
+    candidate: int
+    column: int
+
+    @property
+    def name(self) -> str:
+        return self.record.described.names[self.column]
+
+    def value(self, field: str) -> Any:
+        """Return a field's value, or NaN for one that the result lacks."""
+        fields = self.scores.by_column
+        return fields[field][self.candidate, self.column] if field in fields else np.nan
+
+    def is_mean(self, metric: str) -> bool:
+        """Tell whether a metric's value is a mean over subgroups, and not the whole table's."""
+        return bool(abs(self.value(metric) - self.value(WHOLE + metric)) > 0)

@@ -1,0 +1,1 @@
+"""Drives candidates through the stages: on this machine, or on a Dask cluster."""

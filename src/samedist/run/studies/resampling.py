@@ -1,0 +1,143 @@
+"""What the studies that resample share: sorted tables, keyed draws, and chunks of replicates."""
+
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from samedist.code.grids.blocks import Panel
+from samedist.code.samples import Sample, Unreadable
+from samedist.code.units import Units
+from samedist.core.arrays import Array
+from samedist.core.errors import InputError, StorageError
+from samedist.count.base import Draw, Frame, Ordered, Resampler
+from samedist.count.measures import Contrast
+from samedist.run.scoring import Scored, Scorer
+from samedist.run.studies import streams
+from samedist.run.studies.base import Samples, Study
+from samedist.run.studies.chunks import Chunker, Found, Prepare
+from samedist.run.studies.replicate_file import replicate_rows
+from samedist.run.task_results import Finished, Observer, Part, Summary
+from samedist.score.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Resampling:
+    workspace: Workspace
+    replicates: range
+    observer: Observer
+    study: Study[Any]
+    share: float = 1.0  # of a candidate's work, for its progress
+
+    @property
+    def resampler(self) -> Resampler:
+        return self.workspace.backend.resampler
+
+    def one_by_one(
+        self, samples: Samples, summarise: Callable[[Sample, Scored], Summary]
+    ) -> Generator[Part[Summary], None, None]:
+        scorer = Scorer(self.workspace, for_resampling=True)
+
+        def part(sample: Sample | Unreadable) -> Part[Summary]:
+            (scored,) = scorer.score(sample if isinstance(sample, Unreadable) else [sample])
+            if isinstance(sample, Unreadable) or not scored.finished.scores.readable[0]:
+                return Part(scored.finished)
+            try:
+                return Part(scored.finished, summarise(sample, scored), len(self.replicates))
+            except StorageError:
+                raise
+            except InputError as error:
+                failure = Unreadable(sample.names[0], sample.position, str(error))
+                return Part(Finished.unreadable(failure, scored.finished.device))
+
+        for sample in samples:
+            yield from map(part, sample.pieces(1) if isinstance(sample, Sample) else [sample])
+
+    def run(
+        self,
+        name: str,
+        rows: int,
+        prepare: Prepare[Found],
+        take: Callable[[range, range, Found], None],
+        breaks: Sequence[int] = (),
+        filled: float = 1.0,
+    ) -> None:
+        """Hand `take` each span of columns and chunk of replicates, with what was found there.
+
+        A new span starts at each of the `breaks`. A column has the share `filled` of the rows.
+        """
+        workspace = self.workspace
+        slots, columns = 1 << workspace.settings.depth, workspace.original.described
+        cells = (columns.facts.bins + slots).tolist()
+        rows *= 1 if workspace.original.units.are_rows else 2  # for wider weights, and their units'
+        chunker = Chunker(workspace.backend, workspace.budget, cells, breaks, filled)
+        with closing(chunker.run(prepare, name, rows, self.replicates)) as chunks:
+            for span, chunk, found in chunks:
+                take(span, chunk, found)
+                cells_in_all = len(columns) * workspace.settings.replicates
+                self.observer.advance(self.share * len(span) * len(chunk) / cells_in_all)
+
+    def save(
+        self,
+        sample: Sample | None,
+        kind: str,
+        size: int,
+        span: range,
+        chunk: range,
+        found: Contrast,
+    ) -> None:
+        if self.study.saves_replicates:
+            columns = list(self.workspace.original.described.names[span.start : span.stop])
+            name, holdout = sample.names[0] if sample else None, self.study.of_holdout
+            self.observer.save(replicate_rows(name, holdout, kind, size, columns, chunk, found))
+
+    @cached_property
+    def original_digest(self) -> bytes:
+        original = self.workspace.original
+        grids = (
+            g for span in original.spans(self.workspace.host) for g in original.prepared.grids(span)
+        )
+        return streams.digest(original.rows, (grid.cumulative for grid in grids))
+
+    def digest(self, sample: Sample, scored: Scored) -> bytes:
+        return streams.digest(sample.rows, scored.bin_counts)
+
+    def draw(
+        self, role: str, table: bytes, units: Units, size: int | None, *, replace: bool
+    ) -> Draw:
+        """Plan a draw of so many rows or entities, or of as many as there are."""
+        count, seed = len(units), self.workspace.settings.seed
+        draw = streams.draw(seed, role, table, count, size or count, replace=replace)
+        return draw if units.are_rows else draw._replace(entities=units)
+
+    def arranged(self, sample: Sample, span: range) -> tuple[Panel, Ordered, Ordered]:
+        block = sample.block(span)
+        panel = self.workspace.original.panel(span, block.is_float32)
+        return panel, self.arranged_original(panel), self.resampler.arrange(block, panel)
+
+    def arranged_original(self, panel: Panel) -> Ordered:
+        def arrange() -> Ordered:
+            with self.workspace.backend.lasting():
+                return self.resampler.arrange(panel.block(), panel)
+
+        return panel.derived(("ordered", self.workspace.backend.place), arrange)
+
+    def edges(self, panel: Panel, candidate: Ordered | None = None) -> list[Array]:
+        """Return each column's edges.
+
+        A categorical one has a bin for each label of either table.
+        """
+        edges = [grid.distinct[0] if grid.categorical else grid.edges for grid in panel.grids]
+        categorical = [j for j, grid in enumerate(panel.grids) if grid.categorical]
+        if candidate and categorical:
+            codes = self.resampler.column_values(candidate, categorical)
+            for j, labels in zip(categorical, codes, strict=True):
+                edges[j] = np.union1d(edges[j], labels[~np.isnan(labels)])
+        return edges
+
+    def frame(self, panel: Panel, edges: list[Array], counts: Array | int) -> Frame:
+        wanted = "median_tree" in self.workspace.settings.metrics
+        return self.resampler.frame(Frame.of(edges, panel.pair_depths(counts) * wanted))

@@ -1,0 +1,59 @@
+"""What an executor hands back."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Generic, Protocol, Self, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from samedist.code.samples import Unreadable
+from samedist.core.arrays import Array
+from samedist.results.scores import Scores
+from samedist.run.plots import PlotCounts
+
+
+class Mergeable(Protocol):
+    """What is kept of some replicates."""
+
+    def merge(self, other: Self) -> None: ...
+
+
+Summary = TypeVar("Summary", bound=Mergeable)
+
+
+@dataclass(eq=False)
+class Finished:
+    """The observed scores of some candidates."""
+
+    positions: Array
+    scores: Scores
+    device: str
+    messages: list[str] = field(default_factory=list)
+    plots: list[PlotCounts] = field(default_factory=list)
+    flagged: dict[str, dict[int, pa.Table]] = field(default_factory=dict)  # by family and candidate
+    unlisted: set[str] = field(default_factory=set)  # candidates whose rows were not all flagged
+    ignored: set[str] = field(default_factory=set)  # columns that only a candidate has
+
+    @classmethod
+    def unreadable(cls, failure: Unreadable, device: str) -> "Finished":
+        fields = {"rows": np.array([np.nan]), "error": np.array([failure.error], object)}
+        return cls(np.array([failure.position]), Scores([failure.name], fields, {}, {}), device)
+
+
+@dataclass(eq=False)
+class Part(Generic[Summary]):
+    """Some finished candidates; or one, with the summary of a range of its replicates."""
+
+    finished: Finished
+    summary: Summary | None = None
+    replicates: int = 0
+
+
+class Observer(Protocol):
+    def advance(self, candidates: float) -> None: ...
+
+    def search(self, rows: int) -> AbstractContextManager[Callable[[int], None]]: ...
+
+    def save(self, replicates: pa.Table) -> None: ...

@@ -1,0 +1,78 @@
+"""Tables on the host, as the libraries that fit models take them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from samedist.code.units import Units
+from samedist.core.arrays import Array, spans
+from samedist.core.hashing import mixed
+from samedist.core.noise import round_to_float32
+from samedist.score.audit.sampling import evenly, in_order, people_of
+from samedist.score.family import Batch
+from samedist.score.workspace import Workspace
+
+# A longer table is sampled, by whole people.
+MOST_ROWS, MOST_CELLS = 50_000, 5_000_000
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Some of a table's rows, in an order that their own does not change."""
+
+    values: Array  # [row, column]
+    people: Array
+    hashes: Array
+
+    def __len__(self) -> int:
+        return len(self.people)
+
+    def where(self, is_kept: Array) -> "Frame":
+        return Frame(self.values[is_kept], self.people[is_kept], self.hashes[is_kept])
+
+
+class RealFrames(NamedTuple):
+    original: Frame
+    holdout: Frame
+
+
+def real_frames(workspace: Workspace) -> RealFrames:
+    original, holdout = workspace.original, workspace.holdout
+    assert holdout
+    entities, columns = (
+        original.entity.entities if original.entity else None,
+        range(len(original.columns)),
+    )
+    return holdout.derived.get(
+        "frames",
+        lambda: RealFrames(
+            _frame(lambda: map(original.in_row_order, columns), original.rows, entities),
+            _frame(lambda: (holdout.values[j] for j in columns), holdout.rows, holdout.entities),
+        ),
+    )
+
+
+def candidate_frames(batch: Batch) -> Iterator[Frame]:
+    for single in batch.singles():
+
+        def columns(single: Batch = single) -> Iterator[Array]:
+            for span in spans(range(len(batch.workspace.original.columns)), batch.width):
+                yield from next(single.on_host(span)).T
+
+        yield _frame(columns, int(single.rows[0]), single.samples[0].entities)
+
+
+def _frame(columns: Callable[[], Iterator[Array]], rows: int, entities: Units | None) -> Frame:
+    """Go through the columns twice: to hash the rows, and to keep those that are chosen."""
+    hashes, width = np.zeros(rows, np.uint64), 0
+    for width, values in enumerate(columns(), 1):
+        keys = np.nan_to_num(round_to_float32(values), nan=np.pi).astype(np.float64) + 0.0
+        hashes += mixed(keys.view(np.uint64), np.array([width]))
+    ordered, people = in_order(hashes, people_of(entities, rows))
+    share = min(MOST_ROWS, MOST_CELLS // width) / rows
+    is_kept = np.isin(people, evenly(people[-1] + 1, max(1, int(share * (people[-1] + 1)))))
+    kept = ordered[is_kept]
+    values = np.array([values[kept] for values in columns()], np.float64).T
+    return Frame(values, np.unique(people[is_kept], return_inverse=True)[1], hashes[kept])

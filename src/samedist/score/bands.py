@@ -1,0 +1,194 @@
+"""Names a band: some adjacent cells of a column, given by the ranks of the original's values.
+
+Cells are cut midway between two of the original's values, as at 37.5. A name says "37 or less"
+only once it is known that the candidate has nothing between 37 and that cut.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache, partial
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from samedist.code.grids.grid import Grid
+from samedist.code.grids.plot_edges import DAY_MILLISECONDS, tidy
+from samedist.code.original import Original
+from samedist.core.arrays import Array
+from samedist.core.derived import Derived
+from samedist.core.errors import listed
+from samedist.core.noise import slack
+from samedist.count.expressions import Check, Op, cell
+from samedist.read.columns.labels import Labels
+from samedist.results.detail import Edge
+from samedist.score.family import Batch
+from samedist.score.rules.programs import are_met
+
+RARE_LABELS = "rare labels"
+# The open end of the lowest band, or of the highest.
+OPEN = Edge(None, None)
+_PHRASES = (
+    ("{} or less", "under {}", "{} or more", "over {}", "at most {}", "at least {}"),
+    ("{} or earlier", "before {}", "{} or later", "after {}", "no later than {}", "from {} on"),
+)
+
+
+# A column, and the rank of the original's value before which it is cut.
+Cut: TypeAlias = tuple[int, int]
+
+
+class _Choice(NamedTuple):
+    """A plainer edge. It is true of a table with no value over `low` and up to `high`."""
+
+    edge: Edge
+    low: float
+    high: float
+
+
+def values_around(original: Original, cuts: list[Cut]) -> dict[Cut, Array]:
+    """Return six ascending values around each cut. An original on a GPU is asked only once."""
+    few, by_column = original.fewest_rows, defaultdict[int, list[int]](list)
+    for j, rank in cuts:
+        by_column[j].append(rank)
+
+    def wanted(count: int, ranks: list[int]) -> Array:
+        reach = max(few // 2, count // 100)
+        return np.add.outer(ranks, [-1 - reach, -few, -1, 0, few - 1, reach]).clip(0, count - 1)
+
+    if cuts and (on_gpu := original.device_columns):
+        asked = np.zeros((len(on_gpu.counts), max(map(len, by_column.values())), 6), np.int64)
+        for j, ranks in by_column.items():
+            asked[j, : len(ranks)] = wanted(int(on_gpu.counts[j]), ranks)
+        found = dict(enumerate(on_gpu.take(asked.reshape(len(asked), -1)).reshape(asked.shape)))
+    else:
+        grids = ((j, original.prepared[j][0]) for j in by_column)
+        found = {j: grid.values[wanted(grid.count, by_column[j])] for j, grid in grids}
+    return {(j, r): found[j][k] for j, ranks in by_column.items() for k, r in enumerate(ranks)}
+
+
+def edge_at(grid: Grid, rank: int, around: Array) -> Edge | None:
+    """Return the cut before the value at a rank, rounded. Dates are days since 1970.
+
+    Rounding moves it past about one row in 2,000 at most. It is None where it would tell of a few
+    extreme rows.
+    """
+    if min(rank, grid.count - rank) < grid.fewest_rows:
+        return None
+    before, _, lower, upper, _, after = grid.plotted.shown(around)
+    scale = max(upper - lower, min(lower - before, after - upper)) / 10
+    if not 0 < scale < math.inf:
+        return None
+    step, cut = 10.0 ** math.floor(math.log10(scale) + 1e-6), lower / 2 + upper / 2
+    rounded = float(f"{round(cut / step) * step:.15g}")
+    return Edge(rounded, None, abs(rounded - cut) <= min(step / 1e6, abs(cut) * 1e-12))
+
+
+def _choices(grid: Grid, rank: int, around: Array) -> tuple[Edge | None, list[_Choice]]:
+    """Return the edge that is true of any table, and the plainer ones, the plainest first.
+
+    Those name a value that several rows share, or the whole numbers beside an exact cut.
+    """
+    if not (edge := edge_at(grid, rank, around)) or abs(edge.last or 0) >= 1e12:
+        return edge, []
+    before, lower, upper, after = (tidy(grid.plotted, v) for v in grid.plotted.shown(around[1:5]))
+    last, first = lower if before == lower else None, upper if after == upper else None
+    edges = [] if last is first is None else [Edge(last, first)]
+    if edge.is_exact and lower.is_integer() and upper.is_integer():
+        whole = (lower + upper) // 2
+        both = Edge(whole if last is None else last, whole + 1 if first is None else first)
+        edges = [both, Edge(whole, whole + 1)]
+    origin, cut = grid.origin_days or 0.0, float((around[2:4] / 2).sum())
+
+    def beside(value: float | None, sign: int) -> float:
+        """Return the bound just past a value and its noise, on the side of the cut."""
+        if value is None:
+            return cut
+        noise = 0.5 / DAY_MILLISECONDS if grid.origin_days is not None else slack(np.array(value))
+        stored = float(np.float32(value)) if grid.is_float32 else value
+        return stored - origin + sign * max(float(noise), 1e-300)
+
+    return edge, [_Choice(e, beside(e.last, 1), beside(e.first, -1)) for e in dict.fromkeys(edges)]
+
+
+def plainest_edges(batch: Batch, cuts: Iterable[Cut], known: Derived) -> dict[Cut, Array]:
+    """Return by candidate the plainest edge that is true of it at each cut. `known` is a cache."""
+    original, cuts = batch.workspace.original, sorted(set(cuts))
+    around = cache(lambda: values_around(original, cuts))
+
+    def find(j: int, rank: int) -> tuple[Edge | None, list[_Choice]]:
+        return _choices(original.prepared[j][0], rank, around()[j, rank])
+
+    found = {cut: known.get(cut, partial(find, *cut)) for cut in cuts}
+    choices = [(cut, choice) for cut, (_, plainer) in found.items() for choice in plainer]
+    checks = [
+        Check(cell(j).apply(Op.GREATER, low) & ~cell(j).apply(Op.GREATER, high), (j,))
+        for (j, _), (_, low, high) in choices
+    ]
+    holds = ~are_met(checks, batch)
+    edges = {cut: np.full(len(batch.rows), edge, object) for cut, (edge, _) in found.items()}
+    for (cut, choice), is_true in zip(choices[::-1], holds[::-1], strict=True):
+        edges[cut][is_true] = choice.edge
+    return edges
+
+
+def range_name(low: Edge | None, high: Edge | None, of_dates: bool) -> str:
+    """Name the values between two edges, in words that can follow "is"."""
+    if low is None or high is None:
+        return f"among the {range_tick(low, high, of_dates)} values"
+    start, stop = _ends(low, high, of_dates)
+    or_less, under, or_more, over, at_most, at_least = _PHRASES[of_dates]
+    if low == OPEN:
+        phrase = under if high.last is None or not high.is_exact else or_less
+        return "any value" if high == OPEN else phrase.format("about " * (not high.is_exact) + stop)
+    if high == OPEN:
+        return (over if low.first is None else or_more).format(
+            "about " * (not low.is_exact) + start
+        )
+    if low.first is not None and high.last is not None and high.is_exact:
+        return start if start == stop else f"from {start} to {stop}"
+    if not low.is_exact and not high.is_exact:
+        return f"between about {start} and {stop}"
+    after = (over if low.first is None else at_least).format("about " * (not low.is_exact) + start)
+    phrase = under if high.last is None or not high.is_exact else at_most
+    return f"{after} but {phrase.format('about ' * (not high.is_exact) + stop)}"
+
+
+def range_tick(low: Edge | None, high: Edge | None, of_dates: bool) -> str:
+    """Name the same more briefly, for an axis."""
+    if low is None or high is None:
+        return "lowest" if low == OPEN else "highest" if high == OPEN else "middle"
+    start, stop = _ends(low, high, of_dates)
+    if low == OPEN:
+        return "any" if high == OPEN else f"{'<' if high.last is None else '≤'} {stop}"
+    if high == OPEN:
+        return f"{'>' if low.first is None else '≥'} {start}"
+    if start == stop and low.first is not None:
+        return start
+    over, under = "> " * (low.first is None and low.is_exact), "< " * (high.last is None)
+    return f"{over}{start} to {under}{stop}"
+
+
+def _ends(low: Edge, high: Edge, of_dates: bool) -> list[str]:
+    start = low.last if low.first is None else low.first
+    stop = high.first if high.last is None else high.last
+    return ["" if end is None else value_name(end, of_dates) for end in (start, stop)]
+
+
+def value_name(value: float, of_dates: bool) -> str:
+    if not of_dates:
+        return f"{value + 0.0:{',' if abs(value) >= 10_000 else ''}.15g}"
+    instant = np.datetime64(round(value * DAY_MILLISECONDS), "ms")
+    return str(np.datetime_as_string(instant, "auto")).replace("T", " ")
+
+
+def label_names(labels: Labels, grid: Grid, ranks: range) -> str:
+    """Name a band's labels, but only those that the column's own plot may show."""
+    starts, stops = grid.cumulative[0:-1:2], grid.cumulative[1::2]
+    inside = (starts >= ranks.start) & (stops <= ranks.stop)
+    inside &= (stops - starts >= grid.fewest_named) & labels.may_name(grid.edges[1::2])
+    names = [labels.names[i] for i in labels.codes.searchsorted(grid.edges[1::2][inside])]
+    if not names:
+        return RARE_LABELS
+    has_others = (stops - starts)[inside].sum() < len(ranks)
+    return f"{', '.join(names[:3])} and others" if has_others else listed(names, 3)

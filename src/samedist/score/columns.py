@@ -1,0 +1,148 @@
+"""The metrics of single columns, from a backend's measures."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from samedist.code.grids.blocks import Panel
+from samedist.core.arrays import TOLERANCE, Array
+from samedist.count.measures import Measures
+from samedist.options.settings import Settings
+from samedist.results.column_metrics import reported
+
+ABSENT = "The candidate lacks this column. To leave it out, use --ignore."
+EMPTY = "The candidate has no value in this column."
+INFINITE_TREE = "A median tree holds an infinity."
+LABEL_DISTANCE = "label_distance"
+RANGE_RUNS = ("below_original", "above_original", "below_candidate", "above_candidate")
+LABEL_RUNS = ("new_label", "lost_label")
+
+
+@dataclass(frozen=True)
+class _Measured:
+    n: Array
+    m: Array  # NaN where the candidate has no value
+    by_name: dict[str, Array]
+
+    def __getitem__(self, name: str) -> Array:
+        return self.by_name[name]
+
+
+def effective_size(n: Array, m: Array) -> Array:
+    return n * m / (n + m)
+
+
+def ks_critical(alpha: float, size: Array) -> Array:
+    return np.sqrt(-math.log(alpha / 2) / 2 / size)
+
+
+def ks_p_value(distance: Array, n: Array, m: Array) -> Array:
+    p = np.asarray(distance * (-2 * effective_size(n, m)))
+    p *= distance
+    np.exp(p, out=p)
+    p *= 2
+    return np.minimum(p, 1.0, out=p)
+
+
+def compact(values: Array) -> Array:
+    """Return one row for all candidates, where they only repeat it."""
+    return values[:1] if len(values) and not values.strides[0] else values
+
+
+def independent_values(values: dict[str, Array]) -> tuple[Array, Array]:
+    """Return how many independent values each table's column is worth."""
+    n, m = compact(values["n"]), compact(values["m"])
+    effects = values.get("design_effect")
+    return (n, m) if effects is None else (n / effects, m / effects)
+
+
+def units(values: dict[str, Array]) -> tuple[Array, Array]:
+    """Return how many of each table's rows, or else entities, have a value in a column."""
+    return values.get("n_entities", values["n"]), values.get("m_entities", values["m"])
+
+
+def column_metrics(
+    measures: Measures, panel: Panel, original_rows: Array, rows: Array, settings: Settings
+) -> dict[str, Array]:
+    """Compute arrays [candidate, column], NaN where null. Some are read-only views of one row.
+
+    `original_rows` and `rows` broadcast to that shape.
+    """
+    n, categorical = panel.grids.counts.astype(float), panel.grids.categorical
+    count, shape = measures.by_name["count"], measures.by_name["count"].shape
+    # Candidates without missing values share all that follows from their sizes.
+    if (rows == rows[0]).all() and (count == count[0]).all():
+        count, rows = count[:1], rows[:1]
+    unscored = count == 0
+    found = _Measured(n, np.where(unscored, np.nan, count), measures.by_name)
+
+    def where(applies: Array, values: Array) -> Array:
+        null = unscored | ~applies
+        # Flags and short counts are exact in float32, and memory is what they cost.
+        values = values.astype(np.result_type(values, np.float32), copy=False)
+        return np.where(null, np.nan, values) if null.any() else values
+
+    out = {
+        "n": n,
+        "m": count.astype(float),
+        "missing": np.abs(n / original_rows - count / np.maximum(rows, 1)),
+    }
+    if "n_entities" in measures.by_name:
+        out |= {name: found[name] for name in ("n_entities", "m_entities")}
+        out["design_effect"] = effects = panel.grids.traits.design_effect
+    else:
+        effects = np.ones(1)
+    notes = [(unscored, EMPTY)]
+    for metric in reported(settings.metrics):
+        if metric.formula:
+            applies = ~categorical | ("categorical" in metric.kinds)
+            out[metric.name] = where(applies, metric.formula(found))
+
+    critical = ks_critical(settings.alpha, effective_size(n, found.m) / effects)
+    out["ks_critical"], out["ks_p"] = (
+        critical,
+        ks_p_value(out["ks"], n / effects, found.m / effects),
+    )
+    out["ks_differs"] = where(~unscored, out["ks"] > critical + TOLERANCE)
+    if "median_tree" in out:
+        depths = panel.pair_depths(count)
+        out["depth"] = where(depths > 0, depths)
+        notes.append(((depths > 0) & np.isnan(out["median_tree"]), INFINITE_TREE))
+
+    if categorical.any():
+        of_labels = _label_distance(found, panel.grids.rare_labels, effects)
+        out[LABEL_DISTANCE] = where(categorical, of_labels.clip(min=0))
+        out["labels"] = where(categorical, found["new_labels"] + panel.grids.labels.sizes)
+        out |= {name: where(categorical, found[name]) for name in LABEL_RUNS}
+    if not categorical.all():
+        out |= {name: where(~categorical, found[name]) for name in RANGE_RUNS}
+    out["note"] = np.array(None)
+    for noted, note in notes:
+        if noted.any():
+            out["note"] = np.where(noted, np.array(note, object), out["note"])
+    return {
+        name: values if values.shape == shape else np.broadcast_to(values, shape)
+        for name, values in out.items()
+    }
+
+
+def _label_distance(found: _Measured, rare_in_original: Array, effects: Array) -> Array:
+    """Return the largest of three shares, each less what chance gives it."""
+    n, m = found.n, found.m
+    by_chance = found["label_spread"] / (2 * np.sqrt(n * m * (n + m - 1) / effects))
+    moved = found["tv"] / (2 * n * m) - by_chance
+    new = (
+        found["outside"] / m
+        - _unseen_by_chance(rare_in_original[:, 0], rare_in_original[:, 1], effects) / n
+    )
+    lost = (
+        found["lost"] / n
+        - _unseen_by_chance(found["labels_once"], found["labels_twice"], effects) / m
+    )
+    return np.maximum(moved, np.maximum(new, lost))
+
+
+def _unseen_by_chance(once: Array, twice: Array, effects: Array) -> Array:
+    """Estimate the values with labels that a table missed (Good and Turing), plus two errors."""
+    return once + 2 * np.sqrt(effects * (once + 2.0 * twice))

@@ -1,0 +1,224 @@
+"""Finds and tests the combination of two columns' values that differs most. See docs/relations.md.
+
+A *combination* is a band of each column. With the rest of each, it makes a 2 × 2 table.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from samedist.code.grids.levels import CELLS, MISSING_CELL
+from samedist.code.grids.plot_edges import tidy
+from samedist.code.original import Original
+from samedist.core.arrays import Array, slices
+from samedist.core.derived import Derived
+from samedist.count.encoded import Pairs
+from samedist.count.relations import cell_variances, surprises
+from samedist.results.detail import Edge, largest_entity
+from samedist.results.scores import scattered
+from samedist.score.bands import OPEN, label_names, plainest_edges, range_name
+from samedist.score.columns import RANGE_RUNS
+from samedist.score.family import Batch
+from samedist.score.pairs import PairDistances
+
+# Each cell alone. Numbers and dates also have the cells up to each cut, and those from it.
+BANDS = (
+    *(range(cell, cell + 1) for cell in range(CELLS)),
+    *(range(cut) for cut in range(2, MISSING_CELL)),
+    *(range(cut, MISSING_CELL) for cut in range(1, MISSING_CELL - 1)),
+)
+TESTS_A_PAIR = len(BANDS) ** 2
+_CELLS_OF_BANDS = np.array([[cell in band for cell in range(CELLS)] for band in BANDS], float)
+# A pair is looked at if a cell's surprise is over this, or its distance so many times its noise.
+LEAST_SURPRISE, LEAST_DEVIATIONS = 16, 4
+# A smaller G decides nothing. From the larger, a pair differs whatever the number of columns.
+LEAST_G, CLEAR_G = 20, 45
+PAIRS_AT_ONCE = 128
+
+
+class Combinations(NamedTuple):
+    """Arrays by pair."""
+
+    g: Array
+    gap: Array  # between the tables' shares, each less what independent columns would give it
+    rows: Array  # of the candidate
+    original_rows: Array
+    # [pair, column]: each band, and the ranks in the original at which it starts and stops.
+    bands: Array
+    starts: Array
+    stops: Array
+
+    def only(self, chosen: Array) -> "Combinations":
+        return Combinations(*(by_pair[chosen] for by_pair in self))
+
+
+class Side(NamedTuple):
+    """One column's part in a candidate's combination."""
+
+    candidate: int
+    column: int
+    band: int
+    start: int
+    stop: int
+
+
+def combination_fields(pairs: PairDistances, batch: Batch) -> dict[str, Array]:
+    """Test each column with its worst partner and its most surprising one, and keep one test.
+
+    Where that is not the worst partner's, the combination with that one is described as well.
+    """
+    original = batch.workspace.original
+    shape, partners = pairs.relations.shape, np.stack([pairs.partners, pairs.surprising_partners])
+    deviations = 4 * pairs.relations * np.sqrt(pairs.sizes)[:, None]
+    places = np.nonzero([deviations > LEAST_DEVIATIONS, pairs.surprises > LEAST_SURPRISE])
+    if not len(places[0]):
+        return {}
+    chosen, of_place = pairs.distinct(Pairs(places[1], places[2], partners[places]))
+    columns = pairs.columns(chosen)
+    found = _strongest(pairs, chosen, ~original.described.are("categorical")[columns])
+    g, index = np.zeros(partners.shape), np.full(partners.shape, -1)
+    g[places], index[places] = found.g[of_place] / largest_entity(original.fewest_rows), of_place
+
+    def described(prefix: str, index: Array, is_told: Array) -> dict[str, Array]:
+        cells, unit = np.nonzero(is_told), 2 * original.fewest_rows
+        used, among = np.unique(index[cells], return_inverse=True)
+        some, owners = found.only(used), chosen.candidates[used] // original.references
+        sides = np.broadcast_arrays(
+            owners[:, None], columns[used], some.bands, some.starts, some.stops
+        )
+        listed = [Side(*side) for side in np.stack(sides, axis=2).reshape(-1, 5).tolist()]
+        clauses = list(_clauses(batch, listed, pairs.original.band_names))
+        texts = list(map("{} and {}".format, clauses[::2], clauses[1::2]))
+        fields = {
+            "": np.array(texts, object),
+            "_rows": some.rows,
+            # So that no small count can be worked out from it.
+            "_original_rows": (some.original_rows + unit // 2) // unit * unit,
+        }
+        return {prefix + name: scattered(v[among], cells, shape) for name, v in fields.items()}
+
+    # The worst partner's is the widest, which matters under a tolerance.
+    kept = ((g[0] < CLEAR_G) & (g[1] > g[0])).astype(np.intp)[None]
+    of_worst = index[0]
+    g, index, partners = (np.take_along_axis(a, kept, 0)[0] for a in (g, index, partners))
+    cells = np.nonzero(is_tested := g > LEAST_G)
+    of_test = {
+        "combined_with": np.array(original.described.names, object)[partners[cells]],
+        "combination_gap": found.gap[index[cells]].round(6),
+        "combination_g": g[cells].round(1),
+    }
+    return (
+        {name: scattered(values, cells, shape) for name, values in of_test.items()}
+        | described("combination", index, is_tested)
+        | described("related_in", of_worst, (of_worst >= 0) & ~(is_tested & (index == of_worst)))
+    )
+
+
+def _strongest(pairs: PairDistances, chosen: Pairs, are_ordered: Array) -> Combinations:
+    counts = pairs.counts(chosen)
+    parts = [
+        _best_bands(counts[0][some], counts[1][some], are_ordered[some])
+        for some in slices(len(are_ordered), PAIRS_AT_ONCE)
+    ]
+    bands, gaps = map(np.concatenate, zip(*parts, strict=True))
+    first, second = (np.stack([held, 1 - held], 1) for held in _CELLS_OF_BANDS[bands.T])
+    ours, theirs = (
+        (first @ table @ second.transpose(0, 2, 1)).reshape(-1, 4).T for table in counts
+    )
+    totals = np.stack([counts[0].sum(axis=2), counts[0].sum(axis=1)], axis=1)
+    before = np.pad(totals.cumsum(axis=2), ((0, 0), (0, 0), (1, 0)))
+    ends = np.array([[band.start, band.stop] for band in BANDS])[bands]
+    starts, stops = np.take_along_axis(before, ends, 2).transpose(2, 0, 1)
+    return Combinations(
+        g_of_odds_ratios(ours, theirs), gaps, theirs[0], ours[0], bands, starts, stops
+    )
+
+
+def _best_bands(original: Array, candidate: Array, are_ordered: Array) -> tuple[Array, Array]:
+    """Return each pair's most surprising combination as [pair, column], and its gap."""
+
+    def shares(counts: Array) -> tuple[Array, Array, Array]:
+        counts = counts / counts.sum(axis=(1, 2), keepdims=True)
+        down, across = _CELLS_OF_BANDS @ counts, counts.sum(axis=1) @ _CELLS_OF_BANDS.T
+        return down @ _CELLS_OF_BANDS.T, down.sum(axis=2)[:, :, None], across[:, None]
+
+    n, m = (counts.sum(axis=(1, 2), keepdims=True) for counts in (original, candidate))
+    ours, theirs, both = map(shares, (original, candidate, original + candidate))
+    moved = theirs[0] - ours[0]
+    gaps = moved - (theirs[1] * theirs[2] - ours[1] * ours[2])
+    scores = surprises(np.abs(gaps), cell_variances(both[0].copy(), *both[1:]), n, m)
+    # The combination's own share must show the change, or naming it would explain nothing.
+    scores *= 2 * moved * gaps >= gaps * gaps
+    is_band = are_ordered[:, :, None] | (np.arange(len(BANDS)) < CELLS)
+    scores *= is_band[:, 0, :, None] & is_band[:, 1, None, :]
+    # The four corners of a 2 × 2 table are equal evidence, and the rarest is the plainest.
+    scores *= 1 - 1e-6 * both[0]
+    bands = np.divmod(scores.reshape(len(scores), -1).argmax(axis=1), len(BANDS))
+    return np.column_stack(bands), np.abs(gaps[np.arange(len(gaps)), *bands])
+
+
+def g_of_odds_ratios(ours: Array, theirs: Array) -> Array:
+    """Return G for two 2 × 2 tables, each [4, …], against their having one odds ratio.
+
+    So a column whose own shares changed does not make its relations differ.
+    """
+    seen = np.concatenate([ours, theirs])
+    # A fit keeps every margin, so it adds one amount to these counts, and takes it from the others.
+    rising, falling = seen[[0, 3, 5, 6]], seen[[1, 2, 4, 7]]
+    low, high = -rising.min(axis=0), falling.min(axis=0)
+    for _ in range(40):
+        shift = (low + high) / 2
+        is_over = (rising + shift).prod(axis=0) > (falling - shift).prod(axis=0)
+        low, high = np.where(is_over, low, shift), np.where(is_over, shift, high)
+    seen, fitted = np.vstack([rising, falling]), np.vstack([rising + shift, falling - shift])
+    ratios = np.divide(seen, fitted, out=np.ones(seen.shape), where=seen > 0)
+    return 2 * (seen * np.log(ratios)).sum(axis=0)
+
+
+def _clauses(batch: Batch, sides: list[Side], known: Derived) -> Iterator[str]:
+    original = batch.workspace.original
+    are_labels = original.described.are("categorical").tolist()
+    ordered = [not are_labels[side.column] and side.band != MISSING_CELL for side in sides]
+    cuts = ((s.column, rank) for s in compress(sides, ordered) for rank in (s.start, s.stop))
+    edges = plainest_edges(batch, cuts, known)
+    for (i, j, band, start, stop), is_ordered in zip(sides, ordered, strict=True):
+        low, high = (edges[j, start][i], edges[j, stop][i]) if is_ordered else (None, None)
+        is_inside = tuple(is_ordered and not batch.by_column[run][i, j] for run in RANGE_RUNS[:2])
+        key = j, band, start, stop, low, high, is_inside
+        yield known.get(key, partial(_clause, original, *key))
+
+
+def _clause(
+    original: Original,
+    j: int,
+    band: int,
+    start: int,
+    stop: int,
+    low: Edge | None,
+    high: Edge | None,
+    is_inside: tuple[bool, ...],
+) -> str:
+    """Name a band. `is_inside` says if the candidate keeps to each end of the original's range."""
+    column, (grid, _) = original.columns[j], original.prepared[j]
+    if MISSING_CELL in BANDS[band]:
+        return f"{column.name} is {'empty or new' if column.labels else 'empty'}"
+    if column.labels:
+        named = label_names(column.labels, grid, range(start, stop))
+        is_one = named in column.labels.names
+        return f"{column.name} is {named if is_one else f'among {named}'}"
+    if stop - start < grid.fewest_rows:
+        return f"{column.name} is among rare values"
+    # A band at either end is open, unless it is one value in both tables.
+    first, last = (
+        tidy(grid.plotted, value) for value in grid.plotted.shown(np.array(grid.extremes))
+    )
+    if not start:
+        is_one = is_inside[0] and high == Edge(first, high.first if high else None)
+        low = Edge(None, first) if is_one else OPEN
+    if stop == grid.count:
+        is_one = is_inside[1] and start > 0 and low == Edge(low.last if low else None, last)
+        high = Edge(last, None) if is_one else OPEN
+    return f"{column.name} is {range_name(low, high, column.kind == 'datetime')}"

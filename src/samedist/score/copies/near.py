@@ -1,0 +1,203 @@
+"""Rows that are far nearer to one real row than to any other.
+
+A row's *margin* is its second smallest gap to the original's rows, less its smallest.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from samedist.core.arrays import Array, as_slice, ceil_div, spans
+from samedist.core.derived import Derived
+from samedist.core.likelihood import CRITICAL_G
+from samedist.count.encoded import FAR, Encoded, Searched
+from samedist.count.gaps import CODES, gap_tables
+from samedist.score.copies.chance import g_against_twins
+from samedist.score.copies.real_rows import count_distinct
+from samedist.score.workspace import Workspace
+
+# The shares of rows that pass each threshold by chance.
+BY_CHANCE = (0.2, 0.05, 0.01, 0.0)
+# Without copies, the share that is reported is that over this threshold.
+REPORTED = BY_CHANCE.index(0.01)
+# A smaller sample of the original would put the highest threshold too low.
+FEWEST_FOR_CHANCE = 1000
+# Where near copies are within chance, only a margin so many times the highest threshold is one.
+UNMISTAKABLE = 1.5
+QUERY_BYTES = 64
+# Each step of a search goes through all of the original, which fewer queries would not repay.
+FEWEST_A_STEP = 4096
+
+# Told how many further rows were searched.
+Advance: TypeAlias = Callable[[int], None]
+
+
+class Thresholds(NamedTuple):
+    margins: Array
+    twins: Array  # the rows of a sample that are over each
+    rows: int  # of that sample
+
+
+class Margins(NamedTuple):
+    margins: Array
+    original_rows: Array  # the nearest
+    people: Array  # whose those are
+
+    def only(self, rows: Array | slice) -> "Margins":
+        return Margins(*(values[rows] for values in self))
+
+
+class NearCopies(NamedTuple):
+    """Arrays by candidate, or one candidate's numbers."""
+
+    share: Any
+    chance: Any
+    excess: Any
+
+
+class NearSearch:
+    def __init__(
+        self, workspace: Workspace, original: Encoded, on_host: Encoded, columns: Array
+    ) -> None:
+        """Prepare the original's distinct rows. Those of one entity count as one neighbour."""
+        ops, n = workspace.backend.rows, workspace.original.rows
+        self._original, self._on_host, self._columns = original, on_host, columns
+        self._rows, self._groups, self._in_hash_order = _distinct(on_host.hashes[0, :n])
+        starts = None
+        if entity := workspace.original.entity:
+            keys = entity.entities.of_row * len(self._rows) + self._groups
+            self._rows, self._groups = np.unique(keys, True)[1], entity.entities.of_row
+            bounds = self._groups[self._rows].searchsorted(np.arange(len(entity.entities) + 1))
+            starts = ops.place(bounds.astype(np.uint32))
+        counts = [np.bincount(on_host.levels[0, j, :n], minlength=CODES) for j in columns.tolist()]
+        kinds = np.array([column.kind for column in workspace.original.columns])[columns]
+        self._gaps = ops.place(gap_tables(np.array(counts), kinds == "categorical"))
+        levels = ops.take(original, columns, np.zeros(len(self._rows), np.int64), self._rows)
+        self._searched, self._thresholds = Searched(levels, starts), Derived()
+
+    def margins(
+        self,
+        workspace: Workspace,
+        encoded: Encoded,
+        candidates: Array,
+        rows: Array,
+        advance: Advance,
+    ) -> Margins:
+        """Measure some rows.
+
+        One of the original's is no neighbour of itself, or of its entity's.
+        """
+        ops, found = workspace.backend.rows, []
+        for some in self._pieces(workspace, len(rows), advance):
+            queries = ops.take(encoded, self._columns, candidates[some], rows[some])
+            excluded = self._groups[rows[some]] if encoded is self._original else None
+            found.append(self._measure(workspace, queries, excluded))
+        return Margins(*map(np.concatenate, zip(*found, strict=True)))
+
+    def rows_for_chance(self, workspace: Workspace) -> int:
+        """Count the rows that `thresholds` has yet to search."""
+        size = _sample_for_chance(workspace)
+        return 0 if size in self._thresholds else 2 * size
+
+    def thresholds(self, workspace: Workspace, advance: Advance) -> Thresholds:
+        """Find the margins that chance gives: to real rows, and to rows of shuffled columns."""
+        size = _sample_for_chance(workspace)
+
+        def measure() -> Thresholds:
+            sample = workspace.backend.rows.sample(self._original, np.array([size]))
+            real = self.margins(workspace, self._original, sample.candidates, sample.rows, advance)
+            shuffled = np.concatenate(list(self._of_shuffled(workspace, size, advance)))
+            both = np.sort([real.margins, shuffled])
+            margins = both[:, [size - 1 - int(share * size) for share in BY_CHANCE]].max(axis=0)
+            return Thresholds(margins, (both[:, :, None] > margins).sum(axis=1).max(axis=0), size)
+
+        return self._thresholds.get(size, measure)
+
+    def _of_shuffled(self, workspace: Workspace, size: int, advance: Advance) -> Iterator[Array]:
+        # Drawn from the rows in the order of their hashes, so that no order of theirs matters.
+        ordered = self._in_hash_order
+        levels = np.empty((1, len(self._columns), size), np.uint8)
+        for k, j in enumerate(self._columns.tolist()):
+            drawn = np.random.default_rng(self._on_host.shape.salts[j]).integers(
+                len(ordered), size=size
+            )
+            levels[0, k] = self._on_host.levels[0, j, :][ordered[drawn]]
+        for some in self._pieces(workspace, size, advance):
+            queries = workspace.backend.rows.place(levels[:, :, some])
+            yield self._measure(workspace, queries, None).margins
+
+    def _measure(self, workspace: Workspace, queries: object, excluded: Array | None) -> Margins:
+        gaps, places = workspace.backend.rows.nearest(
+            queries, self._searched, self._gaps, 2, excluded
+        )
+        margins = np.where(gaps[:, 1] < FAR, gaps[:, 1] - gaps[:, 0], 0)
+        rows = self._rows[places[:, 0]]
+        return Margins(margins, rows, self._groups[rows])
+
+    def _pieces(self, workspace: Workspace, queries: int, advance: Advance) -> Iterator[slice]:
+        """Yield slices of the queries that fit in memory and end soon, and tell when each has."""
+        room = workspace.budget.working // (8 * workspace.backend.concurrent_batches)
+        size = max(FEWEST_FOR_CHANCE, room // (QUERY_BYTES + len(self._columns)))
+        step = workspace.backend.gaps_a_step // math.prod(self._searched.levels.shape)
+        steps = max(1, queries // max(step, FEWEST_A_STEP))
+        for some in spans(range(queries), min(size, ceil_div(queries, steps))):
+            yield as_slice(some)
+            advance(len(some))
+
+
+def _distinct(hashes: Array) -> tuple[Array, Array, Array]:
+    """Return each distinct hash's first row, each row's distinct hash, and the rows by hash.
+
+    `np.unique` would take three times the memory.
+    """
+    order = hashes.argsort(kind="stable").astype(np.uint32)
+    hashes = hashes[order]
+    is_new = np.concatenate([[True], hashes[1:] != hashes[:-1]])
+    groups = np.empty_like(order)
+    groups[order] = is_new.cumsum(dtype=np.uint32) - 1
+    return order[is_new], groups, order
+
+
+def _sample_for_chance(workspace: Workspace) -> int:
+    n = workspace.original.rows
+    return min(n, max(workspace.settings.copy_sample or n, FEWEST_FOR_CHANCE))
+
+
+def judged(found: Margins, sizes: Array, thresholds: Thresholds) -> NearCopies:
+    """Hold each candidate's margins, given end to end, against each threshold in turn."""
+    is_over = found.margins[:, None] > thresholds.margins
+    counts = np.add.reduceat(is_over, np.cumsum(sizes) - sizes, dtype=int)
+    shares, chances = counts / sizes[:, None], thresholds.twins / thresholds.rows
+    g = g_against_twins(counts, sizes[:, None], thresholds.twins, thresholds.rows)
+    # Rows that crowd around a few real people are as many pieces of evidence as those people. The
+    # rows of a table that is shifted or collapsed do, and so do one entity's.
+    for k in np.flatnonzero((g > CRITICAL_G).any(axis=0)).tolist():
+        candidates = np.repeat(np.arange(len(sizes)), sizes)[is_over[:, k]]
+        people = count_distinct(candidates, found.people[is_over[:, k]], len(sizes))
+        g[:, k] *= people / counts[:, k].clip(min=1)
+    # The excess starts from 0 at the critical value, so that it does not jump.
+    excesses = (shares - chances) / (1 - chances) * (1 - CRITICAL_G / np.maximum(g, CRITICAL_G))
+    best = np.where(excesses.max(axis=1) > 0, excesses.argmax(axis=1), REPORTED)
+    each = np.arange(len(sizes))
+    return NearCopies(shares[each, best], chances[best], excesses[each, best].clip(min=0) + 0.0)
+
+
+def copies_among(found: Margins, thresholds: Thresholds) -> tuple[Array, bool]:
+    """Mark one table's near copies, and tell whether those are all of them.
+
+    They are if their margins thin out well above the highest threshold, and the rows under it
+    look like chance.
+    """
+
+    def are_beyond_chance(some: Margins) -> bool:
+        size = len(some.margins)
+        return bool(size and judged(some, np.array([size]), thresholds).excess[0])
+
+    margins, highest = found.margins, thresholds.margins[-1]
+    if not are_beyond_chance(found):
+        return margins > UNMISTAKABLE * highest, True
+    over = margins > highest
+    low, middle = np.quantile(margins[over], [0.1, 0.5]) if over.any() else (0, 0)
+    return over, bool(low - (middle - low) > highest and not are_beyond_chance(found.only(~over)))

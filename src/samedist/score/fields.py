@@ -1,0 +1,143 @@
+"""Which fields a result has, by level and in order."""
+
+from dataclasses import dataclass, field, replace
+
+from samedist.core.arrays import Array
+from samedist.results.metrics import DType, Field, Level
+from samedist.results.record import Header
+from samedist.results.scores import OBJECTS, WHOLE, Scores, nulls
+from samedist.score import catalogue
+
+_COUNTS = (
+    Field("n", "Original's values", "Its cells that are not empty.", DType.INTEGER, True),
+    Field("m", "Candidate's values", "Its cells that are not empty.", DType.INTEGER, True),
+)
+_ENTITIES = Field("entities", "Entities", "How many the candidate has.", DType.INTEGER)
+_OF_ENTITIES = (
+    Field("n_entities", "Original's entities", "Those that have a value.", DType.INTEGER, True),
+    Field("m_entities", "Candidate's entities", "Those that have a value.", DType.INTEGER, True),
+    Field(
+        "design_effect",
+        "Design effect",
+        "How many rows count as one independent value in the tests.",
+        never_null=True,
+    ),
+)
+_NOTE = Field("note", "Note", "Why a value is missing.", DType.TEXT)
+_OF_CANDIDATE = (
+    Field("rows", "Rows", "How many rows the candidate has.", DType.INTEGER, True),
+    Field("rank", "Rank", "1 plus the number of candidates with a smaller score.", DType.INTEGER),
+    Field("distance", "Distance", "The mean of the columns' distances.", never_null=True),
+    catalogue.SCORE.field,
+    Field("worst_column", "Worst column", "It has the largest distance.", DType.TEXT, True),
+    Field(
+        "possible_copy",
+        "Possible copy",
+        "Copied is above 0, or every distance is 0.",
+        DType.BOOL,
+        True,
+    ),
+    Field("too_few_rows", "Too few rows", "It is under the gate's floor on rows.", DType.BOOL),
+    Field("error", "Error", "Why the candidate could not be read.", DType.TEXT),
+)
+_OF_BOOTSTRAP = (
+    Field("p_value", "Whole-table p", "How often chance alone gives so large a difference."),
+    Field(
+        "best_share", "Ranks first", "In what share of the resamples it ranks first.", is_share=True
+    ),
+    Field("tied_for_best", "Tied for best", "Its gap to the leader could be noise.", DType.BOOL),
+)
+_PASSED = Field("passed", "Gate", "Whether it met every limit that was set.", DType.BOOL)
+
+
+_OF_SUBGROUP = (
+    Field("rows", "Rows", "How many the candidate has in it.", DType.INTEGER, True),
+    Field("original_rows", "Original's rows", "How many the original has.", DType.INTEGER, True),
+    Field("distance", "Distance", "The mean of its columns' distances."),
+    Field("worst_column", "Worst column", "It has the largest distance there.", DType.TEXT),
+    Field("differs", "Differs", "Allowing for the number of subgroups.", DType.BOOL, True),
+)
+
+
+def _of_whole_table(of_column: Field) -> Field:
+    title, meaning = f"{of_column.title}, whole table", "The same with no subgroups."
+    return replace(of_column, name=WHOLE + of_column.name, title=title, meaning=meaning)
+
+
+def _intervals(name: str) -> tuple[Field, ...]:
+    title = catalogue.metrics()[name].title
+    return (
+        Field(f"{name}_low", f"{title} at least", "The low end of its interval."),
+        Field(f"{name}_high", f"{title} at most", "The high end of its interval."),
+        Field(
+            f"{name}_perm_p",
+            f"{title} permutation p",
+            "How often dealing the rows anew gives as much.",
+        ),
+    )
+
+
+@dataclass(frozen=True)
+class Fields:
+    by_candidate: dict[str, Field]
+    by_column: dict[str, Field]
+    by_subgroup: dict[str, Field] = field(default_factory=dict)
+    in_subgroups: dict[str, Field] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, header: Header) -> "Fields":
+        """List a result's fields. `passed` is among them if it has a gate."""
+        metrics = header.settings.metrics
+        found = cls._of_table(header, metrics)
+        if not header.within:
+            return found
+        measured = catalogue.of_subgroups(metrics)
+        changed = [m.name for m in catalogue.reported(measured, Level.COLUMN)]
+        whole = [
+            _of_whole_table(found.by_column[name]) for name in (*changed, "p", "differs", "reason")
+        ]
+        by_subgroup = [*_OF_SUBGROUP, *[_ENTITIES] * (header.entity is not None)]
+        by_subgroup += [f for m in catalogue.reported(metrics, Level.TABLE) for f in m.of_subgroups]
+        cells = cls._of_table(header, measured).by_column
+        return cls(
+            found.by_candidate,
+            found.by_column | {f.name: f for f in whole},
+            {f.name: f for f in by_subgroup},
+            cells | {name: replace(cells[name], never_null=False) for name in ("distance", "p")},
+        )
+
+    @classmethod
+    def _of_table(cls, header: Header, metrics: tuple[str, ...]) -> "Fields":
+        distance, *others = catalogue.reported(metrics, Level.COLUMN)
+        by_column = [*_COUNTS, distance.field, _NOTE, *distance.beside]
+        by_column += [f for metric in others for f in metric.fields]
+        by_candidate = [*_OF_CANDIDATE]
+        by_candidate += [f for m in catalogue.reported(metrics, Level.TABLE) for f in m.fields]
+        by_candidate += [f for metric in others for f in metric.of_candidate]
+        if header.entity is not None:
+            by_column += _OF_ENTITIES
+            by_candidate += [_ENTITIES]
+        if header.command == "bootstrap":
+            by_column += [f for name in catalogue.resampled(metrics) for f in _intervals(name)]
+            by_candidate += _OF_BOOTSTRAP
+        by_candidate += [_PASSED] if header.gate else []
+        return cls({f.name: f for f in by_candidate}, {f.name: f for f in by_column})
+
+    def blank(self, header: Header) -> Scores:
+        """Make the scores of no candidate. Joined to others, it gives them every field."""
+        columns, within = len(header.columns), header.within
+        subgroups, others = (
+            (len(within.subgroups), columns - len(within.columns)) if within else (0, 0)
+        )
+
+        def level(fields: dict[str, Field], *extent: int) -> dict[str, Array]:
+            return {name: nulls(f.dtype in OBJECTS, (0, *extent)) for name, f in fields.items()}
+
+        return Scores(
+            [],
+            level(self.by_candidate),
+            level(self.by_column, columns),
+            {},
+            level(self.by_subgroup, subgroups),
+            level(self.in_subgroups, subgroups, others),
+        )

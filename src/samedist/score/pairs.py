@@ -1,0 +1,180 @@
+"""Measures all pairs of a batch's columns, and finds each column's worst partner."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from samedist.code.grids.levels import CELLS
+from samedist.core.arrays import Array, DeviceArray, as_slice, ceil_div, spans
+from samedist.core.derived import Derived
+from samedist.count.encoded import Encoded, Pairs
+from samedist.count.relations import PairMeasures, measure_pairs, pair_noise
+from samedist.score.columns import effective_size
+from samedist.score.workspace import Workspace
+
+# Pairs are taken within groups, so that time grows in step with the columns.
+GROUP_COLUMNS = 256
+# Later digits follow the order of the sums, and so of the columns.
+DIGITS = 13
+
+
+def column_groups(columns: int) -> list[range]:
+    count = ceil_div(columns, GROUP_COLUMNS)
+    return [range(k * columns // count, (k + 1) * columns // count) for k in range(count)]
+
+
+@dataclass(frozen=True)
+class OriginalPairs:
+    """Its counts and correlations are measured by the first batch that needs them."""
+
+    encoded: (
+        Encoded  # of one reference, or of many: candidate i then has the (i mod their number)-th
+    )
+    design_effects: Array  # [reference, column]
+    tables: Derived = field(default_factory=Derived)  # by group of columns
+    correlations: dict[int, float] = field(default_factory=dict)
+    band_names: Derived = field(default_factory=Derived)
+
+
+class PairDistances:
+    def __init__(
+        self, workspace: Workspace, original: OriginalPairs, encoded: Encoded, scored: Array
+    ) -> None:
+        self.original, self.encoded = original, encoded
+        self._workspace, self._ops, self._width = workspace, workspace.backend.pairs, len(scored[0])
+        self.groups, self._scored = column_groups(self._width), scored
+        # Each column's largest of each measure, and the partner that gives it.
+        self._largest = np.empty((len(PairMeasures._fields), *scored.shape))
+        self._partners = np.empty(self._largest.shape, np.int64)
+        self.relations, self.surprises, self.if_shuffled = self._largest
+        self.partners, self.surprising_partners, _ = self._partners
+        self._room = workspace.budget.working // (8 * workspace.backend.concurrent_batches)
+        # `matrices` needs a few of the distances. Unless all fit, those few are measured again.
+        self._distances: dict[range, Array | DeviceArray] = {}
+        for group in self.groups:
+            self._measure(group)
+
+    def _measure(self, group: range) -> None:
+        ops, columns, count = self._ops, as_slice(group), len(self.relations)
+        tables, each = (
+            self._tables(group),
+            ops.working_bytes(len(group), self.encoded.cells.shape[2]),
+        )
+        all_fit = self._largest.nbytes * len(self.groups[-1]) <= self._room
+        for some in spans(range(count), max(1, 2 * self._room // each)):
+            distances = ops.distances(
+                tables,
+                self.encoded.only(some),
+                group,
+                self.original.design_effects[:, columns],
+                self._references(np.array(some)),
+            )
+            found = ops.partners(distances, self._scored[as_slice(some), columns])
+            self._largest[:, as_slice(some), columns] = found.distances.round(DIGITS)
+            self._partners[:, as_slice(some), columns] = found.columns + group.start
+            if all_fit and len(some) == count:
+                self._distances[group] = distances
+
+    def by_column(self) -> dict[str, Array]:
+        columns, related = self._workspace.original.described, ~np.isnan(self.relations)
+        names = np.array([*columns.names[: self._width], None], object)
+        ordered = ~columns.are("categorical")[: self._width]
+        cells = np.nonzero(related & ordered & ordered[self.partners])
+        ours, theirs = np.full((2, *related.shape), np.nan)
+        if len(cells[0]):
+            pairs, places = self.distinct(Pairs(cells[0], cells[1], self.partners[cells]))
+            theirs[cells] = self._ops.correlations(self.encoded, pairs)[places]
+            ours[cells] = self._original_correlations(pairs)[places]
+        return {
+            "relation": self.relations,
+            "related_to": names[np.where(related, self.partners, -1)],
+            "correlation": theirs,
+            "original_correlation": ours,
+        }
+
+    def _original_correlations(self, pairs: Pairs) -> Array:
+        if len(self.original.design_effects) > 1:
+            pairs, places = self._in_original(pairs)
+            return self._ops.correlations(self.original.encoded, pairs)[places]
+        known = self.original.correlations
+        keys, places = np.unique(pairs.firsts * self._width + pairs.seconds, return_inverse=True)
+        if new := [key for key in keys.tolist() if key not in known]:
+            chosen = Pairs(np.zeros(len(new), np.int64), *np.divmod(new, self._width))
+            found = self._ops.correlations(self.original.encoded, chosen)
+            known.update(zip(new, found.tolist(), strict=True))
+        return np.array([known[key] for key in keys.tolist()])[places]
+
+    def distinct(self, pairs: Pairs) -> tuple[Pairs, Array]:
+        """Return each pair once, earlier column first, and where each given one is among them."""
+        shape, (_, one, other) = (len(self.relations), self._width, self._width), pairs
+        keys = np.ravel_multi_index(
+            (pairs.candidates, np.minimum(one, other), np.maximum(one, other)), shape
+        )
+        keys, places = np.unique(keys, return_inverse=True)
+        return Pairs(*np.unravel_index(keys, shape)), places
+
+    def counts(self, pairs: Pairs) -> tuple[Array, Array]:
+        """Count the original's and the candidates' rows by [pair, cell, cell]."""
+        in_original, places = self._in_original(pairs)
+        original = self._ops.counts(self.original.encoded, in_original)[places]
+        return original, self._ops.counts(self.encoded, pairs)
+
+    @property
+    def sizes(self) -> Array:
+        """Each candidate's effective size."""
+        rows = self.encoded.shape.rows
+        references = self._references(np.arange(len(rows)))
+        return effective_size(self.original.encoded.shape.rows[references], rows)
+
+    def columns(self, pairs: Pairs) -> Array:
+        """Return [pair, 2]: both columns, among those of all references."""
+        starts = self._references(pairs.candidates) * self._width
+        return starts[:, None] + np.column_stack(pairs[1:])
+
+    def noise(self, pairs: Pairs) -> Array:
+        return pair_noise(self.original.design_effects.ravel(), *self.columns(pairs).T)
+
+    def _references(self, candidates: Array) -> Array:
+        return candidates % len(self.original.design_effects)
+
+    def _in_original(self, pairs: Pairs) -> tuple[Pairs, Array]:
+        return self.distinct(pairs._replace(candidates=self._references(pairs.candidates)))
+
+    def matrices(self, candidates: list[int], chosen: list[Array]) -> list[Array]:
+        """Return the distances among each candidate's chosen columns; NaN between two groups."""
+        out = [np.full((len(columns),) * 2, np.nan) for columns in chosen]
+        for group in self.groups:
+            kept = self._distances.get(group)
+            kept = None if kept is None else self._ops.matrices(kept, candidates)
+            for place, (columns, distances) in enumerate(zip(chosen, out, strict=True)):
+                inside = np.flatnonzero((columns >= group.start) & (columns < group.stop))
+                distances[inside, inside] = 0
+                one, other = (inside[side] for side in np.triu_indices(len(inside), 1))
+                if kept is not None:
+                    found = kept[place, columns[one] - group.start, columns[other] - group.start]
+                elif len(one):
+                    pairs = Pairs(
+                        np.full(len(one), candidates[place]), columns[one], columns[other]
+                    )
+                    ours, theirs = (counts.transpose(1, 2, 0) for counts in self.counts(pairs))
+                    found = measure_pairs(ours, theirs, self.noise(pairs)).distance
+                else:
+                    continue
+                distances[one, other] = distances[other, one] = found
+        return out
+
+    def _tables(self, group: range) -> object:
+        """Count the original's pairs. They are kept for the next batch, if there is room."""
+        count = partial(self._ops.tables, self.original.encoded, group)
+        if (
+            self.original.design_effects.size * len(group) // 2 * CELLS**2 * 4
+            > self._workspace.budget.working // 8
+        ):
+            return count()
+
+        def count_for_every_stream() -> object:
+            with self._workspace.backend.lasting():
+                return count()
+
+        return self.original.tables.get(group, count_for_every_stream)

@@ -1,0 +1,181 @@
+"""The original, as rules are learned from it: a sample to search, and all its rows to count in.
+
+An original on the GPU stays there, and only the sample comes to the host.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+
+from samedist.code.grids.blocks import Block
+from samedist.code.original import Original
+from samedist.core.arrays import Array, DeviceArray, as_slice, slices
+from samedist.core.memory import Budget
+from samedist.count import gpu_backend
+from samedist.count.base import Backend
+from samedist.count.cpu.backend import CpuBackend
+from samedist.count.cpu.expressions import Evaluator
+from samedist.count.expressions import Check, Expression
+from samedist.count.rules import Program, Tables
+from samedist.options.settings import Settings
+from samedist.read.columns.column import Column
+from samedist.score.column_order import by_content
+from samedist.score.rules.programs import programs
+from samedist.score.rules.quantity import Quantity, origin_days
+from samedist.score.rules.rule import Rule
+
+SAMPLE_ROWS = 4096
+GATHERED_VALUES = 1 << 24
+
+
+@dataclass(frozen=True, eq=False)
+class Sampled:
+    """One column, in the sample's rows. Those are in a random order."""
+
+    place: int
+    column: Column
+    values: Array
+    is_float32: bool
+    fewest_named: int  # a sentence tells of no value with fewer rows at or beyond it
+    label_counts: tuple[Array, Array] | None  # the codes of its labels, and all the rows of each
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    @property
+    def is_date(self) -> bool:
+        return self.column.kind == "datetime"
+
+    @property
+    def is_quantity(self) -> bool:
+        """Whether it has numbers or dates to compute with. Integers past 2^53 are inexact."""
+        return not (self.column.labels or self.column.integers)
+
+    @cached_property
+    def quantity(self) -> Quantity:
+        return Quantity.in_column(self.place, self.column)
+
+    @cached_property
+    def absolute(self) -> Array:
+        """Its values, with dates as days since 1970."""
+        return self.values + origin_days(self.column) if self.is_date else self.values
+
+    @cached_property
+    def ascending(self) -> Array:
+        """Its values, without the missing ones."""
+        ascending = np.sort(self.values)
+        return ascending[: ascending.searchsorted(np.inf, "right")]
+
+
+def evaluated(expression: Expression, columns: list[Sampled], shuffled: bool = False) -> Array:
+    """Compute an expression in each row of the sample, or of one with its columns shuffled."""
+    by_place = {column.place: column for column in columns}
+
+    def values(place: int) -> Array:
+        kept = by_place[place].values
+        return np.roll(kept, list(by_place).index(place) * len(kept) // 7) if shuffled else kept
+
+    return Evaluator(values, lambda place: by_place[place].is_float32)(expression)
+
+
+class RealRows:
+    def __init__(self, original: Original, settings: Settings) -> None:
+        self.rows, self.threads = original.rows, settings.threads
+        self.entity = original.entity
+        self._original, self._on_gpu = original, original.device_columns
+        self._backend: Backend = (
+            gpu_backend(self._on_gpu.device) if self._on_gpu else CpuBackend(self.threads)
+        )
+        room = Budget.on_host(settings.memory_limit).values
+        self._width = len(original.columns) if self._on_gpu else max(1, room // original.rows)
+
+    @cached_property
+    def column_order(self) -> list[int]:
+        return by_content(self._original)
+
+    def sampled(self, span: range) -> list[Sampled]:
+        """Return some columns. Neither they nor their rows keep the original's order."""
+        if columns := self._on_gpu:
+            with self._backend.stream():
+                by_row = columns.in_row_order[as_slice(span)].transpose(1, 0)
+                table = columns.device.download(by_row[columns.device.upload(self._chosen)])
+            on_host = np.ascontiguousarray(table.T, np.float64)
+        found = []
+        for i, j in enumerate(span):
+            grid, values = self._original.prepared[j]
+            counts = None
+            if grid.categorical:
+                counts = grid.distinct[0], np.diff(grid.distinct[1], prepend=0)
+            values = on_host[i] if values is None else values[self._chosen]
+            column = self._original.columns[j]
+            found.append(Sampled(j, column, values, grid.is_float32, grid.fewest_named, counts))
+        return [found[j - span.start] for j in self.column_order if j in span]
+
+    def values(self, place: int) -> Array:
+        """Return all the rows of a column, on the host."""
+        return self._original.in_row_order(place)
+
+    def computed(self, expression: Expression) -> Array:
+        """Compute an expression in all the rows, on the host."""
+        prepared = self._original.prepared
+        return Evaluator(cache(self.values), lambda j: prepared[j][0].is_float32)(expression)
+
+    def counted(self, rules: list[Rule]) -> list[Rule]:
+        """Return the rules, with how many of all the rows break each."""
+        if entity := self.entity:
+            marked = (np.flatnonzero(self.computed(rule.check.case)) for rule in rules)
+            return [
+                replace(
+                    rule, original_rows=len(rows), chance_entities=entity.entities.count_among(rows)
+                )
+                for rule, rows in zip(rules, marked, strict=True)
+            ]
+        counts = np.zeros(len(rules), np.int64)
+        with self._backend.stream():
+            for places, program in self._programs([rule.check for rule in rules]):
+                counts[places] = self._backend.rules.check(program, self._table(program)).rows[0]
+        both = zip(rules, counts.tolist(), strict=True)
+        return [replace(rule, original_rows=count) for rule, count in both]
+
+    def tallied(self, checks: list[Check]) -> list[tuple[Array, Array]]:
+        """Return, for each check, the cases that occur in all the rows, and the rows of each."""
+        found: dict[int, tuple[Array, Array]] = {}
+        with self._backend.stream():
+            for places, program in self._programs(checks):
+                tallies = self._backend.rules.tally(program, self._table(program))
+                found.update(zip(places, tallies, strict=True))
+        return [found[k] for k in range(len(checks))]
+
+    @cached_property
+    def _chosen(self) -> Array:
+        size = min(self.rows, SAMPLE_ROWS)
+        with self._backend.stream():
+            rows = self._backend.rules.sample(self._parts(), self.rows, size)
+        return np.random.default_rng(0).permutation(rows)  # so that equal rows are not adjacent
+
+    def _parts(self) -> Iterator[Array | DeviceArray]:
+        """Yield the columns in their `column_order`, a few at a time, as [column, row]."""
+        order = np.array(self.column_order)
+        if not (columns := self._on_gpu):
+            yield from (self.values(j)[None] for j in order.tolist())
+            return
+        for some in slices(len(order), max(1, GATHERED_VALUES // self.rows)):
+            yield columns.in_row_order[columns.device.upload(order[some])]
+
+    def _programs(self, checks: list[Check]) -> list[tuple[list[int], Program]]:
+        return programs(checks, self._width, range(self._width) if self._on_gpu else ())
+
+    def _table(self, program: Program) -> Tables:
+        shape, is_float32 = (len(program.columns), self.rows), []
+        table = self._on_gpu.in_row_order if self._on_gpu else np.empty(shape)
+        for i, j in enumerate(program.columns):
+            grid, values = self._original.prepared[j]
+            is_float32.append(grid.is_float32)
+            if not self._on_gpu:
+                table[i] = values
+            del grid, values  # before the next column is read
+        block = Block(table.transpose(1, 0)[None], tuple(is_float32))
+        return Tables([block], np.array([self.rows]), block.is_float32)

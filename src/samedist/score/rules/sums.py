@@ -1,0 +1,188 @@
+"""Rules that a column is a signed sum of others, or the product of two, to their last digit.
+
+A regression names the few columns that best predict each one. Every way to add those up is then
+tried on a few rows, which dirty rows and empty cells cannot mislead. Products are sums of logs.
+"""
+
+from collections.abc import Iterator
+from functools import cache, reduce
+from itertools import product
+
+import numpy as np
+
+from samedist.core.arrays import Array
+from samedist.count.expressions import Check
+from samedist.score.rules.quantity import Quantity
+from samedist.score.rules.real_rows import Sampled, evaluated
+from samedist.score.rules.rule import LEAST_ROWS, Rule, RuleKind, is_telling, most_exceptions
+
+MOST_TERMS, PARTNERS = 5, 8
+# A column of which the others leave more variance than this unexplained is no sum.
+UNEXPLAINED = 0.7
+# A constant, such as a fee, correlates with nothing. It ranks as a partial correlation of this.
+CONSTANT_RANK = 0.1
+# Rounds of so many rows, of which a sum may miss so many. They are the fullest rows of a pool.
+PROBES, PROBE_POOL = ((4, 1), (64, 6)), 512
+# So many of those that are left are tried on the whole sample.
+MOST_TRIED = 100
+MOST_DECIMALS = 6
+# Of a number that was written with six significant digits.
+PRINTING_ERROR = 5e-6
+# A column of fewer steps than this is exact, as a count is. One of more may have been rounded.
+ROUNDED_STEPS = 40
+
+
+class _Term:
+    """A column, and how far its last digit leaves each value open."""
+
+    def __init__(self, sampled: Sampled) -> None:
+        self.sampled, self.unit = sampled, _last_digit(sampled.absolute)
+        values, tail = sampled.ascending, len(sampled.ascending) // 100
+        is_rounded = values[-1 - tail] >= values[tail] + ROUNDED_STEPS * self.unit
+        self.error = self.unit / 2 if is_rounded else 0.0
+        self.relative_error = 0.0 if self.unit == 1 or sampled.is_date else PRINTING_ERROR
+        self.slack = self.error + (self.relative_error + 1e-12) * np.abs(sampled.absolute)
+
+    def quantity(self, rounded: bool) -> Quantity:
+        value, slack = self.sampled.quantity
+        if rounded:
+            slack += abs(value) * self.relative_error + self.error
+        return Quantity(value, slack)
+
+
+def sums(columns: list[Sampled], rows: int) -> Iterator[Rule]:
+    usable = [c for c in columns if c.is_quantity and len(c.ascending) >= LEAST_ROWS]
+    term = cache(_Term)
+    for in_logs in (False, True):
+        among = [column for column in usable if not (in_logs and column.is_date)]
+        if len(among) < 2 + in_logs:
+            continue
+        values = sizes = np.array([column.absolute for column in among])
+        if in_logs:
+            values = np.log(np.abs(sizes, out=sizes))
+        values[np.isinf(values)] = np.nan
+        if not (sets := list(_with_partners(values))):
+            continue
+        slack = np.array([term(column).slack for column in among]) / (sizes if in_logs else 1)
+        found: dict[frozenset[int], Rule] = {}
+        for chosen in sets:
+            signs = _signs(values, slack, chosen, _patterns(len(chosen), in_logs))
+            if signs is not None:
+                one, other = ([term(among[i]) for i in chosen[signs == sign]] for sign in (1, -1))
+                if rule := _rule(one, other, in_logs, rows):
+                    found.setdefault(frozenset(rule.check.columns), rule)
+        yield from found.values()
+
+
+def _with_partners(values: Array) -> Iterator[Array]:
+    """Yield each column that the others predict, and then those that do most to predict it."""
+    (count, size), missing = values.shape, np.isnan(values)
+    present = size - missing.sum(axis=1, keepdims=True)
+    ranks = (present.clip(min=1) - 1) * np.array([0, 1, 50, 99, 100]) // 100
+    least, low, median, high, greatest = np.take_along_axis(np.sort(values), ranks, 1).T[:, :, None]
+    scaled = (values - median) / np.where(high > low, high - low, greatest - least)
+    scaled[~np.isfinite(scaled)] = 0
+    # No row weighs much, however wild it is. Scaling a row keeps its sum.
+    weights = 1 / np.abs(scaled).max(axis=0).clip(min=1)
+    scaled *= weights
+    scaled -= np.outer(scaled @ weights / (weights @ weights), weights)
+    gram = scaled @ scaled.T
+    norms = np.sqrt(gram.diagonal())
+    norms = np.where(norms > 0, norms, 1)
+    correlations = gram / norms / norms[:, None]
+    np.fill_diagonal(correlations, 1 + 1e-10)
+    precision = np.linalg.inv(correlations)
+    scales = np.sqrt(np.abs(precision.diagonal()))
+    partial = np.abs(precision) / scales / scales[:, None]
+    partial[:, ((least == greatest) & (least != 0))[:, 0]] = CONSTANT_RANK
+    np.fill_diagonal(partial, 2)
+    for i in np.flatnonzero(scales**-2 * size < UNEXPLAINED * max(size - count, 1)).tolist():
+        target, *partners = np.argsort(-partial[i], kind="stable")[: 1 + PARTNERS].tolist()
+        yield np.array([target, *sorted(partners)])
+
+
+@cache
+def _patterns(columns: int, in_logs: bool) -> Array:
+    """Return [column, equation]: signs that sum the columns to 0, the fewest terms first."""
+    signs = np.array(list(product((0, -1) if in_logs else (0, -1, 1), repeat=columns - 1)), float)
+    terms = np.count_nonzero(signs, axis=1)
+    kept = np.flatnonzero(terms == 2 if in_logs else (terms > 0) & (terms <= MOST_TERMS))
+    return np.insert(signs[kept[np.argsort(terms[kept], kind="stable")]], 0, 1, axis=1).T.copy()
+
+
+def _signs(values: Array, slack: Array, chosen: Array, patterns: Array) -> Array | None:
+    """Return the first equation of the `chosen` columns that nearly all rows keep."""
+    probed = np.flatnonzero(np.abs(values[chosen[0]]) > 0)[:PROBE_POOL]
+    if len(probed) < LEAST_ROWS:
+        return None
+    missing = np.isnan(values[chosen[:, None], probed]).sum(axis=0, dtype=np.uint8)
+    probed = probed[np.argsort(missing, kind="stable")]
+    for count, allowed in PROBES:
+        # Here an empty cell counts as 0, and every column lends its slack.
+        some, bounds = values[chosen, probed[:count, None]], slack[chosen, probed[:count, None]]
+        bounds[np.isnan(some)] = some[np.isnan(some)] = 0
+        is_off = np.abs(some @ patterns) > bounds.sum(axis=1, keepdims=True)
+        patterns = patterns[:, is_off.sum(axis=0, dtype=np.uint8) <= allowed]
+        if not patterns.size:
+            return None
+    for signs in patterns.T[:MOST_TRIED]:
+        used = chosen[signs != 0]
+        gaps = np.abs(signs[signs != 0] @ values[used]) - slack[used].sum(axis=0)
+        applicable = np.count_nonzero(~np.isnan(gaps))
+        if applicable >= LEAST_ROWS and np.count_nonzero(gaps > 0) <= most_exceptions(applicable):
+            return signs
+    return None
+
+
+def _solved(one: list[_Term], other: list[_Term]) -> tuple[_Term, list[_Term], list[_Term]]:
+    """Solve an equation for one column, and return it with those added and those taken away.
+
+    The fewest minus signs read best, and a date before its days. Names decide the rest.
+    """
+
+    def place(term: _Term) -> tuple[bool, str]:
+        return not term.sampled.is_date, term.sampled.name
+
+    sides = (sorted(side, key=place) for side in (one, other))
+    (target, *taken), added = sorted(sides, key=lambda side: (len(side), place(side[0])))
+    return target, added, taken
+
+
+def _rule(one: list[_Term], other: list[_Term], is_product: bool, rows: int) -> Rule | None:
+    """Make the rule that two sides are equal: exactly, or else to each column's rounding."""
+    dates = [sum(term.sampled.is_date for term in side) for side in (one, other)]
+    if not other or dates[0] != dates[1]:  # 1970 must cancel
+        return None
+    target, added, taken = _solved(one, other)
+    used = [*one, *other]
+    columns = [term.sampled for term in used]
+    applicable = np.count_nonzero(~np.isnan([column.values for column in columns]).any(axis=0))
+    for rounded in (False, True):
+        combine = Quantity.times if is_product else Quantity.plus
+        total = reduce(combine, (term.quantity(rounded) for term in added))
+        total = reduce(Quantity.minus, (term.quantity(rounded) for term in taken), total)
+        breaks = target.quantity(rounded).differs_from(total, min(t.unit for t in used) / 2)
+        exceptions = np.count_nonzero(evaluated(breaks, columns))
+        if exceptions <= most_exceptions(applicable):
+            break
+    else:
+        return None
+    size, name = len(target.slack), target.sampled.name
+    if not is_telling(evaluated(breaks, columns, True).mean(), exceptions / size, rows):
+        return None
+    right = (" × " if is_product else " + ").join(term.sampled.name for term in added)
+    right += "".join(f" − {term.sampled.name}" for term in taken)
+    check = Check(breaks, tuple(term.sampled.place for term in (target, *added, *taken)))
+    kind: RuleKind = "product" if is_product else "sum"
+    return Rule(kind, f"{name} = {right}", check, f"{name} not equal to {right}")
+
+
+def _last_digit(values: Array) -> float:
+    """Return the largest power of ten, up to 1, of which nearly all are multiples; or else 0."""
+    values = values[np.abs(values) > 0][:256]
+    for decimals in range(MOST_DECIMALS + 1):
+        scaled = values * 10.0**decimals
+        is_off = np.abs(scaled - np.rint(scaled)) > np.minimum(np.abs(scaled) * 2e-7, 0.01)
+        if np.count_nonzero(is_off) <= 2 * most_exceptions(len(values)):
+            return 10.0**-decimals
+    return 0.0

@@ -1,0 +1,68 @@
+"""Names the tails whose shares are tested, by the value at which each is cut."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from samedist.code.grids.blocks import Panel
+from samedist.code.grids.plot_edges import as_days
+from samedist.core.arrays import Array
+from samedist.score.bands import value_name
+
+# A cut at a rare value is named only if so many times the fewest rows that a result shows lie
+# beyond it. It is rounded, which may move this share of them.
+FAR_FROM_THE_END, MOVED_BY_ROUNDING = 4, 0.05
+# By whether the values are dates, the named side is the higher, and the cut's value is on it.
+_PHRASES = (
+    (("under {}", "{} or less"), ("over {}", "{} or more")),
+    (("before {}", "{} or earlier"), ("after {}", "{} or later")),
+)
+
+
+class _Cuts(NamedTuple):
+    """Arrays [column, cut], in the order of `Tails`."""
+
+    values: Array  # the first that is outside the tail; NaN where it must not be named
+    is_exact: Array
+
+
+def tail_names(panel: Panel, columns: Array, places: Array, is_high: Array) -> Array:
+    """Name one side of each of some cuts, as in "over 0", or give None."""
+    cuts, traits = panel.derived(_Cuts, lambda: _cuts(panel)), panel.grids.traits
+    shape = (*cuts.values.shape, 2)
+    keys = np.ravel_multi_index((columns, places, is_high.astype(np.intp)), shape)
+    keys, index = np.unique(keys, return_inverse=True)
+    j, places, sides = np.unravel_index(keys, shape)
+    values, is_exact = cuts.values[j, places], cuts.is_exact[j, places]
+    holds_value = is_exact & (sides != (2 * places >= shape[1]))
+    is_short = is_exact & traits.is_float32[j]
+    values[is_short] = values[is_short].astype(np.float32).astype(str).astype(float)
+    of_dates = np.isfinite(traits.origin_days[j])
+    by_key = (by_cut.tolist() for by_cut in (values, is_exact, of_dates, sides, holds_value))
+    names = [
+        _PHRASES[dates][side][holds].format("about " * (not exact) + value_name(value, dates))
+        if math.isfinite(value)
+        else None
+        for value, exact, dates, side, holds in zip(*by_key, strict=True)
+    ]
+    return np.array(names, object)[index]
+
+
+def _cuts(panel: Panel) -> _Cuts:
+    grids, under = panel.grids, panel.tails.counts
+    is_high = 2 * np.arange(under.shape[1]) >= under.shape[1]
+    sizes, inward = np.where(is_high, grids.counts[:, None] - under, under), 1 - 2 * is_high
+    ranks = [under - is_high + inward * rows for rows in (0, grids.fewest_rows - 1, sizes)]
+    values, next_few, inner = np.hsplit(grids.columns.take(np.hstack(ranks).clip(min=0)), 3)
+    is_common = (values == next_few) & (np.abs(values) < 1e15)
+    origins = grids.traits.origin_days[:, None]
+    with np.errstate(all="ignore"):
+        steps = 10 ** np.floor(np.log10(np.abs(inner - values) / 20) + 1e-6)
+        values = np.where(np.isnan(origins), values, as_days(values, origins))
+        # Outward, so that a heap of values that were clipped at the cut stays out of the tail.
+        rounded = inward * np.floor(inward * values / steps + 1e-9) * steps
+        moved = np.abs(grids.columns.count(rounded - np.nan_to_num(origins)) - under)
+    is_told = sizes >= FAR_FROM_THE_END * grids.fewest_rows
+    is_told &= moved <= MOVED_BY_ROUNDING * sizes + grids.fewest_rows // 2
+    return _Cuts(np.select([is_common, is_told], [values, rounded], np.nan), is_common)

@@ -1,0 +1,31 @@
+"""What families and studies work with, in one process."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from samedist.code.holdout import Holdout
+from samedist.code.original import Original
+from samedist.core.memory import Budget
+from samedist.count.base import Backend
+from samedist.options.settings import Settings
+
+# Begins a search of so many rows, and gives a function to tell of each further count that is done.
+Searching: TypeAlias = Callable[[int], AbstractContextManager[Callable[[int], None]]]
+
+
+def unwatched(rows: int) -> AbstractContextManager[Callable[[int], None]]:
+    return nullcontext(lambda _: None)
+
+
+@dataclass(frozen=True)
+class Workspace:
+    original: Original
+    settings: Settings
+    backend: Backend
+    host: Budget
+    budget: Budget  # where the backend computes
+    listed: frozenset[str]  # the metrics whose flagged rows are wanted
+    holdout: Holdout | None = None  # while the candidates are scored, and not the holdout itself
+    searching: Searching = unwatched

@@ -1,0 +1,1 @@
+"""The last stage: the saved forms, the terminal, figures and the report."""

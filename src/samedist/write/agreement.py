@@ -1,0 +1,183 @@
+"""Checks what a gate and the outputs assume of a saved result, and its types cannot say."""
+
+from itertools import product
+
+import numpy as np
+
+from samedist.core.arrays import Array
+from samedist.core.errors import InputError
+from samedist.judge.gate import Gate
+from samedist.judge.verdict import tested_cells
+from samedist.results.detail import Detail
+from samedist.results.record import GateOutcome, Header, Record, StudyRow, Within
+from samedist.results.scores import WHOLE, Scores
+from samedist.score import catalogue
+
+
+def require(holds: object, problem: str) -> None:
+    if not holds:
+        raise InputError(problem)
+
+
+def require_agreement(record: Record) -> None:
+    require(0 < record.original.rows <= 2**53, "its original has no rows")
+    require(len(set(record.names)) == len(record.names), "two candidates share a name")
+    require(not record.holdout or record.holdout.readable[0], "its holdout has an error")
+    ranks = record.scores.by_candidate["rank"]
+    require((np.isnan(ranks) != record.scores.readable).all(), "a candidate's rank is wrong")
+    for scores in filter(None, (record.scores, record.holdout)):
+        scores = scores.take(np.flatnonzero(scores.readable))
+        _check_scores(record, scores.of_whole_table())
+        if record.within:
+            _check_subgroups(record, record.within, scores)
+    if record.gate:
+        _check_gate(record, record.gate)
+    if record.study:
+        _check_study(record, record.study)
+    if record.detail:
+        _check_detail(record, record.detail)
+
+
+def _check_scores(record: Record, scores: Scores) -> None:
+    overall, values = scores.by_candidate, scores.by_column
+    n, m, names = values["n"], values["m"], set(record.column_names)
+    require(((n > 0) & (n <= record.original.rows)).all(), "a column's n is wrong")
+    require((m <= overall["rows"][:, None]).all(), "a column's m is over its candidate's rows")
+    require(set(overall["worst_column"]) <= names, "a worst_column is no column")
+    _check_ranges(overall, values)
+    for metric in (metric for name, metric in catalogue.metrics().items() if name in overall):
+        for field in (*metric.interval, *[metric.bound] * metric.is_tested):
+            is_alike = np.isnan(overall[field.name]) == np.isnan(overall[metric.name])
+            require(is_alike.all(), f"a {field.name} is null, or its {metric.name} is")
+    require(not np.isnan(values["ks"][m > 0]).any(), "a column's ks is null")
+    for finding in (f for findings in scores.findings.values() for f in findings if f.test):
+        require(finding.columns and names.issuperset(finding.columns), "a finding has no column")
+    reasons = values["reason"].copy()
+    for i, j, _, reason in tested_cells(scores, record.columns):
+        reasons[i, j] = "shape" if reasons[i, j] == reason else reasons[i, j]
+    _check_reasons(values | {"reason": reasons})
+
+
+def _check_ranges(*levels: dict[str, Array]) -> None:
+    for name, metric in catalogue.metrics().items():
+        for held in (fields[name] for fields in levels if name in fields):
+            least, most = min(0, metric.worst), 2 * max(metric.best, metric.worst)
+            require(not ((held < least) | (held > most)).any(), f"a {name} is out of range")
+
+
+def _check_reasons(values: dict[str, Array]) -> None:
+    reasons = np.where(values["differs"] == 1, values["reason"], "shape")
+    for reason in set(reasons.flat) - {"shape", "labels", "range", "tail"}:
+        has_it = np.broadcast_to(values.get(reason, np.nan), reasons.shape)[reasons == reason]
+        require(not np.isnan(has_it).any(), "a column's reason is wrong")
+
+
+def require_subgroups(header: Header, within: Within) -> None:
+    columns, count = set(within.columns), len(within.subgroups)
+    require(
+        0 < len(columns) == len(within.columns) and columns < set(header.column_names),
+        "its subgroups have no column",
+    )
+    require(0 < count == len(set(within.subgroups)), "its subgroups need names of their own")
+    require(
+        (within.entities is None) == (header.entity is None), "its subgroups' entities are wrong"
+    )
+    for sizes in (within.rows, within.rows if within.entities is None else within.entities):
+        require(
+            len(sizes) == count
+            and 0 < min(sizes) <= sum(sizes) <= min(header.original.rows, 2**53),
+            "its subgroups' sizes are wrong",
+        )
+    require(not within.pool or 0 <= within.pool.leeway <= 1, "its pool's leeway is out of range")
+
+
+def _check_subgroups(record: Record, within: Within, scores: Scores) -> None:
+    cells, overall, others = (
+        scores.in_subgroups,
+        scores.by_subgroup,
+        within.others(record.column_names),
+    )
+    n, m, rows = cells["n"], cells["m"], overall["rows"]
+    require((n <= np.array(within.rows)[:, None]).all(), "a subgroup's n is wrong")
+    require((m <= rows[:, :, None]).all(), "a subgroup's m is over its rows")
+    require((rows.sum(axis=1) <= scores.by_candidate["rows"]).all(), "a subgroup's rows are wrong")
+    require(not np.isnan(overall.get("entities", rows)).any(), "a subgroup's entities are null")
+    _check_ranges(scores.by_column, overall, cells)
+    for name in ("distance", "missing"):
+        require(not np.isnan(cells[name][n + m > 0]).any(), f"a subgroup's {name} is null")
+    require(not np.isnan(cells["ks"][n * m > 0]).any(), "a subgroup's ks is null")
+    require(not np.isnan(cells["p"][rows > 0]).any(), "a subgroup's p is null")
+    _check_reasons(cells | {"differs": cells["differs"] * (rows > 0)[:, :, None]})
+    differs = scores.by_column[WHOLE + "differs"] == 1
+    differs[:, others] |= ((cells["differs"] == 1) & (rows > 0)[:, :, None]).any(axis=1)
+    require(
+        (differs == (scores.by_column["differs"] == 1)).all(),
+        "a column's verdict is not its subgroups'",
+    )
+
+
+def _check_gate(record: Record, gate: GateOutcome) -> None:
+    require(Gate.recorded(record), "its gate asks for nothing")
+    failed = {failure.candidate for failure in gate.failures}
+    require(set(record.errors) <= failed <= set(record.names), "its gate names other candidates")
+    named = {failure.column for failure in gate.failures}
+    require(named <= {None, *record.column_names}, "its gate names another column")
+    expected = [record.complete and name not in failed for name in record.names]
+    require(
+        record.scores.by_candidate["passed"].tolist() == expected
+        and gate.passed == (bool(expected) and all(expected)),
+        "its gate's verdicts are not those of its failures",
+    )
+
+
+def _check_study(record: Record, study: list[StudyRow]) -> None:
+    metrics, settings = catalogue.metrics(), record.settings
+    rows = product(set(settings.sizes or ()), catalogue.resampled(settings.metrics), record.columns)
+    expected = [
+        (size, m, column.name) for size, m, column in rows if column.kind in metrics[m].kinds
+    ]
+    found = sorted((row.size, row.metric, row.column) for row in study)
+    require(found == sorted(expected) and found[0][0] > 0, "its study has the wrong rows")
+    shares = (share for row in study for share in (*row.power.values(), row.holdout_power))
+    require(all(0 <= s <= 1 for s in shares if isinstance(s, float)), "a power is out of range")
+
+
+def _check_detail(record: Record, detail: Detail) -> None:
+    kinds, bands = {column.name: column.kind for column in record.columns}, detail.bands or {}
+    require({*detail.original, *bands} <= set(kinds), "its detail names no column")
+    for name, ours in detail.original.items():
+        bins = ours.labels if kinds[name] == "categorical" else ours.edges
+        require((ours.labels is None) != (ours.edges is None), "a histogram has two sets of bins")
+        require(sorted(ours.edges or ()) == (ours.edges or []), "edges are out of order")
+        for histogram in (ours, *(c.columns[name] for c in detail.candidates if name in c.columns)):
+            counts, trees = histogram.counts, (histogram.tree, ours.tree)
+            require(len(counts) == len(bins or ()) + 1 > 1, "a histogram has the wrong bins")
+            require(min(counts) >= 0 and 0 < sum(counts) <= 2**53, "a histogram's counts are wrong")
+            for beyond, end in ((histogram.below, counts[0]), (histogram.above, counts[-1])):
+                require(not beyond or 0 < beyond.rows <= end, "a bin has too few values")
+            sizes = [len(tree) + 1 for tree in trees if isinstance(tree, list)]
+            require(
+                sizes == sorted(sizes) and all(s.bit_count() == 1 for s in sizes), "a tree is cut"
+            )
+    for close_up in (c for entry in detail.candidates for c in entry.subgroups or ()):
+        require(
+            record.within and close_up.subgroup in record.within.subgroups,
+            "it plots no subgroup of its own",
+        )
+        require(
+            len(close_up.detail.candidates) == 1, "a subgroup's plots are of several candidates"
+        )
+        _check_detail(record, close_up.detail)
+    for relations in filter(None, (entry.relations for entry in detail.candidates)):
+        lengths = {len(relations.distances), *map(len, relations.distances)}
+        require(lengths == {len(relations.columns)} != {1}, "its relations are not square")
+        require(set(relations.columns) <= set(kinds), "its relations name no column")
+        for name, edges in (relations.edges or {}).items():
+            require(name in bands and len(bands[name]) == len(edges) + 1, "edges have no bands")
+        for pair in relations.pairs:
+            require({pair.first, pair.second} <= set(bands), "a plotted pair has no bands")
+            down, across = (len(bands[name]) + 1 for name in (pair.first, pair.second))
+            for table in (pair.original, pair.candidate):
+                require(list(map(len, table.counts)) == [across] * down, "a pair's cells are wrong")
+                counts = [count or 0 for row in table.counts for count in row]
+                require(0 <= min(counts) <= max(counts) <= 2**53, "a pair's counts are wrong")

@@ -1,0 +1,135 @@
+"""The candidates and the holdout, each as one entry, so that outputs treat them alike."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from samedist.core.arrays import Array
+from samedist.core.errors import InputError, quoted, suggestion
+from samedist.explain.findings import findings_of
+from samedist.results.findings import Finding
+from samedist.results.metrics import Flaw, Level, Metric
+from samedist.results.record import Cell, Record
+from samedist.results.scores import Scores
+from samedist.score import catalogue
+
+# This always names the holdout, even if a candidate has the holdout's own name.
+HOLDOUT = "(holdout)"
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    record: Record
+    scores: Scores
+    place: int  # in those
+
+    @property
+    def name(self) -> str:
+        return self.scores.names[self.place]
+
+    @property
+    def is_holdout(self) -> bool:
+        return self.scores is self.record.holdout
+
+    @property
+    def label(self) -> str:
+        if not self.is_holdout:
+            return self.name
+        return HOLDOUT if self.name == "holdout" else f"{self.name} {HOLDOUT}"
+
+    @property
+    def is_readable(self) -> bool:
+        return self.value("error") is None
+
+    @property
+    def rows(self) -> int:
+        return int(self.value("rows"))
+
+    @property
+    def differs(self) -> Array:
+        """Whether each column does."""
+        return self.by_column("differs") == 1
+
+    @property
+    def differing_subgroups(self) -> list[str]:
+        """Their names, worst first."""
+        if not (within := self.record.within):
+            return []
+        differs, distances = (
+            self.scores.by_subgroup[n][self.place] for n in ("differs", "distance")
+        )
+        chosen = np.flatnonzero(differs == 1)
+        return [within.subgroups[g] for g in chosen[np.argsort(-distances[chosen], kind="stable")]]
+
+    @property
+    def flaws(self) -> list[Flaw]:
+        metrics = catalogue.of_families(self.record.settings.metrics, Level.TABLE)
+        tolerance = self.record.settings.tolerance
+        return [m.flaw for m in metrics if m.flaw and m.shows_flaw(self.value, tolerance)]
+
+    @property
+    def unjudged(self) -> list[Metric]:
+        """The tests for a flaw that apply to it, and could not be made."""
+        metrics = catalogue.of_families(self.record.settings.metrics, Level.TABLE)
+        tests = (m for m in metrics if m.flaw and self.record.row_columns >= m.least_columns)
+        return [m for m in tests if np.isnan(self.value(m.name)) and not self.is_holdout]
+
+    @property
+    def remarks(self) -> list[str]:
+        metrics = catalogue.of_families(self.record.settings.metrics, Level.TABLE)
+        return list(
+            filter(None, (metric.remark(self.value) for metric in metrics if metric.remark))
+        )
+
+    @property
+    def is_invalid(self) -> bool:
+        """Whether it has a finding that fails every gate."""
+        return any(finding.fails for finding in self.scores.findings.get(self.name, ()))
+
+    def by_subgroup(self, metric: Metric) -> list[tuple[Any, ...]]:
+        """List each subgroup's name and `of_subgroups` fields where it has them, worst first."""
+        if not self.record.within or not metric.of_subgroups:
+            return []
+        columns = [self.scores.by_subgroup[field.name][self.place] for field in metric.of_subgroups]
+        rows = zip(self.record.within.subgroups, *(c.tolist() for c in columns), strict=True)
+        measured = (row for row in rows if not np.isnan(row[1]))
+        return sorted(measured, key=lambda row: row[1], reverse=not metric.higher_is_better)
+
+    def statement(self, metric: Metric) -> str | None:
+        """Say what a metric came to, if it was measured and has words for that."""
+        is_measured = not np.isnan(self.value(metric.name))
+        return metric.statement(self.value) if metric.statement and is_measured else None
+
+    def value(self, field: str) -> Any:
+        """Return a field's value, or NaN for one that the result lacks."""
+        fields = self.scores.by_candidate
+        return fields[field][self.place] if field in fields else np.nan
+
+    def by_column(self, field: str) -> Array:
+        return self.scores.by_column[field][self.place]
+
+    def cell(self, column: int) -> Cell:
+        return Cell(self.record, self.scores, self.place, column)
+
+    def findings(self) -> Iterator[Finding]:
+        return findings_of(self.record, self.scores, self.place)
+
+
+def entries_of(record: Record) -> list[Entry]:
+    """List the candidates by rank, and then the holdout."""
+    entries = [Entry(record, record.scores, i) for i in record.scores.listing_order()]
+    return [*entries, Entry(record, record.holdout, 0)] if record.holdout else entries
+
+
+def entry_named(record: Record, given: str | int | None) -> Entry:
+    """Find an entry, or else the best. Tables from a list or an array are named by number."""
+    entries, name = entries_of(record), None if given is None else str(given)
+    for entry in entries:
+        if name in (None, entry.name) or (entry.is_holdout and name in (HOLDOUT, entry.label)):
+            return entry
+    if name is None:
+        raise InputError("The result has no candidate.")
+    hint = suggestion(name, (entry.name for entry in entries))
+    raise InputError(f"The result has no candidate {quoted(name)}.{hint}")

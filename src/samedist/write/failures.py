@@ -1,0 +1,110 @@
+"""Tells why a gate failed in a few lines: the worst first, and each cause and advice once."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from samedist.core.errors import counted, listed
+from samedist.explain.column_findings import column_findings
+from samedist.explain.findings import clause, largest_part
+from samedist.judge.gate import INCOMPLETE, NOISE_ADVICE, as_differing
+from samedist.judge.subgroup_verdict import whole_table
+from samedist.results.findings import Finding
+from samedist.results.record import Failure, Record
+from samedist.score import catalogue
+from samedist.score.copies.wording import NEAR_ADVICE
+from samedist.write.entries import Entry
+
+# The causes that are told in all, and of one candidate among several.
+MOST_CAUSES, FEW_CAUSES = 10, 2
+
+
+class Advice:
+    """Takes the advice out of sentences, so that it can be given once, after them."""
+
+    def __init__(self) -> None:
+        of_flaws = (m.flaw.advice for m in catalogue.metrics().values() if m.flaw)
+        self._known = [NEAR_ADVICE, f"{NOISE_ADVICE}."]
+        self._known += [advice + end for advice in of_flaws for end in (".", " in its place.")]
+        self._taken: dict[str, None] = {}
+
+    def without(self, text: str) -> str:
+        for advice in (advice for advice in self._known if f" {advice}" in text):
+            text, self._taken[advice] = text.replace(f" {advice}", ""), None
+        return text
+
+    @property
+    def taken(self) -> list[str]:
+        """All that was taken out. Advice that differs only in its option makes one sentence."""
+        options = defaultdict(list)
+        for advice in self._taken:
+            opening, give, option = advice.removesuffix(".").partition(" give ")
+            options[opening + give].append(option)
+        return [f"{opening}{' '.join(ends)}." for opening, ends in options.items()]
+
+
+def by_candidate(failures: list[Failure]) -> defaultdict[str, list[Failure]]:
+    found = defaultdict(list)
+    for failure in failures:
+        found[failure.candidate].append(failure)
+    return found
+
+
+def worst_first(entry: Entry, failures: list[Failure]) -> list[Failure]:
+    """Order one candidate's failures: those of the whole table, and then by column's distance."""
+    names = entry.record.described.names
+    distances = dict(zip(names, entry.by_column("distance").tolist(), strict=True))
+    return sorted(failures, key=lambda f: (-distances.get(f.column or "", 2), f.kind == "differs"))
+
+
+def failure_lines(record: Record, failures: list[Failure]) -> list[str]:
+    """Return the message of a gate that failed, or no line if it passed."""
+    lines, advice = [INCOMPLETE] * (not record.complete), Advice()
+    failing = list(by_candidate(failures).items())
+    most = MOST_CAUSES if len(failing) == 1 else FEW_CAUSES
+    for name, of_candidate in failing[:MOST_CAUSES]:
+        entry = Entry(record, record.scores, record.names.index(name))
+        ordered = worst_first(entry, of_candidate)
+        # No cause of the whole table is left out, as no column's name would stand for it.
+        of_table = min(MOST_CAUSES, sum(failure.column is None for failure in ordered))
+        told = list(islice(_new_causes(entry, ordered), max(most, of_table + 1)))
+        lines += [advice.without(failure.message) for failure in told]
+        named = {None, *(failure.column for failure in told)}
+        if rest := list(dict.fromkeys(f.column or "" for f in ordered if f.column not in named)):
+            more = counted(len(rest), "more column")
+            lines.append(f"{name}: it fails in {more}: {listed(rest, 5)}.")
+    if rest := [name for name, _ in failing[MOST_CAUSES:]]:
+        lines.append(f"It failed for {counted(len(rest), 'more candidate')}: {listed(rest)}.")
+    return ["The gate failed:", *lines, *advice.taken] if lines else []
+
+
+def _new_causes(entry: Entry, failures: list[Failure]) -> Iterator[Failure]:
+    """Yield the failures that tell something new. A column that differs tells one finding.
+
+    That is the one behind its distance, or else the plainest. A pair of columns is told once.
+    """
+    whole, pairs = whole_table(entry.record, entry.scores), set[frozenset[str]]()
+
+    def is_new(finding: Finding) -> bool:
+        was_told = (columns := frozenset(finding.columns)) in pairs
+        pairs.update([columns] * (len(columns) > 1))
+        return not was_told
+
+    for failure in failures:
+        if failure.column is None or failure.subgroup is not None:
+            yield failure
+            continue
+        j = entry.record.described.names.index(failure.column)
+        if failure.kind == "differs":
+            [(cell, findings)] = column_findings(whole, whole.scores, entry.place, np.array([j]))
+            largest = largest_part(cell, "distance")
+            findings.sort(key=lambda found: not largest or found.subject != largest.subject)
+            if new := next(filter(is_new, findings), None):
+                yield as_differing(cell, clause(new))
+            continue
+        is_limit = failure.kind == "over_limit"
+        largest = largest_part(entry.cell(j), failure.metric or "") if is_limit else None
+        if not largest or is_new(largest):
+            yield failure

@@ -1,0 +1,287 @@
+"""One column of a candidate, beside the original's."""
+
+from itertools import accumulate
+from typing import NamedTuple
+
+from samedist.core.errors import counted
+from samedist.results.column_list import ColumnInfo
+from samedist.results.detail import Histogram, Outside
+from samedist.results.findings import percent
+from samedist.write.figures.bins import Bin, bins_of, lefts, ticks
+from samedist.write.figures.style import (
+    CANDIDATE,
+    ORIGINAL,
+    Figure,
+    Json,
+    as_dates,
+    as_text,
+    axis,
+    layout,
+    named_axis,
+    positions,
+)
+
+EMPTY = "(empty)"
+APPROXIMATE = " These edges were rounded after counting."
+OUTSIDE, OUTSIDE_COLOUR = "out of range", "#8f1d0b"
+_SIDES = (("original", ORIGINAL), ("candidate", CANDIDATE))
+
+
+class Side(NamedTuple):
+    histogram: Histogram
+    rows: int
+
+    @property
+    def counts(self) -> list[int]:
+        """The counts of each bin, and then of the empty cells."""
+        return [*self.histogram.counts, self.rows - sum(self.histogram.counts)]
+
+    @property
+    def with_outside(self) -> list[int]:
+        """The same, with the values beyond each end of the original's range counted apart."""
+        ends, counts = (self.histogram.below, self.histogram.above), self.counts
+        below, above = (end.rows if end else 0 for end in ends)
+        return [below, counts[0] - below, *counts[1:-2], counts[-2] - above, above, counts[-1]]
+
+
+class ColumnFigures:
+    """One column's figures. What depends on the original alone is worked out once."""
+
+    def __init__(self, column: ColumnInfo, original: Side) -> None:
+        self._original, self._of_dates = original, column.kind == "datetime"
+        self._by_value = original.histogram.scale == "values"
+        self._bins = [
+            Bin("below", "", "below" * self._by_value, 1.0, None),
+            *bins_of(original.histogram, self._of_dates),
+            Bin("above", "", "above" * self._by_value, 1.0, None),
+            Bin(EMPTY, "", EMPTY, 1.0, None),
+        ]
+        self._caveat = APPROXIMATE if original.histogram.step else ""
+        self._ticks: dict[tuple[int, ...], Json] = {}
+
+    def of(self, candidate: Side) -> dict[str, Figure]:
+        """Draw a candidate's figures, by view."""
+        sides = (self._original, candidate)
+        if self._original.histogram.labels is not None:
+            return {"shares": self._labels(sides)}
+        always = range(0) if self._by_value else range(1, len(self._bins) - 2)
+        shown = tuple(
+            k
+            for k, counts in enumerate(zip(*(side.with_outside for side in sides), strict=True))
+            if any(counts) or k in always
+        )
+        figures = {
+            "shares": self._shares(sides, shown),
+            "cumulative": self._cumulative(sides, tuple(k for k in shown if self._bins[k].end)),
+            "trees": self._trees(candidate.histogram),
+        }
+        return {view: figure for view, figure in figures.items() if figure}
+
+    def _labels(self, sides: tuple[Side, Side]) -> Figure:
+        original = self._original.histogram
+        others = "(other labels)" if original.pooled is None else f"{original.pooled} or other"
+        names = [*(original.labels or []), others, EMPTY]
+        shown = [k for k in range(len(names)) if any(side.counts[k] for side in sides)]
+        names = [names[k] for k in shown]
+        bars = [
+            _bars([_share(side.counts[k], side.rows) for k in shown], names, name, colour)
+            | {
+                "orientation": "h",
+                "y": list(range(len(shown))),
+                "x": [_share(side.counts[k], side.rows) for k in shown],
+            }
+            for side, (name, colour) in zip(sides, _SIDES, strict=True)
+        ]
+        caption = "Labels that are rare in the original, or new, are counted together."
+        return Figure(
+            "Share of rows with each label",
+            caption if others in names else "",
+            bars,
+            layout(
+                max(180, 80 + 26 * len(shown)),
+                xaxis=axis(tickformat=".3~p"),
+                yaxis=named_axis(names, autorange="reversed"),
+            ),
+        )
+
+    def _shares(self, sides: tuple[Side, Side], shown: tuple[int, ...]) -> Figure:
+        bins, theirs = [self._bins[k] for k in shown], sides[1].histogram
+        middles = [round(x + b.width / 2, 3) for x, b in zip(lefts(bins), bins, strict=True)]
+        places = dict(zip(shown, range(len(shown)) if self._by_value else middles, strict=True))
+        words = {k: self._bins[k].words for k in shown}
+        ends = ((0, 1, theirs.below), (len(self._bins) - 2, len(self._bins) - 3, theirs.above))
+        outside = {k: end for k, _, end in ends if end}
+        for k, next_to_it, end in ends:
+            if end:
+                words[k] = self._beyond(words[k], end)
+                words[next_to_it] += ", within the original's range"
+
+        def bars(side: Side, chosen: list[int], name: str, colour: str) -> Json:
+            counts = side.with_outside
+            shares = [_share(counts[k], side.rows) for k in chosen]
+            trace = _bars(shares, [words[k] for k in chosen], name, colour)
+            trace |= {"x": [places[k] for k in chosen], "y": shares}
+            if self._by_value:
+                return trace | {"offsetgroup": str(side is sides[0])}
+            trace["width"] = [round(self._bins[k].width, 3) for k in chosen]
+            return trace | {"marker": _OVERLAID.get(name, trace["marker"])}
+
+        inside = [k for k in shown if k not in outside]
+        traces = [bars(side, inside, *look) for side, look in zip(sides, _SIDES, strict=True)]
+        sentences = [
+            f"{counted(end.rows, 'value')} ({percent(end.rows / sides[1].rows)} of the rows) "
+            f"{'is' if end.rows == 1 else 'are'} {words[k]}."
+            for k, end in outside.items()
+        ]
+        if outside:  # each has its count written on it, since it may be too low to see
+            written = {
+                "text": [f"{end.rows:,}" for end in outside.values()],
+                "textposition": "outside",
+            }
+            written_so = {
+                "textfont": {"color": OUTSIDE_COLOUR},
+                "constraintext": "none",
+                "cliponaxis": False,
+            }
+            traces.append(
+                bars(sides[1], list(outside), OUTSIDE, OUTSIDE_COLOUR) | written | written_so
+            )
+        sentences.append("The end bins are open, to hide the original's extremes.")
+        if any(not 0.7 < bin_.width < 1.4 for bin_ in bins):
+            sentences.append("A bar's height is its share, however wide it is.")
+        return Figure(
+            "Share of rows" + self._scale_note(),
+            " ".join(sentences) + self._caveat,
+            traces,
+            layout(
+                barmode="group" if self._by_value else "overlay",
+                xaxis=self._axis(shown),
+                yaxis=axis(tickformat=".3~p"),
+            ),
+        )
+
+    def _beyond(self, side: str, end: Outside) -> str:
+        words = f"{side} the original's range"
+        if end.extreme is None:
+            return words
+        extreme = positions([end.extreme], self._of_dates)[0]
+        return f"{words}, {'down' if side == 'below' else 'up'} to about {extreme}"
+
+    def _cumulative(self, sides: tuple[Side, Side], shown: tuple[int, ...]) -> Figure | None:
+        if len(shown) < 3:
+            return None
+        bins = [self._bins[k] for k in shown]
+        places = [
+            x + b.width / (2 if b.tick else 1) for x, b in zip(lefts(bins), bins, strict=True)
+        ]
+        if self._by_value:
+            places = list(range(len(bins)))
+        places = [round(place, 3) for place in places]
+        curves, traces = [], []
+        for side, (name, colour) in zip(sides, _SIDES, strict=True):
+            up_to = list(accumulate(side.histogram.counts))
+            curves.append([_share(up_to[k - 1], up_to[-1]) for k in shown])
+            traces.append(
+                {
+                    "type": "scatter",
+                    "name": name,
+                    "x": places,
+                    "y": curves[-1],
+                    "mode": "lines+markers",
+                    "marker": {"size": 4},
+                    "line": {"color": colour, "dash": "solid" if name == "original" else "dot"},
+                    "hovertext": [as_text(bin_.up_to) for bin_ in bins],
+                    "hovertemplate": "%{hovertext}: %{y:.3~p}",
+                }
+            )
+        gaps = [abs(ours - theirs) for ours, theirs in zip(*curves, strict=True)]
+        widest = gaps.index(max(gaps))
+        traces.append(
+            {
+                "type": "scatter",
+                "name": "widest gap",
+                "x": [places[widest]] * 2,
+                "y": [curve[widest] for curve in curves],
+                "mode": "lines",
+                "line": {"color": "#000", "width": 3},
+                "hoverinfo": "skip",
+            }
+        )
+        ours, theirs = (percent(curve[widest]) for curve in curves)
+        return Figure(
+            "Running share of values" + self._scale_note(),
+            f"At the widest gap drawn, {ours} of the original's values and {theirs} of the "
+            f"candidate's are {bins[widest].up_to}. Between the dots, the gap may be wider."
+            + self._caveat,
+            traces,
+            layout(xaxis=self._axis(shown), yaxis=axis(range=[-0.02, 1.02], tickformat=".0%")),
+        )
+
+    def _trees(self, candidate: Histogram) -> Figure | None:
+        full, cut = self._original.histogram.tree, candidate.tree
+        if not isinstance(full, list) or not isinstance(cut, list) or len(cut) < 3:
+            return None
+        spacing = (len(full) + 1) // (len(cut) + 1)
+        ours = full[spacing - 1 :: spacing]
+        if len(set(ours)) < 3:
+            return None
+        values = [*ours, *cut, min(ours + cut), max(ours + cut)]
+        kind = "log" if self._original.histogram.scale == "log" and min(values) > 0 else "linear"
+        dates = as_dates(values) if self._of_dates else None
+        shown, kind = (dates, "date") if dates else (values, kind)
+        equal = {"x": shown[-2:], "y": shown[-2:], "name": "equal", "mode": "lines"}
+        medians = {"x": shown[: len(cut)], "y": shown[len(cut) : -2], "name": "medians"}
+        return Figure(
+            "Median trees",
+            "Each dot is a median: of all values, of each half, of each quarter, and so on. "
+            "Dots on the line agree. Their positions are rounded.",
+            [
+                equal | {"type": "scatter", "line": {"color": ORIGINAL, "width": 1}},
+                medians | {"type": "scatter", "mode": "markers", "marker": {"color": CANDIDATE}},
+            ],
+            layout(xaxis=axis("original", type=kind), yaxis=axis("candidate", type=kind)),
+        )
+
+    def _scale_note(self) -> str:
+        return ", on a log scale" if self._original.histogram.scale == "log" else ""
+
+    def _axis(self, shown: tuple[int, ...]) -> Json:
+        if shown not in self._ticks:
+            bins = [self._bins[k] for k in shown]
+            if self._by_value:
+                self._ticks[shown] = named_axis([bin_.tick for bin_ in bins])
+            else:
+                filled = [bin_ for bin_ in bins if bin_ is not self._bins[-1]]
+                found = {x: as_text(text) for x, text in ticks(filled, self._of_dates).items()}
+                if len(filled) < len(bins):  # on a line of its own, so that it always has room
+                    found[round(lefts(bins)[-1] + 0.5, 3)] = f" <br>{EMPTY}"
+                self._ticks[shown] = axis(
+                    tickvals=list(found),
+                    ticktext=list(found.values()),
+                    ticklabeloverflow="allow",
+                    tickangle=0,
+                    ticks="outside",
+                    showgrid=False,
+                )
+        return self._ticks[shown]
+
+
+_OVERLAID = {
+    "original": {"color": "#8fc1e3", "line": {"color": "#fff", "width": 0.5}},
+    "candidate": {"color": "rgba(213, 94, 0, 0.1)", "line": {"color": CANDIDATE, "width": 1.3}},
+}
+
+
+def _bars(shares: list[float], words: list[str], name: str, colour: str) -> Json:
+    return {
+        "type": "bar",
+        "name": name,
+        "marker": {"color": colour},
+        "customdata": shares,
+        "hovertext": list(map(as_text, words)),
+        "hovertemplate": "%{hovertext}: %{customdata:.3~p}",
+    }
+
+
+def _share(count: int, total: float) -> float:
+    return round(count / total, 9)

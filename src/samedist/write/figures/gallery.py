@@ -1,0 +1,81 @@
+"""Finds a result's figures, or says why there is none and how to get one."""
+
+from samedist.results.detail import FEWEST_ROWS, CandidateDetail
+from samedist.results.record import Record
+from samedist.write.entries import Entry
+from samedist.write.figures.column import ColumnFigures, Side
+from samedist.write.figures.relations import pair_histograms, relation_matrix
+from samedist.write.figures.style import Figure
+
+NO_DETAIL = (
+    "This result was saved without the data for plots. To get them, run it again without "
+    "--no-detail (detail=False in Python)."
+)
+NOT_KEPT = (
+    "Plots are kept only for the best and the worst few candidates. To get this one's, run it "
+    "again with --show NAME (show= in Python)."
+)
+NOT_WORST = (
+    "Only a candidate's worst cases are plotted, and only those with enough different values. To "
+    "plot this one, compare it with its reference on its own."
+)
+TOO_ALIKE = (
+    "This column has no plot, since nearly all of the original's values are equal, or too rare to "
+    f"show. A plot needs two groups of at least {FEWEST_ROWS} real rows or entities, so it takes "
+    "an original with more of them."
+)
+TOO_FEW = f"A plot needs a candidate with at least {FEWEST_ROWS} values in this column."
+NO_PAIR = (
+    "Only a candidate's worst pairs are plotted, and none that would single out a real row. To "
+    "make this pair the worst, compare these two columns alone."
+)
+NO_RELATIONS = "Plots of relations need two scored columns, and relation among --metrics."
+
+
+class Gallery:
+    """A result's figures. Each method gives some, or else a sentence in their place."""
+
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        kept = record.detail.candidates if record.detail else []
+        self._kept = {(plots.name, plots.holdout): plots for plots in kept}
+        self._columns: dict[int, ColumnFigures] = {}
+
+    def detail(self, entry: Entry) -> CandidateDetail | str:
+        if not entry.is_readable:
+            return "This candidate could not be read, so it has no plots."
+        absent = NOT_KEPT if self._record.detail else NO_DETAIL
+        return self._kept.get((entry.name, entry.is_holdout), absent)
+
+    def column(self, entry: Entry, j: int) -> dict[str, Figure] | str:
+        record, detail = self._record, self.detail(entry)
+        if isinstance(detail, str):
+            return detail
+        name = record.columns[j].name
+        if record.paired and name not in detail.columns:
+            return NOT_WORST
+        if not record.detail or name not in record.detail.original:
+            return TOO_ALIKE
+        if name not in detail.columns:
+            return TOO_FEW
+        if j not in self._columns:
+            original = Side(record.detail.original[name], record.original.rows)
+            self._columns[j] = ColumnFigures(record.columns[j], original)
+        return self._columns[j].of(Side(detail.columns[name], entry.rows))
+
+    def matrix(self, entry: Entry) -> Figure | str:
+        if isinstance(detail := self.detail(entry), str):
+            return detail
+        if not detail.relations:
+            return NO_RELATIONS
+        return relation_matrix(detail.relations, len(self._record.columns))
+
+    def pair(self, entry: Entry, one: str, other: str) -> Figure | str:
+        if isinstance(detail := self.detail(entry), str):
+            return detail
+        if not detail.relations:
+            return NO_RELATIONS
+        for pair in detail.relations.pairs:
+            if {pair.first, pair.second} == {one, other}:
+                return pair_histograms(self._record, detail.relations, pair, entry.rows)
+        return NO_PAIR

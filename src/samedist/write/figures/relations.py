@@ -1,0 +1,185 @@
+"""How a candidate's columns go together: all pairs at a glance, and one pair in both tables."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+from samedist.results.detail import Bands, Edge, PairHistogram, Relations, RoundedCounts
+from samedist.results.findings import percent, percents
+from samedist.results.record import Record
+from samedist.score import catalogue
+from samedist.score.bands import OPEN, range_name, range_tick
+from samedist.write.figures.style import (
+    BLUES,
+    FULL_COLOUR,
+    Figure,
+    Json,
+    as_text,
+    layout,
+    named_axis,
+    positions,
+    shortened,
+)
+
+# Up to this many cells a side, there is room to write in them.
+WRITTEN_CELLS = 4
+# A range of two dates has this many letters.
+LONGEST_BAND = 26
+_TYPICAL = " This older result names each band by one typical value, which its rows may not have."
+_ROUNDED = " A few rows may lie across the edge between two bands, which is rounded too."
+
+
+class _Band(NamedTuple):
+    words: str
+    tick: str
+
+
+def relation_matrix(relations: Relations, of_columns: int) -> Figure:
+    """Draw each pair once, below the diagonal."""
+    names = relations.columns
+    down, across = names[1:], names[:-1]
+    distances = [
+        [value if j <= i else None for j, value in enumerate(row[:-1])]
+        for i, row in enumerate(relations.distances[1:])
+    ]
+    largest = max((value or 0 for row in distances for value in row), default=0)
+    trace = {
+        "type": "heatmap",
+        "z": distances,
+        "zmin": 0,
+        "zmax": max(FULL_COLOUR, largest),
+        "colorscale": BLUES,
+        "colorbar": {"thickness": 10, "outlinewidth": 0, "lenmode": "pixels", "len": 110}
+        # It stands in the empty half, where it takes no room from the labels.
+        | ({"x": 0.98, "xanchor": "right", "y": 1, "yanchor": "top"} if len(across) > 2 else {}),
+        "xgap": 1,
+        "ygap": 1,
+        "hoverongaps": False,
+        "text": [[as_text(f"{a} and {b}") for a in across[: i + 1]] for i, b in enumerate(down)],
+        "hovertemplate": "%{text}: %{z}<extra></extra>",
+    }
+    some = f" These are the {len(names)} columns with the worst." if len(names) < of_columns else ""
+    return Figure(
+        f"{catalogue.metrics()['relation'].title} distance of each pair",
+        "The darker a pair, the more differently its columns go together than in the original."
+        + some,
+        [trace],
+        layout(
+            min(600, 150 + 28 * len(down)),
+            xaxis=named_axis(across, tickangle=-90, range=[-0.5, len(across) - 0.5]),
+            yaxis=named_axis(down, range=[len(down) - 0.5, -0.5]),
+        ),
+    )
+
+
+def pair_histograms(record: Record, relations: Relations, pair: PairHistogram, rows: int) -> Figure:
+    bands = (record.detail and record.detail.bands) or {}
+    kinds = {column.name: column.kind for column in record.columns}
+    edges = {n: (relations.edges or {}).get(n, bands[n].edges) for n in (pair.first, pair.second)}
+    down, across = (_band_names(bands[n], edges[n], kinds[n] == "datetime") for n in edges)
+    tables = ((pair.original, record.original.rows), (pair.candidate, rows))
+    # The band of empty cells is drawn only where a table has something in it.
+    if not any(any(table.counts[-1]) for table, _ in tables):
+        down.pop()
+    if not any(row[-1] for table, _ in tables for row in table.counts):
+        across.pop()
+    shares = [_shares(table, total, len(down), len(across)) for table, total in tables]
+    largest = max((value or 0 for table in shares for row in table for value in row), default=0)
+    shared: Json = {
+        "type": "heatmap",
+        "zmin": 0,
+        "zmax": largest or 1,
+        "colorscale": BLUES,
+        "colorbar": {"thickness": 8, "outlinewidth": 0, "tickformat": ".2~p", "xpad": 4},
+        "xgap": 1,
+        "ygap": 1,
+        "hovertemplate": "%{hovertext}<extra></extra>",
+    }
+    cells: list[Json] = [
+        {"z": z, "hovertext": _hovered(pair, down, across, *table)}
+        for z, table in zip(shares, tables, strict=True)
+    ]
+    for trace in cells if max(len(down), len(across)) <= WRITTEN_CELLS else ():
+        trace["text"] = [
+            [f"≈{percent(share)}" if share else "" for share in row] for row in trace["z"]
+        ]
+        trace |= {"texttemplate": "%{text}", "showscale": False}
+    first, second = shortened([pair.first, pair.second], 24)
+    headings = [
+        {"text": text, "x": x, "y": 1, "xref": "paper", "yref": "paper"}
+        | {"xanchor": "center", "yanchor": "bottom", "showarrow": False}
+        for text, x in (("original", 0.24), ("candidate", 0.76))
+    ]
+    steps = [f"{table.unit:,} rows ({percents(table.unit / total)[0]})" for table, total in tables]
+    rounding = (
+        steps[0] if steps[0] == steps[1] else "{} in the original, and {} here".format(*steps)
+    )
+    yaxis = named_axis([band.tick for band in down], first, LONGEST_BAND)
+    yaxis["ticktext"] = [
+        t.replace(" to ", "<br>to ") if len(t) > 20 else t for t in yaxis["ticktext"]
+    ]
+    is_rounded = any(edge and not edge.is_exact for some in edges.values() for edge in some or ())
+    is_typical = any(bands[name].typical is not None for name in edges)
+    ticks = [band.tick for band in across]
+    frame = {
+        "showline": True,
+        "linecolor": "#c4ccd4",
+        "tickangle": -90 if sum(map(len, ticks)) > 12 else 0,
+    }
+    return Figure(
+        f"Share of rows, by {pair.first} and {pair.second}",
+        f"So that no row can be singled out, each share is rounded to the nearest {rounding}. "
+        "A blank cell rounds to 0." + _ROUNDED * is_rounded + _TYPICAL * is_typical,
+        [
+            shared | cells[0] | {"name": "original", "showscale": False},
+            shared | cells[1] | {"name": "candidate", "xaxis": "x2"},
+        ],
+        layout(
+            380,
+            xaxis=named_axis(ticks, second, LONGEST_BAND, domain=[0, 0.48], **frame),
+            xaxis2=named_axis(ticks, None, LONGEST_BAND, domain=[0.52, 1], **frame),
+            yaxis=yaxis,
+            annotations=headings,
+        ),
+    )
+
+
+def _band_names(bands: Bands, edges: list[Edge | None] | None, of_dates: bool) -> list[_Band]:
+    if bands.labels is not None:
+        return [*map(_Band, bands.labels, bands.labels), _Band("empty or new", "(empty or new)")]
+    if edges is not None:
+        ends = pairwise([OPEN, *edges, OPEN])
+        named = [_Band(range_name(*both, of_dates), range_tick(*both, of_dates)) for both in ends]
+    else:
+        typical = bands.typical or []
+        texts = iter(positions([value for value in typical if value is not None], of_dates))
+        unnamed = {len(typical) - 1: "highest", 0: "lowest" if len(typical) > 1 else "any"}
+        names = [
+            unnamed.get(k, "middle") if value is None else f"around {next(texts)}"
+            for k, value in enumerate(typical)
+        ]
+        named = list(map(_Band, names, names))
+    return [*named, _Band("empty", "(empty)")]
+
+
+def _hovered(
+    pair: PairHistogram, down: list[_Band], across: list[_Band], table: RoundedCounts, total: int
+) -> list[list[str]]:
+    """Say what each cell holds, and which counts would round to its own."""
+    firsts = [as_text(f"{pair.first} is {band.words}") for band in down]
+    seconds = [as_text(f"{pair.second} is {band.words}") for band in across]
+
+    def rows(count: int) -> str:
+        least = count - table.unit // 2
+        return f"{max(least, 0):,} to {min(least + table.unit - 1, total):,} of {total:,} rows"
+
+    return [
+        [f"{a}<br>{b}<br>{rows(count or 0)}" for b, count in zip(seconds, counts, strict=False)]
+        for a, counts in zip(firsts, table.counts, strict=False)
+    ]
+
+
+def _shares(table: RoundedCounts, total: int, down: int, across: int) -> list[list[float | None]]:
+    return [
+        [value and round(min(1.0, value / total), 4) for value in row[:across]]
+        for row in table.counts[:down]
+    ]

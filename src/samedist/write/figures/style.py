@@ -1,0 +1,88 @@
+"""What all figures share."""
+
+import re
+from collections import Counter
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple, TypeAlias
+
+from samedist.code.grids.plot_edges import DAY_MILLISECONDS
+from samedist.write.text import visible
+
+Json: TypeAlias = dict[str, Any]
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888")
+ORIGINAL, CANDIDATE = COLOURS[:2]
+BLUES = [[0, "#f4f8fc"], [0.15, "#cfe2f2"], [0.5, "#7db4dc"], [1, "#17609f"]]
+# Colours are full at this distance or more, so that noise does not look like a fault.
+FULL_COLOUR = 0.2
+LONGEST_TICK = 20
+
+_MARKUP = re.compile("[&<>%$]")
+_EPOCH = datetime(1970, 1, 1)
+
+
+class Figure(NamedTuple):
+    title: str
+    caption: str
+    data: list[Json]
+    layout: Json
+
+
+def layout(height: int = 300, **extra: Any) -> Json:
+    return {
+        "height": height,
+        "font": {"family": "system-ui, sans-serif", "size": 12},
+        "margin": {"l": 8, "r": 16, "t": 28, "b": 8},
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        "dragmode": False,
+    } | extra
+
+
+def axis(title: str | None = None, **extra: Any) -> Json:
+    named = {"title": {"text": as_text(title), "standoff": 8}} if title else {}
+    return {"automargin": True, "zeroline": False, "gridcolor": "#e9edf1"} | named | extra
+
+
+def named_axis(
+    names: list[str], title: str | None = None, longest: int = LONGEST_TICK, **extra: Any
+) -> Json:
+    ticks = [as_text(name) for name in shortened(names, longest)]
+    return axis(title, tickvals=list(range(len(names))), ticktext=ticks, showgrid=False, **extra)
+
+
+def as_text(text: str) -> str:
+    """Escape text for Plotly, which reads some HTML, and %{…} templates, in every string."""
+    return _MARKUP.sub(lambda mark: f"&#{ord(mark[0])};", visible(text))
+
+
+def shortened(names: list[str], longest: int = LONGEST_TICK) -> list[str]:
+    """Cut the middles out of long names. Those that would then look alike are numbered."""
+    half = longest // 2
+    short = [n if len(n) <= longest else f"{n[: half - 1]}…{n[-half:]}" for n in names]
+    uses = Counter(short)
+    return [
+        f"{cut} ({k + 1})" if uses[cut] > 1 and cut != name else cut
+        for k, (cut, name) in enumerate(zip(short, names, strict=True))
+    ]
+
+
+def positions(values: list[float], of_dates: bool) -> list[str]:
+    """Format numbers or dates, with as few digits as say them rightly."""
+    if of_dates and (dates := as_dates(values)):
+        return dates
+    return [f"{v:,.0f}" if v == round(v) and abs(v) < 1e15 else f"{v:,.15g}" for v in values]
+
+
+def as_dates(days: list[float]) -> list[str] | None:
+    """Format days since 1970, or return None if they lie beyond the calendar."""
+    try:
+        moments = [_EPOCH + timedelta(milliseconds=round(day * DAY_MILLISECONDS)) for day in days]
+    except OverflowError:
+        return None
+    texts = [moment.isoformat(" ", "milliseconds") for moment in moments]
+    for ending in (".000", ":00", " 00:00"):
+        if not all(text.endswith(ending) for text in texts):
+            break
+        texts = [text.removesuffix(ending) for text in texts]
+    return texts

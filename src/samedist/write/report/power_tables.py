@@ -1,0 +1,96 @@
+"""The tables of a power study."""
+
+import math
+from collections import defaultdict
+
+from samedist.results.record import Record, StudyRow
+from samedist.score import catalogue
+from samedist.write import enough_rows
+from samedist.write.entries import HOLDOUT, Entry
+from samedist.write.figures.power import MOST_CURVES, drawn
+from samedist.write.figures.style import shortened
+from samedist.write.report.links import Links, address
+from samedist.write.report.tables import (
+    NOTHING,
+    Heading,
+    PageTable,
+    TableCell,
+    number,
+    split,
+    whole,
+)
+
+
+def rows_needed(
+    record: Record, entries: list[Entry], reaches: list[enough_rows.Reach | None], links: Links
+) -> PageTable:
+    headings = [
+        Heading("Candidate", is_text=True),
+        Heading(
+            f"Fewest {record.unit}",
+            f"The smallest tested size with {enough_rows.GOAL} power in one column. "
+            "Others may need more.",
+        ),
+        Heading("In column", is_text=True),
+        Heading("Metric", is_text=True),
+        Heading("Power", "At that size; or else the most that any tested size had."),
+    ]
+    rows = []
+    for entry, reach in zip(entries, reaches, strict=True):
+        row = [TableCell(entry.label), *[NOTHING] * 4]
+        if reach:
+            row[1:] = (
+                _size(reach),
+                _studied(reach.column, links),
+                TableCell(catalogue.metrics()[reach.metric].title),
+                _power(reach.power),
+            )
+        rows.append(row)
+    return split(headings, rows, entries)
+
+
+def rows_by_column(record: Record, links: Links) -> PageTable | None:
+    """Tabulate the size that each column needs in the best few candidates, the easiest first."""
+    study, names = enough_rows.judged_rows(record), record.ranking[:MOST_CURVES]
+    reaches = [enough_rows.by_column(study, name) for name in names]
+    rows = [
+        [_studied(column, links), *(_size(found.get(column)) for found in reaches)]
+        for column in record.column_names
+    ]
+    rows.sort(key=lambda row: sorted(cell.order or math.inf for cell in row[1:]))
+    headings = [Heading("Column", is_text=True), *map(Heading, shortened(names, 24))]
+    return PageTable(headings, rows, []) if names and len(rows) > 1 else None
+
+
+def _size(reach: enough_rows.Reach | None) -> TableCell:
+    if not reach:
+        return NOTHING
+    return whole(reach.size) if reach.is_enough else TableCell("not reached")
+
+
+def _studied(column: str, links: Links) -> TableCell:
+    return TableCell(column, link=address("study-close-up", study=links.columns[column]))
+
+
+def _power(share: float | None) -> TableCell:
+    return number(share, enough_rows.as_percent)
+
+
+def power_by_size(record: Record, study: list[StudyRow]) -> PageTable:
+    """Tabulate the numbers of one column's figures."""
+    sizes = sorted({row.size for row in study})
+    by_metric = defaultdict[str, dict[int, StudyRow]](dict)
+    for row in study:
+        by_metric[row.metric][row.size] = row
+    rows = []
+    for metric, by_size in by_metric.items():
+        title = catalogue.metrics()[metric].title
+        rows.append(
+            [TableCell(f"{title}: threshold"), *(number(by_size[size].threshold) for size in sizes)]
+        )
+        for name in drawn(record):
+            label, power = HOLDOUT if name is None else name, enough_rows.power_of(name)
+            powers = (_power(power(by_size[size])) for size in sizes)
+            rows.append([TableCell(f"{title}: power for {label}"), *powers])
+    headings = [Heading("", is_text=True), *(Heading(record.units(size)) for size in sizes)]
+    return PageTable(headings, rows, [])

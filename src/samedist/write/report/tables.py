@@ -1,0 +1,305 @@
+"""The page's tables. Their headings and explanations come from the fields' declarations."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from samedist.core.arrays import Array
+from samedist.judge.generators import CONFIDENCE
+from samedist.judge.ranking import score_is_distinct
+from samedist.results.findings import percent
+from samedist.results.metrics import DType, Field, Metric
+from samedist.results.record import Generator, Record
+from samedist.results.scores import OBJECTS
+from samedist.score import catalogue
+from samedist.score.fields import Fields
+from samedist.write.entries import Entry
+from samedist.write.report.links import Links, row_id, to_column
+from samedist.write.standings import Standing
+
+
+class Heading(NamedTuple):
+    title: str
+    meaning: str = ""
+    is_text: bool = False
+
+
+class TableCell(NamedTuple):
+    text: str
+    order: float | None = None  # what it sorts by, if not its text
+    link: str = ""
+    tone: str = ""
+    id: str = ""  # by which a link lands on its row
+
+
+class PageTable(NamedTuple):
+    """A row is named by its cell under the first heading that is text."""
+
+    headings: list[Heading]
+    rows: list[list[TableCell]]
+    footer: list[list[TableCell]]  # the holdout's, which sorting leaves alone
+
+
+NOTHING = TableCell("–")
+MOST_WITH_RECORDS, MOST_SUBGROUPS = 10, 200
+
+
+def number(value: float | None, spell: Callable[[float], str] = "{:.4f}".format) -> TableCell:
+    if value is None or math.isnan(value):
+        return NOTHING
+    return TableCell(spell(value), float(f"{value:.6g}"))
+
+
+def _share(share: float) -> str:
+    return "< 0.001%" if 0 < share < 1e-5 else percent(share)
+
+
+def _heading(field: Field) -> Heading:
+    return Heading(field.title, field.meaning, field.dtype in (DType.TEXT, DType.NAMES))
+
+
+def whole(value: float) -> TableCell:
+    return number(value, "{:,.0f}".format)._replace(order=None if math.isnan(value) else value)
+
+
+def _value(field: Field, entry: Entry) -> TableCell:
+    return _cell(field, entry.value(field.name))
+
+
+def _cell(field: Field, value: Any, spell: Callable[[float], str] = "{:.4f}".format) -> TableCell:
+    if field.dtype in OBJECTS:
+        return (
+            TableCell(value if isinstance(value, str) else ", ".join(value)) if value else NOTHING
+        )
+    if field.dtype is DType.BOOL:
+        return number(value, lambda is_so: "yes" if is_so else "no")
+    if field.name == "p_value":
+        return number(value, lambda p: "< 0.001" if p < 0.001 else f"{p:.3f}")
+    if field.dtype is DType.INTEGER:
+        return whole(value)
+    return number(value, _share) if field.is_share else number(value, spell)
+
+
+def _out_of(count: int, total: int, tone: str) -> TableCell:
+    return TableCell(f"{count:,} of {total:,}", count, tone=tone if count else "")
+
+
+def split(headings: list[Heading], rows: list[list[TableCell]], entries: list[Entry]) -> PageTable:
+    ranked = sum(not entry.is_holdout for entry in entries)
+    return PageTable(headings, rows[:ranked], rows[ranked:])
+
+
+def ranking(
+    record: Record, entries: list[Entry], standings: list[Standing], links: Links
+) -> PageTable:
+    declared, rank_by = Fields.of(record), record.settings.rank_by
+    places, sizes = links.columns, ["rows", "entities"][: 1 + bool(record.entity)]
+    of_families = (m.name for m in catalogue.beside_distance(record.settings.metrics))
+    shown = ["score"] * score_is_distinct(record.settings) + ["distance", *of_families]
+    shown += [m.name for m in catalogue.audited(record.settings.metrics) if m.name == rank_by]
+    shown += ["p_value", "best_share", "tied_for_best"] * (record.command == "bootstrap")
+    numbers = {name: _heading(declared.by_candidate[name]) for name in shown}
+    if "score" in numbers and rank_by != "score":
+        metric = catalogue.metrics()[rank_by]
+        numbers["score"] = Heading(f"Mean {metric.title}", f"It ranks. {metric.meaning}")
+    of_column = declared.by_column["distance"].meaning
+    both = f"{numbers['distance'].meaning} Each is {of_column[0].lower()}{of_column[1:]}"
+    numbers["distance"] = numbers["distance"]._replace(meaning=both)
+    headings = [
+        Heading("Rank"),
+        Heading("Candidate", is_text=True),
+        Heading("Verdict", is_text=True),
+        *numbers.values(),
+        Heading("Columns that differ", _differs(record)),
+        _heading(declared.by_candidate["worst_column"]),
+        *(Heading(declared.by_candidate[name].title) for name in sizes),
+    ]
+    rows = []
+    for i, (entry, standing) in enumerate(zip(entries, standings, strict=True)):
+        row = [whole(entry.value("rank")), TableCell(entry.label, link=links.of_candidate(i))]
+        row.append(TableCell(standing.word, tone=standing.tone))
+        if entry.is_readable:
+            row += [_value(declared.by_candidate[name], entry) for name in numbers]
+            row.append(_out_of(int(entry.differs.sum()), len(places), "warning"))
+            j = places[worst := entry.value("worst_column")]
+            text = f"{worst} ({entry.by_column('distance')[j]:.3f})"
+            row += [TableCell(text, link=to_column(i, j)), *(whole(entry.value(n)) for n in sizes)]
+            if entry.value("too_few_rows") == 1:
+                row[-1] = row[-1]._replace(text=f"{row[-1].text} (too few)", tone="warning")
+        rows.append(row + [NOTHING] * (len(headings) - len(row)))
+    return split(headings, rows, entries)
+
+
+def _differs(record: Record) -> str:
+    tolerance = record.settings.tolerance
+    beyond = f" and the tolerance of {tolerance:g}" if tolerance else ""
+    return f"Beyond chance{beyond}, allowing for the number of columns."
+
+
+def failing_cells(record: Record) -> Array:
+    """Mark each [candidate, column] that fails the gate."""
+    rows = {name: i for i, name in enumerate(record.names)}
+    columns = {name: j for j, name in enumerate(record.column_names)}
+    fails = np.zeros((len(rows), len(columns)), bool)
+    for failure in record.gate.failures if record.gate else ():
+        if failure.column is not None:
+            fails[rows[failure.candidate], columns[failure.column]] = True
+    return fails
+
+
+def by_column(record: Record, entries: list[Entry], links: Links) -> PageTable | None:
+    """Sum up each column over all candidates, worst first."""
+    scored = np.flatnonzero(record.scores.readable)
+    if not len(scored):
+        return None
+    declared = Fields.of(record)
+    distances, total = record.scores.by_column["distance"][scored], len(scored)
+    differing = (record.scores.by_column["differs"][scored] == 1).sum(axis=0).tolist()
+    failing = failing_cells(record).sum(axis=0).tolist()
+    listed = {entry.place: i for i, entry in enumerate(entries) if not entry.is_holdout}
+    distance, many = declared.by_column["distance"], total > 1
+    headings = [Heading("Column", is_text=True), Heading("Kind", is_text=True)]
+    if many:
+        headings += [
+            Heading(
+                "Largest distance",
+                f"Of any candidate. A distance is {distance.meaning.lower()}",
+            ),
+            Heading("Worst candidate", is_text=True),
+            Heading("Mean distance", "The mean of the candidates' distances in this column."),
+        ]
+    else:
+        headings.append(_heading(distance))
+    if record.holdout:
+        headings.append(Heading("Holdout's", "The distance of fresh real data, as a yardstick."))
+    headings.append(Heading("Differs in" if many else "Differs", _differs(record)))
+    if record.gate:
+        headings.append(Heading("Fails in" if many else "Fails"))
+
+    def how_many(count: int, tone: str) -> TableCell:
+        if many:
+            return _out_of(count, total, tone)
+        return TableCell("yes", 1, tone=tone) if count else TableCell("no", 0)
+
+    rows, largest = [], distances.max(axis=0)
+    plotted = np.array([i in listed and links.has_plots(listed[i]) for i in scored.tolist()])
+    for j in np.argsort(-largest, kind="stable").tolist():
+        # Of equals, one with plots. The column's own link prefers plots to the very worst.
+        worst = int(scored[np.lexsort((plotted, distances[:, j]))[-1]])
+        seen = int(scored[np.lexsort((distances[:, j], plotted))[-1]])
+        row = [
+            TableCell(record.columns[j].name, link=to_column(listed.get(seen, 0), j)),
+            TableCell(record.columns[j].kind),
+            number(largest[j]),
+        ]
+        if many:
+            link = to_column(listed[worst], j) if worst in listed else ""
+            row += [TableCell(record.names[worst], link=link), number(distances[:, j].mean())]
+        if record.holdout:
+            row.append(number(record.holdout.by_column["distance"][0, j]))
+        row.append(how_many(differing[j], "warning"))
+        rows.append([*row, how_many(failing[j], "bad")] if record.gate else row)
+    return PageTable(headings, rows, [])
+
+
+def of_metric(metric: Metric, entries: list[Entry]) -> PageTable | None:
+    """Tabulate a metric of whole tables with the fields beside it, worst first."""
+    measured = {
+        entry: i for i, entry in enumerate(entries) if not math.isnan(entry.value(metric.name))
+    }
+    sign = 1 if metric.higher_is_better else -1
+    ordered = sorted(
+        measured, key=lambda entry: (entry.is_holdout, sign * entry.value(metric.name))
+    )
+    fields = [
+        field
+        for field in metric.fields
+        if not field.parts
+        and (field.dtype not in OBJECTS or any(entry.value(field.name) for entry in ordered))
+    ]
+    rows = []
+    for entry in ordered:
+        value, *beside = (_value(field, entry) for field in fields)
+        tone = "bad" if metric.shows_flaw(entry.value, entry.record.settings.tolerance) else ""
+        name = TableCell(entry.label, id=row_id(metric.name, measured[entry]))
+        rows.append([name, value._replace(tone=tone), *beside])
+    # On a phone, a heading may not stand next to the one that it refers to.
+    titles = {f"{field.name}_chance": f"{field.title} by chance" for field in fields}
+    headings = [Heading("Candidate", is_text=True)]
+    headings += [_heading(f)._replace(title=titles.get(f.name, f.title)) for f in fields]
+    return split(headings, rows, ordered) if rows else None
+
+
+def rules(record: Record) -> PageTable | None:
+    """Tabulate the rules, those that most candidates break first."""
+    broken_in = Counter(
+        finding.rule
+        for name in record.names
+        for finding in record.scores.findings.get(name, ())
+        if finding.rows
+    )
+    headings = [
+        Heading("Rule", is_text=True),
+        Heading("Kind", "All but the declared ones were learned from the original.", is_text=True),
+        Heading("Exceptions", "The original's rows that break it."),
+        Heading("By chance", "The share of fresh real rows that would."),
+        Heading("Broken in", "The candidates that break it: beyond chance, unless it is declared."),
+    ]
+    rows = [
+        [
+            TableCell(rule.rule, id=row_id("rule", k)),
+            TableCell(rule.kind),
+            whole(rule.original_rows),
+            number(rule.chance, _share),
+            _out_of(broken_in[rule.rule], int(record.scores.readable.sum()), "warning"),
+        ]
+        for k, rule in sorted(enumerate(record.rules or ()), key=lambda r: -broken_in[r[1].rule])
+    ]
+    return PageTable(headings, rows, []) if rows else None
+
+
+def of_records(metric: Metric, entries: list[Entry]) -> list[tuple[str, PageTable]]:
+    """Tabulate a metric's subgroups and records for the best few candidates, each with a title."""
+
+    def table(fields: tuple[Field, ...], rows: list[tuple[Any, ...]]) -> PageTable:
+        cells = [
+            [_cell(*c, "{:.4g}".format) for c in zip(fields, row, strict=True)] for row in rows
+        ]
+        return PageTable(list(map(_heading, fields)), cells, [])
+
+    found, subgroup = [], Field("name", "Subgroup", "", DType.TEXT)
+    for entry in entries[:MOST_WITH_RECORDS]:
+        if rows := entry.by_subgroup(metric)[:MOST_SUBGROUPS]:
+            found.append(
+                (f"Subgroups of {entry.label}", table((subgroup, *metric.of_subgroups), rows))
+            )
+        for field in (field for field in metric.fields if field.parts and entry.value(field.name)):
+            found.append(
+                (f"{field.title} of {entry.label}", table(field.parts, entry.value(field.name)))
+            )
+    return found
+
+
+def generators(found: list[Generator], confidence: float | None) -> PageTable:
+    level = f"{100 * (confidence or CONFIDENCE):g}%"
+    headings = [
+        Heading("Generator", is_text=True),
+        Heading("Runs", "The candidates named generator/run."),
+        Heading("Mean score"),
+        Heading(f"{level} interval", "Where the mean of many more runs probably lies."),
+    ]
+    rows = [
+        [
+            TableCell(group.name),
+            whole(group.runs),
+            number(group.score),
+            NOTHING
+            if group.score_low is None or group.score_high is None
+            else TableCell(f"{group.score_low:.4f} to {group.score_high:.4f}", group.score_high),
+        ]
+        for group in found
+    ]
+    return PageTable(headings, rows, [])

@@ -1,0 +1,174 @@
+"""Sentences about a whole run. The terminal, the report and notebooks all show these."""
+
+import math
+from collections import defaultdict
+
+import numpy as np
+
+from samedist.core.errors import counted, listed
+from samedist.results.metrics import Level
+from samedist.results.record import GateOutcome, Record
+from samedist.score import catalogue
+from samedist.write.entries import Entry
+
+# Sizes that differ by more than this share are not compared as they are.
+UNEQUAL_SIZES = 0.25
+# A random split differs with so small a p once in a thousand times.
+PLAINLY = 0.001
+# A larger share would round up to every row.
+_ANY = 0.99
+
+
+def joined(phrases: list[str], word: str = "and") -> str:
+    return f" {word} ".join(filter(None, (", ".join(phrases[:-1]), phrases[-1])))
+
+
+def headline(record: Record) -> str:
+    device = {"cpu": "NumPy", "gpu": "the GPU"}.get(record.device, "GPUs and NumPy")
+    what = f"{counted(len(record.names), 'candidate')} against " if record.names else ""
+    size = f"{counted(record.original.rows, 'row')}, {counted(len(record.columns), 'column')}"
+    if record.original.entities:
+        size = size.replace(", ", f" of {record.units(record.original.entities)}, ")
+    size = counted(len(record.columns), "case") if record.paired else size
+    replicates = record.settings.replicates
+    study = f", {counted(replicates, 'replicate')}" if replicates else ""
+    return f"{what}{record.original.name} ({size}){study}, on {device}"
+
+
+def column_kinds(record: Record) -> list[str]:
+    """Say what each column was taken for, and what was skipped and why."""
+    if record.paired:
+        return ["Each case is scored as a column, against its own reference."]
+    groups = defaultdict(list)
+    for column in record.columns:
+        groups[column.kind.capitalize()].append(column.name)
+    for skip in record.skipped:
+        groups[f"Skipped ({skip.reason})"].append(skip.name or "(unnamed)")
+    lines = [f"{kind}: {listed(names, 40)}" for kind, names in groups.items()]
+    if within := record.within:
+        lines.append(
+            f"Subgroups of {' and '.join(within.columns)}: {listed(within.subgroups, 12)}. "
+            "The other columns' metrics are means over them, so small ones add their noise."
+        )
+    return lines
+
+
+def summary(record: Record) -> list[str]:
+    lines = []
+    if not record.complete:
+        lines.append("INCOMPLETE: the run was stopped early. These are the candidates it finished.")
+    lines += [*_lead(record), *_flaws(record), *_too_small(record)]
+    return [*lines, *_yardstick(record), *drift(record)]
+
+
+def of_subgroups(entry: Entry) -> list[str]:
+    """Say which of a candidate's subgroups differ, if the run has any."""
+    if not (within := entry.record.within):
+        return []
+    if not (names := entry.differing_subgroups):
+        return ["No subgroup differs."]
+    verb, total = (
+        "differs" if len(names) == 1 else "differ",
+        counted(len(within.subgroups), "subgroup"),
+    )
+    return [f"{len(names):,} of {total} {verb}: {listed(names)}."]
+
+
+def _lead(record: Record) -> list[str]:
+    scores, order = record.scores, record.scores.listing_order()
+    if "tied_for_best" not in scores.by_candidate or scores.readable.sum() < 2:
+        return []
+    tied = [scores.names[i] for i in order if scores.by_candidate["tied_for_best"][i] == 1]
+    leader, share = scores.names[order[0]], scores.by_candidate["best_share"][order[0]]
+    first = f"ranks first in {share:.0%} of replicates"
+    if len(tied) == 1:
+        return [f"The lead of {leader} is real: no other is tied with it, and it {first}."]
+    return [
+        f"The lead of {leader} could be noise: it {first}. "
+        f"{len(tied):,} are tied for best: {listed(tied, 12)}."
+    ]
+
+
+def _flaws(record: Record) -> list[str]:
+    fields, order = record.scores.by_candidate, record.scores.listing_order()
+    verbs = defaultdict(list)
+    unexplained, tolerance = fields["possible_copy"] == 1, record.settings.tolerance
+    for metric in catalogue.of_families(record.settings.metrics, Level.TABLE):
+        if metric.flaw and (has_it := metric.shows_flaw(fields.__getitem__, tolerance)).any():
+            verbs[listed(record.names[i] for i in order if has_it[i])].append(metric.flaw.verb)
+            unexplained &= ~has_it
+    lines = [
+        f"{joined(flaws).capitalize()}, beyond chance: {names}."
+        for names, flaws in verbs.items()
+        if len(order) > 1  # of a candidate alone, its own findings say so
+    ]
+    if equal := [record.names[i] for i in order if unexplained[i]]:
+        lines.append(f"Possible copy of the original, as every distance is 0: {listed(equal)}.")
+    return lines
+
+
+def _too_small(record: Record) -> list[str]:
+    is_small = record.scores.by_candidate["too_few_rows"] == 1
+    failures = record.gate.failures if record.gate else ()
+    if not is_small.any() or any(failure.kind == "too_few_rows" for failure in failures):
+        return []
+    names = listed(record.names[i] for i in record.scores.listing_order() if is_small[i])
+    return [f"Too few rows to rule out a large fault: {names}."]
+
+
+def _yardstick(record: Record) -> list[str]:
+    if not record.holdout:
+        return []
+    rows, distance = (record.holdout.by_candidate[name][0] for name in ("rows", "distance"))
+    line = (
+        f"Fresh real data ({record.holdout.names[0]}, {counted(int(rows), 'row')}) scores a "
+        f"distance of {distance:.4f}. That is the yardstick at its size."
+    )
+    sizes = record.scores.by_candidate["rows"][record.scores.readable]
+    usual = int(np.median(sizes)) if len(sizes) else rows
+    if max(usual, rows) > (1 + UNEQUAL_SIZES) * min(usual, rows):
+        n = max(record.original.rows, 1)
+        scaled = min(1.0, distance * math.sqrt((1 / n + 1 / usual) / (1 / n + 1 / rows)))
+        line += f" Scaled to the candidates' {counted(usual, 'row')}, it would be {scaled:.4f}."
+    return [line]
+
+
+def drift(record: Record) -> list[str]:
+    """Say if an audit's holdout is plainly of another population."""
+    if not record.holdout or not catalogue.audited(record.settings.metrics):
+        return []
+    values = record.holdout.by_column
+    differing = (values["differs"][0] == 1) & (values["p"][0] * len(record.columns) < PLAINLY)
+    if not differing.any():
+        return []
+    names = listed(record.column_names[j] for j in np.flatnonzero(differing))
+    return [
+        f"The holdout differs from the original in {names}. An attack can tell them apart by that "
+        "alone, so the risks may be wrong. Split one table at random."
+    ]
+
+
+def blind_spot(gate: GateOutcome) -> str:
+    """Say how large a difference the gate could have missed in the candidates that passed it."""
+    if (largest := gate.could_miss) is None:
+        return ""
+    if largest < _ANY:
+        rows, of = _rows_in(largest)
+        size = f"{counted(rows, 'row')} in {of:,}"
+        told = f"In one column, a pass could have missed a shift of up to {size}"
+        if 2 * rows < of:
+            told += f", such as a share of 50% that became {50 + 100 * rows / of:g}%"
+        if (inside := gate.could_miss_in_subgroup) is None:
+            return f"{told}."
+        size = "{:,} in {:,}".format(*_rows_in(inside)) if inside < _ANY else "of any size"
+        which = "the smallest" if gate.fail_on_different else "one"
+        return f"{told}. In {which} subgroup, it could be {size}."
+    if gate.fail_on_different:
+        return "With so few values in a column, a pass could have missed a difference of any size."
+    return "Not every column has a limit on its distance, so a pass could have missed any there."
+
+
+def _rows_in(share: float) -> tuple[int, int]:
+    """Turn a share into so many rows in 100, or in more. Round up, since it is a limit."""
+    of = next((size for size in (100, 1000, 10_000) if share * size >= 0.95), 100_000)
+    return max(1, math.ceil(share * of - 1e-9)), of

@@ -1,0 +1,64 @@
+"""An original that is on the GPU is prepared there."""
+
+import numpy as np
+import pytest
+
+import samedist
+from devtools.decisions import related
+from samedist.count import usable_device
+from tests.count.test_columns import spy
+from tests.helpers import SHAPES, assert_close, column, comparable
+
+PLAIN_SHAPES = [shape for shape in SHAPES if shape != "huge"]
+
+
+def table(random, rows):
+    return np.column_stack([column(random, shape, rows, 0.1) for shape in PLAIN_SHAPES])
+
+
+@pytest.mark.parametrize("dtypes", ["dd", "df", "fd"])
+def test_an_original_on_the_device_gives_the_hosts_results(dtypes, random, gpu, monkeypatch):
+    original, candidates = table(random, 130).astype(dtypes[0]), table(random, 90).astype(dtypes[1])
+    options = {"replicates": 16, "metrics": "median_tree,ks_exact,relation"}
+    on_host, on_device = samedist.Reference(original, **options), gpu.upload(original)
+    assert usable_device() is gpu  # so that its self-test is over
+    launches = spy(monkeypatch, gpu, "launch")
+    reference = samedist.Reference(on_device, **options)
+    on_device[...] = 0  # the user's array is theirs to change
+    assert launches and reference.columns == on_host.columns
+    expected = comparable(on_host.bootstrap(candidates, device="cpu"))
+    assert_close(comparable(reference.bootstrap(gpu.upload(candidates))), expected)
+    assert_close(comparable(reference.bootstrap(candidates, device="cpu")), expected)
+    # It has now left the GPU, which a run on NumPy no longer needs.
+    monkeypatch.setattr(gpu, "download", None)
+    assert reference.compare(candidates, device="cpu").complete
+
+
+@pytest.mark.parametrize("odd", [np.nan, np.inf, 20_200_723.0])
+def test_an_original_that_needs_reading_goes_through_the_host(odd, random, gpu):
+    original = random.normal(size=(60, 2))
+    original[:, 1] = odd
+    reference, expected = samedist.Reference(gpu.upload(original)), samedist.Reference(original)
+    assert (reference.columns, reference.skipped) == (expected.columns, expected.skipped)
+
+
+def test_an_original_on_the_device_makes_no_trip_through_the_host(random, emulator):
+    original, candidate = map(emulator.upload, random.normal(size=(2, 24_000, 3)))
+    emulator.uploads.clear()
+    samedist.bootstrap(original, candidate, replicates=16, metrics="per_column,relation")
+    assert sum(emulator.uploads) + sum(emulator.downloads) < original.memory.nbytes / 5
+
+
+def test_naming_every_column_s_bands_takes_no_launch_for_each(random, emulator):
+    def run(columns):
+        original = related(random, 600, columns, 0.9)
+        candidate = random.permuted(related(random, 600, columns), axis=0)
+        options, before = {"metrics": "relation", "detail": False}, len(emulator.launches)
+        result = samedist.compare(emulator.upload(original), candidate, **options)
+        on_host = samedist.compare(original, candidate, device="cpu", **options)
+        assert result["combination"].tolist() == on_host["combination"].tolist()
+        assert all(result["combination"][0])
+        return len(emulator.launches) - before
+
+    assert usable_device() is emulator
+    assert run(15) <= run(3) + 5  # a finding of another kind may add its few
