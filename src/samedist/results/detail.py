@@ -34,6 +34,10 @@ class Edge:
     is_exact: bool = True  # else it was rounded, past a few rows
 
 
+# The open end of the lowest band, or of the highest.
+OPEN = Edge(None, None)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Histogram:
     """One table's column. Only the original's says what the bins are: labels, or edges.

@@ -26,12 +26,6 @@ from samedist.score.family import Batch
 from samedist.score.rules.programs import are_met
 
 RARE_LABELS = "rare labels"
-# The open end of the lowest band, or of the highest.
-OPEN = Edge(None, None)
-_PHRASES = (
-    ("{} or less", "under {}", "{} or more", "over {}", "at most {}", "at least {}"),
-    ("{} or earlier", "before {}", "{} or later", "after {}", "no later than {}", "from {} on"),
-)
 
 
 # A column, and the rank of the original's value before which it is cut.
@@ -130,56 +124,6 @@ def plainest_edges(batch: Batch, cuts: Iterable[Cut], known: Derived) -> dict[Cu
     for (cut, choice), is_true in zip(choices[::-1], holds[::-1], strict=True):
         edges[cut][is_true] = choice.edge
     return edges
-
-
-def range_name(low: Edge | None, high: Edge | None, of_dates: bool) -> str:
-    """Name the values between two edges, in words that can follow "is"."""
-    if low is None or high is None:
-        return f"among the {range_tick(low, high, of_dates)} values"
-    start, stop = _ends(low, high, of_dates)
-    or_less, under, or_more, over, at_most, at_least = _PHRASES[of_dates]
-    if low == OPEN:
-        phrase = under if high.last is None or not high.is_exact else or_less
-        return "any value" if high == OPEN else phrase.format("about " * (not high.is_exact) + stop)
-    if high == OPEN:
-        return (over if low.first is None else or_more).format(
-            "about " * (not low.is_exact) + start
-        )
-    if low.first is not None and high.last is not None and high.is_exact:
-        return start if start == stop else f"from {start} to {stop}"
-    if not low.is_exact and not high.is_exact:
-        return f"between about {start} and {stop}"
-    after = (over if low.first is None else at_least).format("about " * (not low.is_exact) + start)
-    phrase = under if high.last is None or not high.is_exact else at_most
-    return f"{after} but {phrase.format('about ' * (not high.is_exact) + stop)}"
-
-
-def range_tick(low: Edge | None, high: Edge | None, of_dates: bool) -> str:
-    """Name the same more briefly, for an axis."""
-    if low is None or high is None:
-        return "lowest" if low == OPEN else "highest" if high == OPEN else "middle"
-    start, stop = _ends(low, high, of_dates)
-    if low == OPEN:
-        return "any" if high == OPEN else f"{'<' if high.last is None else '≤'} {stop}"
-    if high == OPEN:
-        return f"{'>' if low.first is None else '≥'} {start}"
-    if start == stop and low.first is not None:
-        return start
-    over, under = "> " * (low.first is None and low.is_exact), "< " * (high.last is None)
-    return f"{over}{start} to {under}{stop}"
-
-
-def _ends(low: Edge, high: Edge, of_dates: bool) -> list[str]:
-    start = low.last if low.first is None else low.first
-    stop = high.first if high.last is None else high.last
-    return ["" if end is None else value_name(end, of_dates) for end in (start, stop)]
-
-
-def value_name(value: float, of_dates: bool) -> str:
-    if not of_dates:
-        return f"{value + 0.0:{',' if abs(value) >= 10_000 else ''}.15g}"
-    instant = np.datetime64(round(value * DAY_MILLISECONDS), "ms")
-    return str(np.datetime_as_string(instant, "auto")).replace("T", " ")
 
 
 def label_names(labels: Labels, grid: Grid, ranks: range) -> str:

@@ -17,9 +17,10 @@ from samedist.core.arrays import Array, slices
 from samedist.core.derived import Derived
 from samedist.count.encoded import Pairs
 from samedist.count.relations import cell_variances, surprises
-from samedist.results.detail import Edge, largest_entity
+from samedist.explain.ranges import range_name
+from samedist.results.detail import OPEN, Edge, largest_entity
 from samedist.results.scores import scattered
-from samedist.score.bands import OPEN, label_names, plainest_edges, range_name
+from samedist.score.bands import label_names, plainest_edges
 from samedist.score.columns import RANGE_RUNS
 from samedist.score.family import Batch
 from samedist.score.pairs import PairDistances

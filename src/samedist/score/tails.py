@@ -1,6 +1,5 @@
 """Names the tails whose shares are tested, by the value at which each is cut."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,16 +7,11 @@ import numpy as np
 from samedist.code.grids.blocks import Panel
 from samedist.code.grids.plot_edges import as_days
 from samedist.core.arrays import Array
-from samedist.score.bands import value_name
+from samedist.explain.ranges import tail_name
 
 # A cut at a rare value is named only if so many times the fewest rows that a result shows lie
 # beyond it. It is rounded, which may move this share of them.
 FAR_FROM_THE_END, MOVED_BY_ROUNDING = 4, 0.05
-# By whether the values are dates, the named side is the higher, and the cut's value is on it.
-_PHRASES = (
-    (("under {}", "{} or less"), ("over {}", "{} or more")),
-    (("before {}", "{} or earlier"), ("after {}", "{} or later")),
-)
 
 
 class _Cuts(NamedTuple):
@@ -39,13 +33,8 @@ def tail_names(panel: Panel, columns: Array, places: Array, is_high: Array) -> A
     is_short = is_exact & traits.is_float32[j]
     values[is_short] = values[is_short].astype(np.float32).astype(str).astype(float)
     of_dates = np.isfinite(traits.origin_days[j])
-    by_key = (by_cut.tolist() for by_cut in (values, is_exact, of_dates, sides, holds_value))
-    names = [
-        _PHRASES[dates][side][holds].format("about " * (not exact) + value_name(value, dates))
-        if math.isfinite(value)
-        else None
-        for value, exact, dates, side, holds in zip(*by_key, strict=True)
-    ]
+    by_key = (by_cut.tolist() for by_cut in (values, is_exact, holds_value, sides, of_dates))
+    names = [tail_name(*cut) for cut in zip(*by_key, strict=True)]
     return np.array(names, object)[index]
 
 

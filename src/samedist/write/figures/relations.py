@@ -3,11 +3,11 @@
 from itertools import pairwise
 from typing import NamedTuple
 
-from samedist.results.detail import Bands, Edge, PairHistogram, Relations, RoundedCounts
+from samedist.explain.ranges import range_name, range_tick
+from samedist.results.detail import OPEN, Bands, Edge, PairHistogram, Relations, RoundedCounts
 from samedist.results.findings import percent, percents
 from samedist.results.record import Record
 from samedist.score import catalogue
-from samedist.score.bands import OPEN, range_name, range_tick
 from samedist.write.figures.style import (
     BLUES,
     FULL_COLOUR,
