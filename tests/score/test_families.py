@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import samedist
+from samedist.count.workspace import Needs
 from samedist.results.metrics import Level
 from samedist.score import catalogue
-from samedist.score.family import Needs
 from tests.helpers import assert_close, run, write_csv
 from tests.related import awkward, stacked, taken
 from tests.score.trial_family import Holes

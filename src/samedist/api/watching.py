@@ -10,11 +10,11 @@ import pyarrow as pa
 
 from samedist.core.errors import counted
 from samedist.core.files import atomic
+from samedist.count.workspace import Searching, unwatched
 from samedist.options.settings import Progress, Request, Settings
 from samedist.results.record import Record
 from samedist.run.studies import replicate_file
 from samedist.score import catalogue
-from samedist.score.workspace import Searching, unwatched
 
 # A search of fewer rows, or among fewer, costs little more than a first look would.
 LONG_SEARCH_ROWS = 20_000

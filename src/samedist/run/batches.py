@@ -10,8 +10,8 @@ from samedist.code.grids.bins import MAX_BINS
 from samedist.code.grids.blocks import Block
 from samedist.code.samples import Reader, Sample, Unreadable
 from samedist.core.concurrency import ordered_map
+from samedist.count.workspace import Workspace
 from samedist.read.tables.sources import Source
-from samedist.score.workspace import Workspace
 
 # Larger batches from the host gain nothing, and delay the first result.
 HOST_BATCH_VALUES = 1 << 25

@@ -9,6 +9,7 @@ import numpy as np
 from samedist.code.grids.grid import MANY_LABELS
 from samedist.code.references import paired_original
 from samedist.code.samples import Sample
+from samedist.count.workspace import Workspace
 from samedist.explain.plots.detail import detail_of
 from samedist.judge.subgroups import evidence
 from samedist.results.detail import CLOSE_UP_COLUMNS, CLOSE_UP_SUBGROUPS, CloseUp, Detail
@@ -16,7 +17,6 @@ from samedist.results.scores import Scores
 from samedist.run.plots import PLOTTED_CASES, PlotCounts, with_close_ups
 from samedist.run.subgroup_pass import SubgroupPass
 from samedist.score.family import Batch
-from samedist.score.workspace import Workspace
 
 # Scores one candidate, and returns its counts.
 Plotter: TypeAlias = Callable[[Workspace, Sample], PlotCounts]

@@ -19,12 +19,12 @@ from samedist.core.arrays import ceil_div, spans
 from samedist.core.errors import InputError
 from samedist.core.version import __version__
 from samedist.count.base import REPLICATE_GROUP
+from samedist.count.workspace import unwatched
 from samedist.read.tables.sources import Source
 from samedist.read.tables.table import Stack
 from samedist.run.job import Job
 from samedist.run.local import run_job
 from samedist.run.task_results import Finished, Observer, Part, Summary
-from samedist.score.workspace import unwatched
 
 CONNECT_SECONDS = 5
 WORKER_WAIT_SECONDS = 15

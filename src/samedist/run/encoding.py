@@ -9,10 +9,10 @@ from samedist.code.original import Original
 from samedist.core.arrays import Array, as_slice, spans
 from samedist.core.derived import Derived
 from samedist.count.encoded import BatchShape, Encoded
+from samedist.count.workspace import Needs, Workspace
 from samedist.score import catalogue
 from samedist.score.column_order import by_content
-from samedist.score.family import Family, Needs
-from samedist.score.workspace import Workspace
+from samedist.score.family import Family
 
 
 def blank_codes(workspace: Workspace, rows: Array) -> Encoded | None:

@@ -7,13 +7,12 @@ from dataclasses import replace
 from samedist.code.samples import Reader
 from samedist.core.memory import Budget
 from samedist.count import choose_backend
+from samedist.count.workspace import Needs, Workspace
 from samedist.read.tables.sources import Source
 from samedist.run.batches import read_ahead
 from samedist.run.job import Job
 from samedist.run.task_results import Observer, Part, Summary
 from samedist.score import catalogue
-from samedist.score.family import Needs
-from samedist.score.workspace import Workspace
 
 # The rest of the budget is left for the families.
 COLUMN_SHARE = 0.8

@@ -9,6 +9,7 @@ from samedist.code.samples import Sample, Unreadable
 from samedist.core.arrays import Array
 from samedist.core.errors import InputError, StorageError
 from samedist.core.memory import out_of_memory
+from samedist.count.workspace import Needs, Workspace
 from samedist.explain.wording import worded
 from samedist.judge import ranking
 from samedist.judge.subgroups import shortfalls
@@ -21,10 +22,9 @@ from samedist.run.plots import FEW_CANDIDATES, PlotCounts, plot_counts
 from samedist.run.subgroup_pass import Piece, SubgroupPass
 from samedist.run.task_results import Finished
 from samedist.score import catalogue
-from samedist.score.family import Batch, Needs, Outcome
+from samedist.score.family import Batch, Outcome
 from samedist.score.pairs import PairDistances
 from samedist.score.relations import PairOutcome
-from samedist.score.workspace import Workspace
 
 
 @dataclass(frozen=True, eq=False)

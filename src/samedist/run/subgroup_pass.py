@@ -12,12 +12,12 @@ from samedist.code.samples import Sample
 from samedist.code.side_by_side import Baselines, SideBySide, as_original, as_sample
 from samedist.code.subgroups import Members
 from samedist.core.arrays import Array, slices
+from samedist.count.workspace import Workspace
 from samedist.results.column_metrics import COMPUTED
 from samedist.run.batches import Room
 from samedist.score import catalogue
 from samedist.score.family import Batch
 from samedist.score.pairs import GROUP_COLUMNS, PairDistances
-from samedist.score.workspace import Workspace
 
 # Scores candidates against another original, and returns their columns' fields and their pairs.
 Score: TypeAlias = Callable[

@@ -7,6 +7,7 @@ from typing import Any
 from samedist.code.original import Original
 from samedist.core.checks import flag, one_of
 from samedist.core.errors import InputError
+from samedist.count.workspace import Needs
 from samedist.options.settings import Settings
 from samedist.results.column_metrics import COLUMN_METRICS, COMPUTED
 from samedist.results.metrics import Level, Metric
@@ -16,7 +17,7 @@ from samedist.score.audit.risks import Risks
 from samedist.score.audit.utility import Utility
 from samedist.score.coherence import Coherence
 from samedist.score.copies.family import Copied
-from samedist.score.family import Family, Needs
+from samedist.score.family import Family
 from samedist.score.relations import Relation
 from samedist.score.repeats import Repeated
 from samedist.score.rules.family import Broken

@@ -12,11 +12,11 @@ from samedist.core.arrays import Array, on_gpu
 from samedist.core.hashing import mixed
 from samedist.count.encoded import Encoded
 from samedist.count.relations import allowance, dependence, pair_distance
+from samedist.count.workspace import Needs, Workspace
 from samedist.results.findings import Finding, percents
 from samedist.results.metrics import Field, GTest, Metric
 from samedist.results.record import Cell
-from samedist.score.family import Batch, Family, Needs, Outcome
-from samedist.score.workspace import Workspace
+from samedist.score.family import Batch, Family, Outcome
 
 # A smaller change in the share of rows that agree is not told as one.
 SIMILAR = 0.05

@@ -8,7 +8,6 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from enum import Flag, auto
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -20,24 +19,14 @@ from samedist.code.original import Original
 from samedist.code.samples import Sample
 from samedist.core.arrays import Array, as_slice, on_gpu, spans
 from samedist.count.encoded import Encoded
+from samedist.count.workspace import Needs, Workspace
 from samedist.options.settings import Settings
 from samedist.results.findings import Finding
 from samedist.results.metrics import Metric
 from samedist.results.record import RuleInfo
 from samedist.results.scores import nulls
-from samedist.score.workspace import Workspace
 
 Fitted = TypeVar("Fitted")
-
-
-class Needs(Flag):
-    """What the engine must prepare for a family. The values themselves are always there."""
-
-    NOTHING = 0
-    CELLS = auto()  # each value's cell and level
-    ROWS = auto()  # those, and what tells rows apart
-    IDENTIFIERS = auto()  # the matches of the columns that are skipped as such
-    HOLDOUT = auto()  # its values, so only an audit runs the family
 
 
 class Slab(NamedTuple):

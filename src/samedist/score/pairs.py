@@ -10,8 +10,8 @@ from samedist.core.arrays import Array, DeviceArray, as_slice, ceil_div, spans
 from samedist.core.derived import Derived
 from samedist.count.encoded import Encoded, Pairs
 from samedist.count.relations import PairMeasures, measure_pairs, pair_noise
+from samedist.count.workspace import Workspace
 from samedist.score.columns import effective_size
-from samedist.score.workspace import Workspace
 
 # Pairs are taken within groups, so that time grows in step with the columns.
 GROUP_COLUMNS = 256

@@ -9,15 +9,15 @@ import numpy as np
 from samedist.core.arrays import Array
 from samedist.core.errors import counted
 from samedist.count.encoded import Encoded
+from samedist.count.workspace import Needs, Workspace
 from samedist.results.findings import Finding, percent, percents
 from samedist.results.metrics import DType, Field, GTest, Metric
 from samedist.results.record import Cell
 from samedist.results.scores import Scores
 from samedist.score.columns import effective_size
 from samedist.score.combinations import TESTS_A_PAIR, combination_fields
-from samedist.score.family import Batch, Family, Needs, Outcome
+from samedist.score.family import Batch, Family, Outcome
 from samedist.score.pairs import GROUP_COLUMNS, OriginalPairs, PairDistances
-from samedist.score.workspace import Workspace
 
 GROUPED = (
     f"With over {GROUP_COLUMNS} columns, relations are scored within groups of at most "

@@ -7,10 +7,10 @@ import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.count.encoded import DistinctRows, Encoded
+from samedist.count.workspace import Needs, Workspace
 from samedist.results.findings import Finding
 from samedist.results.metrics import DType, Field, Level, Metric
-from samedist.score.family import Batch, Family, Needs, Outcome
-from samedist.score.workspace import Workspace
+from samedist.score.family import Batch, Family, Outcome
 
 # A candidate repeats rows if it lacks this share of the distinct rows that fresh ones would have,
 LACKING_SHARE = 0.1

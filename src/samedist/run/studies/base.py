@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import ClassVar, Generic, Protocol, Self, TypeAlias
 
 from samedist.code.samples import Sample, Unreadable
+from samedist.count.workspace import Workspace
 from samedist.options.settings import Settings
 from samedist.results.record import Command, Record, RunSettings
 from samedist.results.scores import Scores
 from samedist.run.task_results import Observer, Part, Summary
-from samedist.score.workspace import Workspace
 
 Samples: TypeAlias = Iterable[Sample | Unreadable]
 

@@ -13,6 +13,7 @@ from samedist.core.arrays import Array, as_slice
 from samedist.core.errors import InputError
 from samedist.count.base import Draw
 from samedist.count.measures import Contrast
+from samedist.count.workspace import Workspace
 from samedist.judge.bootstrap import BootstrapSummary, ties
 from samedist.judge.subgroup_bootstrap import SubgroupSummary
 from samedist.options.settings import Settings
@@ -27,7 +28,6 @@ from samedist.run.task_results import Observer, Part
 from samedist.score import catalogue
 from samedist.score.family import Batch
 from samedist.score.pairs import PairDistances
-from samedist.score.workspace import Workspace
 
 
 class Bootstrap(Study[BootstrapSummary]):

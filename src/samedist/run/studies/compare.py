@@ -6,13 +6,13 @@ from typing import ClassVar, Never
 
 from samedist.core.concurrency import ordered_map
 from samedist.core.errors import InputError
+from samedist.count.workspace import Workspace
 from samedist.options.settings import Settings
 from samedist.results.record import Command
 from samedist.run.batches import batches
 from samedist.run.scoring import Scorer
 from samedist.run.studies.base import Samples, Study
 from samedist.run.task_results import Observer, Part
-from samedist.score.workspace import Workspace
 
 
 class Comparison(Study[Never]):

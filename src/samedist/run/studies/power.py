@@ -10,6 +10,7 @@ import numpy as np
 from samedist.code.samples import Sample
 from samedist.core.errors import InputError
 from samedist.count.measures import Contrast
+from samedist.count.workspace import Workspace
 from samedist.judge.power import BySize, PowerSummary, ThresholdSummary, study_rows
 from samedist.options.settings import Settings
 from samedist.results.record import Record, RunSettings
@@ -18,7 +19,6 @@ from samedist.run.scoring import Scored
 from samedist.run.studies.base import Prelude, Samples, Study
 from samedist.run.studies.resampling import Resampling
 from samedist.run.task_results import Finished, Observer, Part
-from samedist.score.workspace import Workspace
 
 
 @dataclass(frozen=True)

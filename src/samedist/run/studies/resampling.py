@@ -15,13 +15,13 @@ from samedist.core.arrays import Array
 from samedist.core.errors import InputError, StorageError
 from samedist.count.base import Draw, Frame, Ordered, Resampler
 from samedist.count.measures import Contrast
+from samedist.count.workspace import Workspace
 from samedist.run.scoring import Scored, Scorer
 from samedist.run.studies import streams
 from samedist.run.studies.base import Samples, Study
 from samedist.run.studies.chunks import Chunker, Found, Prepare
 from samedist.run.studies.replicate_file import replicate_rows
 from samedist.run.task_results import Finished, Observer, Part, Summary
-from samedist.score.workspace import Workspace
 
 
 @dataclass(frozen=True)

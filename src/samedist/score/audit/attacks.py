@@ -12,11 +12,11 @@ from samedist.core.arrays import Array
 from samedist.core.errors import listed
 from samedist.count.attacks import Fitting, Secrets
 from samedist.count.encoded import FAR, Neighbours, Searched
+from samedist.count.workspace import Workspace
 from samedist.score.audit.combinations import LONGEST, Combinations, Matches
 from samedist.score.audit.intervals import Advantage, Excess
 from samedist.score.audit.people import Attacked, RealPeople, Rows
 from samedist.score.audit.sampling import evenly
-from samedist.score.workspace import Workspace
 
 # A row's margin is its gap to so many people of the candidate, less that to the nearest.
 NEIGHBOURS = 8

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from samedist.core.arrays import Array
-from samedist.score.workspace import Workspace
+from samedist.count.workspace import Workspace
 
 # A column of more labels is split by their order, as splitting by sets would overfit.
 MOST_LABELS = 32

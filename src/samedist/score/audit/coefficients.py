@@ -8,6 +8,7 @@ import numpy as np
 
 from samedist.core.errors import counted, listed
 from samedist.count.encoded import Encoded
+from samedist.count.workspace import Needs, Workspace
 from samedist.options.settings import Settings
 from samedist.results.findings import UNJUDGED, Finding
 from samedist.results.metrics import DType, Field, Level, Metric
@@ -17,8 +18,7 @@ from samedist.score.audit.intervals import z_of
 from samedist.score.audit.regression import Estimates, Regression
 from samedist.score.audit.target import Target
 from samedist.score.audit.unjudged import unjudged
-from samedist.score.family import Batch, Family, Needs, Outcome
-from samedist.score.workspace import Workspace
+from samedist.score.family import Batch, Family, Outcome
 
 
 class Coefficient(NamedTuple):

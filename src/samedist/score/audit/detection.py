@@ -6,6 +6,7 @@ import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.count.encoded import Encoded
+from samedist.count.workspace import Needs, Workspace
 from samedist.results.findings import UNJUDGED, Finding
 from samedist.results.metrics import DType, Field, Level, Metric
 from samedist.score.audit import wording
@@ -14,8 +15,7 @@ from samedist.score.audit.frames import Frame, candidate_frames, real_frames
 from samedist.score.audit.intervals import Auc, fields_of
 from samedist.score.audit.sampling import repeats
 from samedist.score.audit.unjudged import obstacle, tainted, unjudged
-from samedist.score.family import Batch, Family, Needs, Outcome
-from samedist.score.workspace import Workspace
+from samedist.score.family import Batch, Family, Outcome
 
 TREES = {"objective": "binary:logistic", "max_depth": 6, "eta": 0.1, "min_child_weight": 3}
 # People of each table, in each half.

@@ -10,9 +10,9 @@ from samedist.code.units import Units
 from samedist.core.arrays import Array, spans
 from samedist.core.hashing import mixed
 from samedist.core.noise import round_to_float32
+from samedist.count.workspace import Workspace
 from samedist.score.audit.sampling import evenly, in_order, people_of
 from samedist.score.family import Batch
-from samedist.score.workspace import Workspace
 
 # A longer table is sampled, by whole people.
 MOST_ROWS, MOST_CELLS = 50_000, 5_000_000

@@ -17,12 +17,12 @@ from samedist.core.derived import Derived
 from samedist.core.noise import round_to_float32
 from samedist.count.encoded import RARE, BatchShape, Encoded
 from samedist.count.gaps import CODES, UNORDERED_GAPS, LinearScale, gap_tables
+from samedist.count.workspace import Workspace
 from samedist.score.audit.columns import position_of, row_columns
 from samedist.score.audit.intervals import Auc, Excess, design_effect
 from samedist.score.audit.keys import Keys, RealKeys
 from samedist.score.audit.sampling import evenly, in_order, people_of, repeats
 from samedist.score.family import Batch
-from samedist.score.workspace import Workspace
 
 # Of one person, in the attacks that search for each.
 MOST_ROWS_A_TARGET = 4

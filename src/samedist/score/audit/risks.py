@@ -9,6 +9,7 @@ import numpy as np
 from samedist.core.arrays import Array
 from samedist.core.derived import Derived
 from samedist.count.encoded import Encoded
+from samedist.count.workspace import Needs, Workspace
 from samedist.options.settings import Settings
 from samedist.results.findings import UNJUDGED, Finding
 from samedist.results.metrics import DType, Field, Flaw, Level, Metric
@@ -18,8 +19,7 @@ from samedist.score.audit.columns import position_of
 from samedist.score.audit.intervals import z_of
 from samedist.score.audit.people import RealPeople
 from samedist.score.audit.unjudged import obstacle, tainted, unjudged
-from samedist.score.family import Batch, Family, Needs, Outcome
-from samedist.score.workspace import Workspace
+from samedist.score.family import Batch, Family, Outcome
 
 # An attempt with a larger standard error could not tell a risk of a half from none.
 BLIND_ERROR = 0.25

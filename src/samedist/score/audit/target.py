@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from samedist.core.arrays import Array
+from samedist.count.workspace import Workspace
 from samedist.score.audit.boosting import place_of
 from samedist.score.audit.columns import position_of, row_columns
 from samedist.score.audit.frames import Frame, real_frames
-from samedist.score.workspace import Workspace
 
 # The commonest so many labels are classes, and all others are one more.
 MOST_CLASSES = 10

@@ -1,10 +1,10 @@
 """When the real tables cannot bear an audit, and the outcome that says so."""
 
 from samedist.core.limits import FEWEST_ATTACKED
+from samedist.count.workspace import Workspace
 from samedist.results.findings import UNJUDGED, Finding
 from samedist.score.copies.wording import HOLDOUT_COPIES
 from samedist.score.family import Batch, Outcome
-from samedist.score.workspace import Workspace
 
 
 def obstacle(workspace: Workspace) -> Finding | None:

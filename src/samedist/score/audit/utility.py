@@ -10,6 +10,7 @@ from samedist.code.grids.blocks import Block
 from samedist.core.arrays import Array, as_slice
 from samedist.core.errors import listed
 from samedist.count.encoded import Encoded
+from samedist.count.workspace import Needs, Workspace
 from samedist.results.findings import UNJUDGED, Finding
 from samedist.results.metrics import DType, Field, Level, Metric
 from samedist.results.record import Within
@@ -19,8 +20,7 @@ from samedist.score.audit.frames import Frame, candidate_frames, real_frames
 from samedist.score.audit.intervals import Auc, Interval, fields_of, r_squared
 from samedist.score.audit.target import Target
 from samedist.score.audit.unjudged import obstacle, tainted, unjudged
-from samedist.score.family import Batch, Family, Needs, Outcome
-from samedist.score.workspace import Workspace
+from samedist.score.family import Batch, Family, Outcome
 
 TREES = {"max_depth": 4, "eta": 0.1, "min_child_weight": 2}
 # A class is scored if so many of the holdout's rows are in it, and as many are not.

@@ -12,8 +12,8 @@ from samedist.core.arrays import Array
 from samedist.core.derived import Derived
 from samedist.core.likelihood import g_of_table
 from samedist.count.encoded import RARE, Encoded
+from samedist.count.workspace import Workspace
 from samedist.score.copies.real_rows import RealRows, count_distinct, distinct_pairs
-from samedist.score.workspace import Workspace
 
 
 class Tilt(NamedTuple):

@@ -11,6 +11,7 @@ from samedist.code.grids.blocks import Block
 from samedist.core.arrays import Array, as_slice, spans
 from samedist.core.limits import FEWEST_ATTACKED
 from samedist.count.encoded import RARE, Encoded
+from samedist.count.workspace import Workspace
 from samedist.score.copies.deal import Deal, Tilt
 from samedist.score.copies.designs import Design
 from samedist.score.copies.exact import ExactSearch, Matches, Yardstick
@@ -18,7 +19,6 @@ from samedist.score.copies.floors import chances_of
 from samedist.score.copies.real_rows import EVERY_COLUMN, RealRows
 from samedist.score.copies.verbatim import are_verbatim
 from samedist.score.family import Batch
-from samedist.score.workspace import Workspace
 
 # With no holdout, so large a share of real rows is never put down to chance.
 MOSTLY_REAL = 0.8

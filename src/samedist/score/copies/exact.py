@@ -10,11 +10,11 @@ import numpy as np
 from samedist.core.arrays import Array
 from samedist.core.likelihood import CRITICAL_G
 from samedist.count.encoded import MOST_IN_CANDIDATE, DistinctRows, Encoded
+from samedist.count.workspace import Workspace
 from samedist.score.copies import chance
 from samedist.score.copies.chance import Chance
 from samedist.score.copies.deal import Tilt
 from samedist.score.copies.real_rows import EVERY_COLUMN, RealRows, count_distinct
-from samedist.score.workspace import Workspace
 
 # A holdout excuses no candidate that has this share of real rows: it may copy both tables.
 INEXCUSABLE = 0.5

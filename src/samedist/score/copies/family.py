@@ -6,6 +6,7 @@ import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.count.encoded import Encoded
+from samedist.count.workspace import Needs, Workspace
 from samedist.results.metrics import DType, Field, Flaw, Level, Metric
 from samedist.results.scores import OBJECTS, nulls
 from samedist.score.copies import identifiers, listing, near, wording
@@ -15,8 +16,7 @@ from samedist.score.copies.exact import Matches
 from samedist.score.copies.listing import Listing
 from samedist.score.copies.near import NearSearch
 from samedist.score.copies.real_rows import EVERY_COLUMN
-from samedist.score.family import Batch, Family, Needs, Outcome
-from samedist.score.workspace import Workspace
+from samedist.score.family import Batch, Family, Outcome
 
 # Where so many rows are copies with one cell changed, the rest are taken for copies too.
 WIDESPREAD = 0.5

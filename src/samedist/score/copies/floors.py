@@ -5,10 +5,10 @@ import numpy as np
 from samedist.core.arrays import Array
 from samedist.core.concurrency import run_all
 from samedist.count.encoded import RARE, Encoded
+from samedist.count.workspace import Workspace
 from samedist.score.copies.chance import Chance, by_count, twins_among
 from samedist.score.copies.designs import Design
 from samedist.score.copies.real_rows import EVERY_COLUMN, RealRows
-from samedist.score.workspace import Workspace
 
 # The rows from which floors are estimated.
 FLOOR_SAMPLE = 2000

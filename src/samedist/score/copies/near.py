@@ -14,9 +14,9 @@ from samedist.core.derived import Derived
 from samedist.core.likelihood import CRITICAL_G
 from samedist.count.encoded import FAR, Encoded, Searched
 from samedist.count.gaps import CODES, gap_tables
+from samedist.count.workspace import Workspace
 from samedist.score.copies.chance import g_against_twins
 from samedist.score.copies.real_rows import count_distinct
-from samedist.score.workspace import Workspace
 
 # The shares of rows that pass each threshold by chance.
 BY_CHANCE = (0.2, 0.05, 0.01, 0.0)

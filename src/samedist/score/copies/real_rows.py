@@ -9,7 +9,7 @@ from samedist.code.units import Units
 from samedist.core.arrays import Array
 from samedist.core.derived import Derived
 from samedist.count.encoded import RARE, DistinctRows, Encoded
-from samedist.score.workspace import Workspace
+from samedist.count.workspace import Workspace
 
 EVERY_COLUMN = -1
 INDEX_BYTES_A_ROW = 9

@@ -4,9 +4,9 @@ import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.count.encoded import Encoded
+from samedist.count.workspace import Workspace
 from samedist.score.copies.exact import Matches
 from samedist.score.copies.real_rows import EVERY_COLUMN, RealRows
-from samedist.score.workspace import Workspace
 
 BY_CHANCE = 0.001
 

@@ -7,6 +7,7 @@ from samedist.core.derived import Derived
 from samedist.core.errors import counted, quoted
 from samedist.count.encoded import Encoded
 from samedist.count.rules import Program
+from samedist.count.workspace import Workspace
 from samedist.options.settings import Settings
 from samedist.results.record import RuleInfo
 from samedist.score.family import Batch, Family, Outcome, Survey
@@ -16,7 +17,6 @@ from samedist.score.rules.learning import learn
 from samedist.score.rules.programs import programs
 from samedist.score.rules.real_rows import RealRows
 from samedist.score.rules.rule import Rule
-from samedist.score.workspace import Workspace
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from enum import Flag, auto
 from typing import TypeAlias
 
 from samedist.code.holdout import Holdout
@@ -29,3 +30,13 @@ class Workspace:
     listed: frozenset[str]  # the metrics whose flagged rows are wanted
     holdout: Holdout | None = None  # while the candidates are scored, and not the holdout itself
     searching: Searching = unwatched
+
+
+class Needs(Flag):
+    """What must be prepared for a family. The values themselves are always there."""
+
+    NOTHING = 0
+    CELLS = auto()  # each value's cell and level
+    ROWS = auto()  # those, and what tells rows apart
+    IDENTIFIERS = auto()  # the matches of the columns that are skipped as such
+    HOLDOUT = auto()  # its values, so only an audit runs the family
