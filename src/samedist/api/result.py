@@ -9,6 +9,8 @@ import pyarrow as pa
 
 from samedist.core.arrays import Array
 from samedist.core.errors import InputError, suggestion
+from samedist.explain.entries import entry_named
+from samedist.explain.gate_message import failure_lines
 from samedist.judge.gate import Gate
 from samedist.judge.verdict import with_tolerance
 from samedist.options.settings import Limits, Settings
@@ -17,8 +19,6 @@ from samedist.results.saving import plain
 from samedist.results.scores import Scores
 from samedist.score import catalogue
 from samedist.write import document, frames, writers
-from samedist.write.entries import entry_named
-from samedist.write.failures import failure_lines
 from samedist.write.tabular import to_arrow
 from samedist.write.text import visible
 

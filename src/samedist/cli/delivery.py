@@ -8,9 +8,10 @@ from rich.console import Console
 from samedist.cli.status import Status
 from samedist.cli.streams import is_one_stream, say, standard_output
 from samedist.core.errors import InputError, counted, one_line, quoted, suggestion
+from samedist.explain import summary
+from samedist.explain.gate_message import failure_lines
 from samedist.results.record import GateOutcome, Record
-from samedist.write import summary, terminal, writers
-from samedist.write.failures import failure_lines
+from samedist.write import terminal, writers
 
 
 @dataclass(frozen=True)

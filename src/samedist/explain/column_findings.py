@@ -7,12 +7,12 @@ import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.core.errors import counted, quoted
+from samedist.explain.relations import REASON_FINDINGS
 from samedist.judge.rare import SHARE, g_tests, run_tests
 from samedist.judge.verdict import distance_p_values
 from samedist.results.findings import Finding, percent, percents
 from samedist.results.record import Cell, Record
 from samedist.results.scores import Scores
-from samedist.score import catalogue
 from samedist.score.columns import LABEL_DISTANCE, LABEL_RUNS, RANGE_RUNS
 from samedist.score.shares import REASONS
 
@@ -52,7 +52,7 @@ def column_findings(
 def _p_values(values: dict[str, Array], tolerance: float) -> dict[str, Array]:
     """Return one candidate's `p` by each part of the verdict, and by column."""
     shapes = [values[name] for name in ("ks", "ks_exact", LABEL_DISTANCE) if name in values]
-    explained = [name for name, m in catalogue.metrics().items() if m.explain and name in values]
+    explained = [name for name in REASON_FINDINGS if name in values]
     distances = {name: values[name] for name in ("missing", *explained)}
     distances[_SHAPE] = np.fmax.reduce(shapes)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -175,10 +175,9 @@ def _share(cell: Cell) -> str:
 
 
 def _of_metrics(cell: Cell, told: dict[str, float]) -> Iterator[Finding]:
-    for name, metric in catalogue.metrics().items():
+    for name, explain in REASON_FINDINGS.items():
         found: dict[object, Finding] = {}
         for part in (part for part in (name, name + _BY_G) if part in told):
-            if metric.explain:
-                finding = replace(metric.explain(cell, part != name), p=told[part])
-                found.setdefault(finding.subject, finding)
+            finding = replace(explain(cell, part != name), p=told[part])
+            found.setdefault(finding.subject, finding)
         yield from found.values()

@@ -9,11 +9,11 @@ import numpy as np
 from samedist.core.arrays import TOLERANCE
 from samedist.core.errors import counted
 from samedist.explain.column_findings import column_findings
+from samedist.explain.relations import REASON_FINDINGS
 from samedist.judge.subgroup_verdict import one_subgroup, whole_table
 from samedist.results.findings import Finding
 from samedist.results.record import Cell, Record
 from samedist.results.scores import Scores
-from samedist.score import catalogue
 
 TOLD_SUBGROUPS = 5
 
@@ -107,10 +107,9 @@ def largest_part(cell: Cell, name: str) -> Finding | None:
     for size, finding in _tested(cell):
         if name in (finding.metric, "distance") and abs(size - cell.value(name)) <= TOLERANCE:
             return finding
-    for metric in catalogue.metrics().values():
-        is_part = name in (metric.name, metric.part_of)
-        if is_part and metric.explain and cell.value(metric.name) >= cell.value(name) - TOLERANCE:
-            return metric.explain(cell, False)
+    for part, explain in REASON_FINDINGS.items():
+        if name in (part, "distance") and cell.value(part) >= cell.value(name) - TOLERANCE:
+            return explain(cell, False)
     return None
 
 

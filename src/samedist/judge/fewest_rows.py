@@ -9,6 +9,7 @@ import numpy as np
 from samedist.core.arrays import Array
 from samedist.core.errors import counted
 from samedist.explain.findings import clause
+from samedist.explain.relations import relation_finding
 from samedist.judge.rare import g_tests
 from samedist.judge.verdict import MIN_TESTED_ROWS
 from samedist.results.record import Cell, Failure, Record
@@ -122,8 +123,7 @@ def hidden_by_tolerance(record: Record) -> Iterator[Failure]:
         for i, j, p in zip(*(a[is_found].tolist() for a in (*cells, chances)), strict=True):
             found[i] = min((p, j), found.get(i, (1, 0)))
     for i, (_, j) in found.items():
-        assert RELATION.explain
-        why = clause(RELATION.explain(Cell(record, record.scores, i, j), True))
+        why = clause(relation_finding(Cell(record, record.scores, i, j), True))
         cause = (
             f"{why}. {record.units(sizes[i])} are too few to show that this is within the tolerance"
         )

@@ -131,7 +131,7 @@ def verdict(
         (by_run[cells], np.where(is_label[cells[1]], "labels", "range")),
         *(
             (values[name][cells] >= distance - TOLERANCE, name)
-            for name in ("missing", *(m.name for m in catalogue.metrics().values() if m.explain))
+            for name in ("missing", *(m.name for m in catalogue.metrics().values() if m.is_reason))
             if name in values
         ),
     ]

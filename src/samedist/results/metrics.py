@@ -3,13 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from samedist.core.arrays import TOLERANCE, Array
-
-if TYPE_CHECKING:
-    from samedist.results.findings import Finding
-    from samedist.results.record import Cell
 
 Kind: TypeAlias = Literal["numeric", "datetime", "categorical"]
 ORDERED_KINDS: tuple[Kind, ...] = ("numeric", "datetime")
@@ -117,9 +113,7 @@ class Metric:
     # A column's `distance` is the largest of its parts, and `score` the sum of its own.
     part_of: Literal["distance", "score"] | None = None
     part: str | None = None  # the field that counts there, if it is one `beside` the metric's own
-    # For a part of `distance` that is a `reason` of its own: what it found in a column. The flag
-    # says that its G test found that, and not its value.
-    explain: "Callable[[Cell, bool], Finding] | None" = None
+    is_reason: bool = False  # it is a part of `distance`, and a `reason` of its own
     g_test: GTest | None = None
     flaw: Flaw | None = None
     has_interval: bool = False  # in the fields NAME_low and NAME_high

@@ -13,35 +13,15 @@ from samedist.core.hashing import mixed
 from samedist.count.encoded import Encoded
 from samedist.count.relations import allowance, dependence, pair_distance
 from samedist.count.workspace import Needs, Workspace
-from samedist.results.findings import Finding, percents
 from samedist.results.metrics import Field, GTest, Metric
-from samedist.results.record import Cell
 from samedist.score.family import Batch, Family, Outcome
-
-# A smaller change in the share of rows that agree is not told as one.
-SIMILAR = 0.05
-
-
-def _explain(cell: Cell, by_g: bool) -> Finding:
-    ours, theirs = (float(cell.value(name)) for name in ("original_agreement", "agreement"))
-    rows = f"the rows of one {cell.record.entity}"
-    text = f"{rows} go together differently than in the original"
-    if np.isnan(theirs):
-        text = f"no {cell.record.entity} has several rows, as some have in the original"
-    elif by_g or abs(ours - theirs) >= SIMILAR:
-        text = f"{rows} are {'less' if theirs < ours else 'more'} alike than in the original: "
-        text += "{} agree, against {}".format(*percents(theirs, ours))
-        text += f". They may have been dealt to the wrong {cell.record.entity}" * (theirs < ours)
-    amounts = {"gap": cell.value("coherence")}
-    return Finding("coherence", "coherence", f"{cell.name}: {text}.", (cell.name,), None, amounts)
-
 
 COHERENCE = Metric(
     name="coherence",
     title="Coherence",
     meaning="How differently a column goes from one of an entity's rows to another, from 0 to 1.",
     part_of="distance",
-    explain=_explain,
+    is_reason=True,
     g_test=GTest("agreement_g", "agreement_gap", lambda columns: 1),
     beside=(
         Field("agreement", "Agreement", "How often two such rows share a band.", is_share=True),

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from samedist.core.errors import InputError, quoted
+from samedist.explain.entries import Entry, entries_of
 from samedist.results.metrics import DType, Level
 from samedist.results.record import Record
 from samedist.score import catalogue
 from samedist.score.fields import Fields
 from samedist.score.relations import WorstPair, worst_pairs
-from samedist.write.entries import Entry, entries_of
 
 _DTYPES = {DType.FLOAT: "float64", DType.INTEGER: "Int64", DType.BOOL: "boolean"}
 

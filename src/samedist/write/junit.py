@@ -4,11 +4,11 @@ import math
 from collections import defaultdict
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from samedist.explain.entries import Entry
 from samedist.judge.gate import INCOMPLETE, Gate
 from samedist.results.metrics import Level
 from samedist.results.record import Record
 from samedist.score import catalogue
-from samedist.write.entries import Entry
 from samedist.write.text import visible
 
 

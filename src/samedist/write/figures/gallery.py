@@ -1,8 +1,8 @@
 """Finds a result's figures, or says why there is none and how to get one."""
 
+from samedist.explain.entries import Entry
 from samedist.results.detail import FEWEST_ROWS, CandidateDetail
 from samedist.results.record import Record
-from samedist.write.entries import Entry
 from samedist.write.figures.column import ColumnFigures, Side
 from samedist.write.figures.relations import pair_histograms, relation_matrix
 from samedist.write.figures.style import Figure

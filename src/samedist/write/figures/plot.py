@@ -6,8 +6,8 @@ from plotly import graph_objects
 
 from samedist.core.errors import InputError, listed, quoted
 from samedist.core.names import Names
+from samedist.explain.entries import Entry
 from samedist.results.record import Record
-from samedist.write.entries import Entry
 from samedist.write.figures.gallery import Gallery
 from samedist.write.figures.style import Figure, as_text
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
+from samedist.explain.enough_rows import ENOUGH_POWER, power_of
+from samedist.explain.entries import HOLDOUT
 from samedist.results.record import Record, StudyRow
 from samedist.score import catalogue
-from samedist.write.enough_rows import ENOUGH_POWER, power_of
-from samedist.write.entries import HOLDOUT
 from samedist.write.figures.style import COLOURS, Figure, Json, as_text, axis, layout, shortened
 
 MOST_CURVES = 7

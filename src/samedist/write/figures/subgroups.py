@@ -6,11 +6,11 @@ from typing import TypeAlias
 import numpy as np
 
 from samedist.core.errors import counted
+from samedist.explain.entries import Entry
 from samedist.judge.subgroup_verdict import one_subgroup
 from samedist.results.detail import CLOSE_UP_COLUMNS, CandidateDetail
 from samedist.results.record import Within
 from samedist.results.scores import to_plain
-from samedist.write.entries import Entry
 from samedist.write.figures import style
 from samedist.write.figures.gallery import Gallery
 from samedist.write.figures.style import Figure

@@ -9,7 +9,10 @@ from typing import Any
 import numpy as np
 
 from samedist.core.arrays import Array
+from samedist.explain import enough_rows
+from samedist.explain.entries import Entry
 from samedist.explain.findings import clause, why_columns_differ
+from samedist.explain.standings import Standing, excess
 from samedist.results.findings import Finding
 from samedist.results.metrics import DType, Field
 from samedist.results.record import Record
@@ -17,8 +20,6 @@ from samedist.results.scores import WHOLE, to_plain
 from samedist.score import catalogue
 from samedist.score.fields import Fields
 from samedist.score.relations import RELATION, worst_pairs
-from samedist.write import enough_rows
-from samedist.write.entries import Entry
 from samedist.write.figures import style
 from samedist.write.figures.gallery import NO_PAIR, NOT_KEPT, Gallery
 from samedist.write.figures.power import power_figures
@@ -26,7 +27,6 @@ from samedist.write.figures.style import Figure, Json
 from samedist.write.figures.subgroups import subgroup_map
 from samedist.write.report import power_tables, tables
 from samedist.write.report.links import Link, Links, row_id, to_column
-from samedist.write.standings import Standing, excess
 from samedist.write.text import visible
 
 # Beyond this many cells, only plotted candidates have all of their numbers, and their words.

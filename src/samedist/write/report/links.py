@@ -3,12 +3,12 @@
 import math
 from typing import NamedTuple
 
+from samedist.explain.entries import Entry
 from samedist.results.findings import Finding
 from samedist.results.metrics import Level
 from samedist.results.record import Failure, Record
 from samedist.score import catalogue
 from samedist.score.relations import RELATION
-from samedist.write.entries import Entry
 from samedist.write.figures.gallery import Gallery
 from samedist.write.figures.style import Figure
 from samedist.write.figures.subgroups import Plotted, worst_subgroups

@@ -8,19 +8,19 @@ from plotly.offline import get_plotlyjs
 
 from samedist.core.errors import counted
 from samedist.core.version import __version__
+from samedist.explain import enough_rows, summary
+from samedist.explain.entries import Entry, entries_of
+from samedist.explain.gate_message import Advice
+from samedist.explain.standings import Standing, decision, standings
 from samedist.results.metrics import Level, Metric
 from samedist.results.record import Record
 from samedist.score import catalogue
-from samedist.write import enough_rows, summary
-from samedist.write.entries import Entry, entries_of
-from samedist.write.failures import Advice
 from samedist.write.figures.gallery import Gallery
 from samedist.write.report import power_tables, tables
 from samedist.write.report.data import packed, page_data
 from samedist.write.report.folders import shareable
 from samedist.write.report.links import Links, address
 from samedist.write.report.sign_off import sign_off
-from samedist.write.standings import Standing, decision, standings
 from samedist.write.text import visible
 
 MOST_CANDIDATES = 5000

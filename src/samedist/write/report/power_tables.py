@@ -3,10 +3,10 @@
 import math
 from collections import defaultdict
 
+from samedist.explain import enough_rows
+from samedist.explain.entries import HOLDOUT, Entry
 from samedist.results.record import Record, StudyRow
 from samedist.score import catalogue
-from samedist.write import enough_rows
-from samedist.write.entries import HOLDOUT, Entry
 from samedist.write.figures.power import MOST_CURVES, drawn
 from samedist.write.figures.style import shortened
 from samedist.write.report.links import Links, address

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from samedist.core.checks import flag
 from samedist.core.errors import counted, listed
+from samedist.explain import summary
+from samedist.explain.entries import Entry
+from samedist.explain.standings import Decision, Tone, gate_in_words, standings
 from samedist.judge.gate import INCOMPLETE
 from samedist.results.metrics import Metric
 from samedist.results.record import Input, Record
 from samedist.results.saving import plain
 from samedist.score import catalogue
-from samedist.write import summary
-from samedist.write.entries import Entry
-from samedist.write.standings import Decision, Tone, gate_in_words, standings
 
 # With more, the other candidates' are listed after the page.
 MOST_INPUTS = 6

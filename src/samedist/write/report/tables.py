@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from samedist.core.arrays import Array
+from samedist.explain.entries import Entry
+from samedist.explain.standings import Standing
 from samedist.judge.generators import CONFIDENCE
 from samedist.judge.ranking import score_is_distinct
 from samedist.results.findings import percent
@@ -16,9 +18,7 @@ from samedist.results.record import Generator, Record
 from samedist.results.scores import OBJECTS
 from samedist.score import catalogue
 from samedist.score.fields import Fields
-from samedist.write.entries import Entry
 from samedist.write.report.links import Links, row_id, to_column
-from samedist.write.standings import Standing
 
 
 class Heading(NamedTuple):

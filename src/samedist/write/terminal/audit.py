@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from samedist.explain.entries import Entry
 from samedist.results.metrics import Metric
 from samedist.results.record import Record
 from samedist.score import catalogue
-from samedist.write.entries import Entry
 from samedist.write.terminal.cells import Footnote, Piece, interval, number, table
 from samedist.write.terminal.leaderboard import MOST_CANDIDATES
 

@@ -9,7 +9,7 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from samedist.write.standings import Tone
+from samedist.explain.standings import Tone
 from samedist.write.text import visible
 
 MOST_COLUMNS = 30

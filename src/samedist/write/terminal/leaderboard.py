@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from samedist.explain.entries import HOLDOUT
 from samedist.judge import ranking
 from samedist.judge.generators import CONFIDENCE
 from samedist.results.metrics import Level
 from samedist.results.record import Generator, Record
 from samedist.results.scores import Scores
 from samedist.score import catalogue
-from samedist.write.entries import HOLDOUT
 from samedist.write.terminal.cells import Footnote, Piece, interval, number, percent, table
 
 MOST_CANDIDATES = 20

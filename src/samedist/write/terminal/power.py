@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from samedist.core.arrays import slices
+from samedist.explain import enough_rows
+from samedist.explain.entries import HOLDOUT, Entry
 from samedist.results.record import Record, StudyRow
 from samedist.score import catalogue
-from samedist.write import enough_rows
-from samedist.write.entries import HOLDOUT, Entry
 from samedist.write.terminal.cells import MOST_COLUMNS, Footnote, Piece, number, table
 
 MOST_POWER_COLUMNS, SIZES_ACROSS = 4, 6

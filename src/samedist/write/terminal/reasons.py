@@ -8,12 +8,12 @@ from itertools import islice
 import numpy as np
 
 from samedist.core.errors import counted, listed
+from samedist.explain import summary
+from samedist.explain.entries import Entry
+from samedist.explain.gate_message import Advice, by_candidate, worst_first
+from samedist.explain.standings import excess
 from samedist.results.record import Failure, Record
 from samedist.score import catalogue
-from samedist.write import summary
-from samedist.write.entries import Entry
-from samedist.write.failures import Advice, by_candidate, worst_first
-from samedist.write.standings import excess
 from samedist.write.terminal.cells import Bullet, Footnote, Piece
 
 MOST_EXPLAINED = 8

@@ -9,10 +9,10 @@ from rich.console import Console
 from rich.text import Text
 
 from samedist.core.errors import listed
+from samedist.explain import summary
+from samedist.explain.entries import Entry, entries_of
+from samedist.explain.standings import decision, gate_demands
 from samedist.results.record import Record
-from samedist.write import summary
-from samedist.write.entries import Entry, entries_of
-from samedist.write.standings import decision, gate_demands
 from samedist.write.terminal import power
 from samedist.write.terminal.audit import audit_tables
 from samedist.write.terminal.candidate import column_table

@@ -8,6 +8,7 @@ import numpy as np
 
 from samedist.core.errors import counted, listed
 from samedist.explain.column_findings import column_findings
+from samedist.explain.entries import Entry
 from samedist.explain.findings import clause, largest_part
 from samedist.judge.gate import INCOMPLETE, NOISE_ADVICE, as_differing
 from samedist.judge.subgroup_verdict import whole_table
@@ -15,7 +16,6 @@ from samedist.results.findings import Finding
 from samedist.results.record import Failure, Record
 from samedist.score import catalogue
 from samedist.score.copies.wording import NEAR_ADVICE
-from samedist.write.entries import Entry
 
 # The causes that are told in all, and of one candidate among several.
 MOST_CAUSES, FEW_CAUSES = 10, 2

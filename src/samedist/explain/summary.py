@@ -6,10 +6,10 @@ from collections import defaultdict
 import numpy as np
 
 from samedist.core.errors import counted, listed
+from samedist.explain.entries import Entry
 from samedist.results.metrics import Level
 from samedist.results.record import GateOutcome, Record
 from samedist.score import catalogue
-from samedist.write.entries import Entry
 
 # Sizes that differ by more than this share are not compared as they are.
 UNEQUAL_SIZES = 0.25

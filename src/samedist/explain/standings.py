@@ -6,15 +6,15 @@ from itertools import islice
 from typing import Literal, NamedTuple, TypeAlias
 
 from samedist.core.errors import counted, listed
+from samedist.explain import enough_rows, summary
+from samedist.explain.entries import Entry
+from samedist.explain.gate_message import by_candidate, worst_first
+from samedist.explain.summary import joined
 from samedist.judge.gate import INCOMPLETE, Gate, over_limit
 from samedist.results.findings import Finding
 from samedist.results.metrics import Flaw, Level, Metric
 from samedist.results.record import Failure, Record
 from samedist.score import catalogue
-from samedist.write import enough_rows, summary
-from samedist.write.entries import Entry
-from samedist.write.failures import by_candidate, worst_first
-from samedist.write.summary import joined
 
 Tone: TypeAlias = Literal["good", "warning", "bad", "neutral"]
 

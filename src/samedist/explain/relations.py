@@ -1,0 +1,108 @@
+"""Tells how a column goes together differently with another, or with itself in other rows."""
+
+import math
+
+import numpy as np
+
+from samedist.core.errors import counted
+from samedist.results.findings import Finding, percent, percents
+from samedist.results.record import Cell
+from samedist.score.columns import effective_size
+
+# Rank correlations are quoted only where they lie this far apart. Under half of it, one is none.
+CLEAR_CORRELATION = 0.2
+# And only where their gap is so many times its noise.
+CLEAR_DEVIATIONS = 3
+# They are of the original's levels, which no longer order the values of a column so far off.
+FAR_OFF_KS = 0.3
+# A smaller count, rounded to tens, has no second digit.
+FEWEST_FOR_TWO_DIGITS = 50
+# A smaller change in the share of rows that agree is not told as one.
+CLEAR_AGREEMENT = 0.05
+
+
+def relation_finding(cell: Cell, by_g: bool) -> Finding:
+    """Explain a column's worst pair, or with `by_g` the pair that its G test found."""
+    names = cell.record.described.names
+    partner = cell.value("combined_with" if by_g else "related_to")
+    places = sorted({cell.column, names.index(partner) if partner in names else cell.column})
+    pair = [cell._replace(column=j) for j in places]
+    columns = tuple(side.name for side in pair)
+    both = " and ".join(columns)
+    distance = cell.value("relation")
+    amounts = {}
+    how = None
+    if partner == cell.value("related_to"):
+        amounts["gap"] = distance
+        how = _correlations(cell, pair)
+
+    field = "combination" if partner == cell.value("combined_with") else "related_in"
+    bands = cell.value(field)
+    if not isinstance(bands, str):  # it is well within chance, or the result is an older one
+        how = how or f"have a pair distance of {distance:.2g}"
+        return Finding("relation", "relation", f"{both} {how}.", columns, None, amounts)
+
+    rows = int(cell.value(f"{field}_rows"))
+    original_rows = int(cell.value(f"{field}_original_rows"))
+    amounts["share"] = rows / cell.scores.by_candidate["rows"][cell.candidate]
+    amounts["original_share"] = original_rows / cell.record.original.rows
+    share, original_share = percents(amounts["share"], amounts["original_share"])
+    if original_rows < FEWEST_FOR_TWO_DIGITS:
+        original_share = percent(amounts["original_share"])
+    here = f"{counted(rows, 'row')} ({share})" if rows else "no row"
+    there = f"about {original_rows:,} ({original_share})" if original_rows else "hardly any"
+    text = (
+        f"{both} {how or 'go together differently'}: {bands} in {here} here, against "
+        f"{there} in the original."
+    )
+    # The distance also grows where the columns themselves moved. The combination's test does not.
+    if field == "related_in" and not how and any(_has_moved(side, distance) for side in pair):
+        text += " A column's own distribution may explain this."
+    return Finding("relation", "relation", text, columns, rows, amounts)
+
+
+def _has_moved(cell: Cell, pair_distance: float) -> bool:
+    return bool(cell.value("ks_differs") == 1 and 2 * cell.value("ks") >= pair_distance)
+
+
+def _correlations(cell: Cell, pair: list[Cell]) -> str | None:
+    """Tell the worst pair's rank correlations, if they show the fault."""
+    ours = cell.value("original_correlation")
+    theirs = cell.value("correlation")
+    size = min(
+        effective_size(side.value("n"), side.value("m")) / np.fmax(side.value("design_effect"), 1)
+        for side in pair
+    )
+    gap = abs(ours - theirs)
+    is_clear = gap >= CLEAR_CORRELATION and gap * math.sqrt(size) >= CLEAR_DEVIATIONS
+    if not is_clear or any(side.value("ks") > FAR_OFF_KS for side in pair):
+        return None
+    if abs(theirs) < CLEAR_CORRELATION / 2 and abs(ours) > CLEAR_CORRELATION:
+        move = "move together" if ours > 0 else "move in opposite directions"
+        return f"{move} in the original (rank correlation {ours:.2f}), but not here ({theirs:z.2f})"
+    return f"have a rank correlation of {theirs:z.2f} here, against {ours:z.2f} in the original"
+
+
+def coherence_finding(cell: Cell, by_g: bool) -> Finding:
+    """Explain how alike the rows of one entity are in a column."""
+    ours = float(cell.value("original_agreement"))
+    theirs = float(cell.value("agreement"))
+    entity = cell.record.entity
+    if np.isnan(theirs):
+        text = f"no {entity} has several rows, as some have in the original"
+    elif by_g or abs(ours - theirs) >= CLEAR_AGREEMENT:
+        share, original_share = percents(theirs, ours)
+        text = (
+            f"the rows of one {entity} are {'less' if theirs < ours else 'more'} alike than in "
+            f"the original: {share} agree, against {original_share}"
+        )
+        if theirs < ours:
+            text += f". They may have been dealt to the wrong {entity}"
+    else:
+        text = f"the rows of one {entity} go together differently than in the original"
+    amounts = {"gap": cell.value("coherence")}
+    return Finding("coherence", "coherence", f"{cell.name}: {text}.", (cell.name,), None, amounts)
+
+
+# By the name of each metric that `is_reason`.
+REASON_FINDINGS = {"relation": relation_finding, "coherence": coherence_finding}
