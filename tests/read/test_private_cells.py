@@ -3,7 +3,7 @@
 import pytest
 
 import samedist
-from samedist.read.tables.table import without_cells
+from samedist.read.table import without_cells
 from tests.helpers import run, write_csv
 
 pytestmark = pytest.mark.usefixtures("folder")

@@ -16,9 +16,9 @@ from pyarrow import feather
 
 import samedist
 from samedist.options.settings import Settings
+from samedist.read.table import Stack
 from samedist.read.tables.files import open_file
 from samedist.read.tables.frames import open_object, table_of
-from samedist.read.tables.table import Stack
 from samedist.write.cleaned import as_given, save_rows, with_values
 from samedist.write.cleaned.typed import compared_columns, values_of
 

@@ -23,11 +23,11 @@ from samedist.count import present_device
 from samedist.judge.gate import Gate
 from samedist.options.settings import Request, Settings, TableLike
 from samedist.read.groups import group_numbers
+from samedist.read.table import Stack, Table
 from samedist.read.tables import paths
 from samedist.read.tables.frames import table_of
 from samedist.read.tables.gpu_arrays import Intake
 from samedist.read.tables.sources import Candidates
-from samedist.read.tables.table import Stack, Table
 from samedist.results.record import Record
 from samedist.score import catalogue
 from samedist.score.rules.family import steps

@@ -5,7 +5,7 @@ import numpy as np
 from samedist.core.arrays import Array
 from samedist.core.errors import InputError, NotCleanableError, counted, listed, quoted
 from samedist.judge import ranking
-from samedist.read.tables.table import Table
+from samedist.read.table import Table
 from samedist.results.findings import UNJUDGED, Finding
 from samedist.results.record import Failure, Record
 from samedist.score.columns import effective_size, ks_critical

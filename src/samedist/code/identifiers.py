@@ -12,11 +12,11 @@ from samedist.core.arrays import Array
 from samedist.read.columns.cells import Dialect, Distinct, is_comparable, is_instant, plain, tidy
 from samedist.read.columns.column import naming, require_comparable
 from samedist.read.columns.keys import NUMBERED, are_unguessable, keys_within
-from samedist.read.columns.metadata import ENTITY, IDENTIFIER
-from samedist.read.tables.table import Table
+from samedist.read.declarations import ENTITY, IDENTIFIER, INDEX, PERSONAL_DATA
+from samedist.read.table import Table
 
 # The reasons for skipping a column that make it one.
-REASONS = (IDENTIFIER, "personal data", "index", ENTITY)
+REASONS = (IDENTIFIER, PERSONAL_DATA, INDEX, ENTITY)
 # A number is as likely to be real by chance as those so many steps beside it.
 _NEIGHBOURS = (-3, -2, -1, 1, 2, 3)
 _LARGEST_STEP = 1000
@@ -45,7 +45,7 @@ class Keys(NamedTuple):
     """One table's column of identifiers. Arrays are by distinct value, but for `of_row`."""
 
     values: pa.Array  # without what a disguise changes
-    counts: Array  # of rows, or else of the entities that those belong to
+    counts: Array  # of the units that have it
     of_row: Array  # the place of its value, or their number if it is empty
     in_texts: Secrets  # the addresses and UUIDs that stand among other words
 
@@ -89,12 +89,12 @@ class Identifier:
 
     @classmethod
     def of(
-        cls, table: Table, position: int, missing: tuple[str, ...], entities: Units | None
+        cls, table: Table, position: int, missing: tuple[str, ...], units: Units
     ) -> "Identifier | None":
         """Read a real table's column, unless it holds nothing to compare."""
         if (text := _text(table, position, missing)) is None or text.null_count == len(text):
             return None
-        keys = _keys(text, entities)
+        keys = _keys(text, units)
         first_rows = np.unique(keys.of_row, return_index=True)[1][: len(keys.values)]
         is_unguessable = are_unguessable(text.take(first_rows).combine_chunks())
         whole = Secrets(keys.values.filter(is_unguessable), first_rows[is_unguessable])
@@ -131,9 +131,7 @@ def pooled(identifiers: list[Identifier]) -> list[Identifier]:
     return [replace(known, secrets=secrets) for known in identifiers]
 
 
-def keys_of(
-    table: Table, position: int, missing: tuple[str, ...], entities: Units | None
-) -> Keys | None:
+def keys_of(table: Table, position: int, missing: tuple[str, ...], units: Units) -> Keys | None:
     """Read a candidate's column of identifiers, unless it is empty.
 
     Raises InputError for one of a type that could hide real values, such as lists.
@@ -141,7 +139,7 @@ def keys_of(
     with naming(table, table.names[position]):
         require_comparable(plain(table.column(position)))
     text = _text(table, position, missing)
-    return None if text is None or text.null_count == len(text) else _keys(text, entities)
+    return None if text is None or text.null_count == len(text) else _keys(text, units)
 
 
 def entities_of(table: Table, position: int | None, missing: tuple[str, ...]) -> Units:
@@ -161,9 +159,9 @@ def ranks_of(table: Table, position: int, missing: tuple[str, ...]) -> Array:
     return distinct.by_row(np.argsort(pc.sort_indices(distinct.values).to_numpy()).astype(float))
 
 
-def _keys(text: pa.ChunkedArray, entities: Units | None) -> Keys:
+def _keys(text: pa.ChunkedArray, units: Units) -> Keys:
     distinct = Distinct.of(_folded(text))
-    counts = entities.holding(distinct.index, len(distinct.values)) if entities else distinct.counts
+    counts = units.holding(distinct.index, len(distinct.values))
     words, rows = keys_within(text.combine_chunks())
     return Keys(distinct.values, counts, distinct.index, Secrets(_folded(words), rows))
 

@@ -7,8 +7,8 @@ from samedist.code.original import Original
 from samedist.core.errors import InputError, counted, listed, quoted
 from samedist.core.names import Names
 from samedist.read.columns.cells import is_text, plain, try_cast
-from samedist.read.columns.key_names import is_index_name
-from samedist.read.tables.table import Table
+from samedist.read.columns.keys import is_index_name
+from samedist.read.table import Table
 
 
 def match_columns(

@@ -18,7 +18,7 @@ from samedist.core.arrays import Array, spans
 from samedist.core.derived import Derived
 from samedist.core.memory import Budget
 from samedist.read.columns.column import Column
-from samedist.read.tables.table import KnownNames
+from samedist.read.table import KnownNames
 from samedist.results.column_list import ColumnList, GridFacts
 from samedist.results.record import Skipped
 

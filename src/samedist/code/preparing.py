@@ -27,15 +27,16 @@ from samedist.core.concurrency import ordered_map
 from samedist.core.errors import InputError, listed, quoted
 from samedist.core.memory import Budget
 from samedist.core.names import Names
+from samedist.core.thresholds import LEAST_ISSUED_NUMBER
 from samedist.options.settings import Settings
 from samedist.read.columns.column import Column
-from samedist.read.columns.key_numbers import LEAST_ISSUED, may_be_issued
-from samedist.read.columns.metadata import Declaration, Declarations
-from samedist.read.kinds import declarations, type_column
+from samedist.read.columns.keys import may_be_issued
+from samedist.read.declarations import Declaration, Declarations, declarations
+from samedist.read.kinds import type_column
+from samedist.read.table import Stack, Table, check_shape
 from samedist.read.tables.frames import table_of
 from samedist.read.tables.gpu_arrays import Intake
 from samedist.read.tables.sources import Source, real_source
-from samedist.read.tables.table import Stack, Table, check_shape
 from samedist.results.column_list import GridFacts
 from samedist.results.record import Skipped
 
@@ -216,7 +217,7 @@ class _Preparer:
         )
         issued = [
             column.name
-            for k in np.flatnonzero(grids.traits.extremes[:, 1] >= LEAST_ISSUED).tolist()
+            for k in np.flatnonzero(grids.traits.extremes[:, 1] >= LEAST_ISSUED_NUMBER).tolist()
             if (column := kept[chosen[k]].column).kind == "numeric"
             and may_be_issued(columns.column(k))
         ]

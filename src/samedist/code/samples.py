@@ -19,12 +19,12 @@ from samedist.core.memory import Budget
 from samedist.core.names import Names
 from samedist.options.settings import Settings
 from samedist.read.columns.cells import Dialect
-from samedist.read.columns.key_names import is_index_name
+from samedist.read.columns.keys import is_index_name
 from samedist.read.columns.units import PERCENT
 from samedist.read.groups import split_groups
+from samedist.read.table import Stack, Table, check_shape
 from samedist.read.tables.frames import table_of
 from samedist.read.tables.sources import Source, as_candidates
-from samedist.read.tables.table import Stack, Table, check_shape
 from samedist.results.findings import Finding
 
 
@@ -245,8 +245,9 @@ class Reader:
                 absent = _absent([*picked[:-1], -1 if named is None else named])
             fits = self.budget.columns_at_once(table.rows, table.label) >= 2 * len(columns)
             content = read(range(len(columns))) if fits else read
-            identifiers = self._matched_identifiers(table, entities)
-            own = self._own_identifiers(table, entities) if is_real else []
+            units = entities or Units(table.rows)
+            identifiers = self._matched_identifiers(table, units)
+            own = self._own_identifiers(table, units) if is_real else []
         except InputError as error:
             return Unreadable(name, position, str(error))
         unchecked = tuple(name for name in unchecked if name not in counters)
@@ -272,21 +273,21 @@ class Reader:
     def _identifiers(self) -> list[Identifier]:
         return self.original.identifiers if self.matches_identifiers else []
 
-    def _matched_identifiers(self, table: Table, entities: Units | None) -> dict[str, SharedValues]:
+    def _matched_identifiers(self, table: Table, units: Units) -> dict[str, SharedValues]:
         found = {}
         for identifier in self._identifiers:
             if (position := self._position(table, identifier.name)) is None:
                 continue
-            if keys := keys_of(table, position, self.settings.missing, entities):
+            if keys := keys_of(table, position, self.settings.missing, units):
                 found[identifier.name] = identifier.shared(keys)
         return found
 
-    def _own_identifiers(self, table: Table, entities: Units | None) -> list[Identifier]:
+    def _own_identifiers(self, table: Table, units: Units) -> list[Identifier]:
         """Read a real table's values in the original's columns of identifiers."""
         found = []
         for name in (identifier.name for identifier in self._identifiers):
             position, missing = self._position(table, name), self.settings.missing
-            if position is not None and (own := Identifier.of(table, position, missing, entities)):
+            if position is not None and (own := Identifier.of(table, position, missing, units)):
                 found.append(replace(own, name=name))
         return pooled(found)
 

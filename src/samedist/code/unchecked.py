@@ -6,10 +6,10 @@ from samedist.code.identifiers import REASONS
 from samedist.code.original import Original
 from samedist.core.errors import InputError, quoted
 from samedist.options.settings import Settings
-from samedist.read.columns.key_names import is_index_name
-from samedist.read.columns.metadata import Declaration
-from samedist.read.kinds import IGNORED, NO_VALUES, ONLY_INFINITIES, type_column
-from samedist.read.tables.table import Table
+from samedist.read.columns.keys import is_index_name
+from samedist.read.declarations import IGNORED, Declaration
+from samedist.read.kinds import NO_VALUES, ONLY_INFINITIES, type_column
+from samedist.read.table import Table
 from samedist.results.findings import Finding
 from samedist.results.record import Skipped
 

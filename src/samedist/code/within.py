@@ -14,8 +14,8 @@ from samedist.core.errors import InputError, listed, quoted
 from samedist.core.names import Names
 from samedist.options.settings import Settings
 from samedist.read.columns.cells import Dialect, plain, tidy
+from samedist.read.table import Table, take
 from samedist.read.tables.frames import to_arrow
-from samedist.read.tables.table import Table, take
 from samedist.results.detail import FEWEST_ROWS
 from samedist.results.record import Pool, Within
 

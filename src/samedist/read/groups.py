@@ -11,7 +11,7 @@ from samedist.core.names import Names
 from samedist.read.columns.cells import ColumnError, Dialect, plain
 from samedist.read.columns.column import naming, require_comparable
 from samedist.read.columns.labels import Cells
-from samedist.read.tables.table import Table, take
+from samedist.read.table import Table, take
 
 
 def split_groups(table: Table, column: str, values_at_once: int) -> Iterator[tuple[str, Table]]:

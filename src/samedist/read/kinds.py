@@ -1,67 +1,53 @@
 """Decides which of the original's columns are compared, and as what."""
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from samedist.core.arrays import Array
-from samedist.core.checks import flag
-from samedist.core.errors import InputError, quoted
-from samedist.core.names import Names
+from samedist.core.thresholds import KEY_DISTINCT_SHARE, KEY_MANY_VALUES, MOST_QUANTITIES_AS_LABELS
 from samedist.options.settings import Settings
-from samedist.read.columns.cells import is_comparable, plain
-from samedist.read.columns.column import Column, dialect_of, first_reading, naming
-from samedist.read.columns.dates import are_compact_dates
-from samedist.read.columns.inference import infer_kind
-from samedist.read.columns.key_names import hints_at_key, is_index_name
-from samedist.read.columns.key_numbers import may_be_index, may_be_keys
-from samedist.read.columns.keys import NUMBERED, are_mostly_unguessable
-from samedist.read.columns.metadata import (
-    ENTITY,
-    IDENTIFIER,
-    Declaration,
-    Declarations,
-    read_metadata,
+from samedist.read.columns.cells import (
+    Dialect,
+    Distinct,
+    is_comparable,
+    is_instant,
+    is_text,
+    matches,
+    plain,
+    tidy,
+    try_cast,
 )
+from samedist.read.columns.column import Column, dialect_of, first_reading, naming
+from samedist.read.columns.dates import are_compact_dates, look_like_dates
+from samedist.read.columns.durations import look_like_durations
+from samedist.read.columns.keys import (
+    NUMBERED,
+    are_mostly_unguessable,
+    hints_at_key,
+    is_index_name,
+    may_be_index,
+    may_be_keys,
+)
+from samedist.read.columns.numbers import look_like_numbers, look_like_quantities
 from samedist.read.columns.units import DURATION
-from samedist.read.tables.table import Table
-from samedist.results.metrics import EVERY_KIND
+from samedist.read.columns.zeros import first_code
+from samedist.read.declarations import (
+    IDENTIFIER,
+    PERSONAL_DATA,
+    Declaration,
+)
+from samedist.read.table import Table
+from samedist.results.metrics import Kind
 
 # Reasons to skip a column.
-IGNORED, NO_VALUES, ONLY_INFINITIES = "ignored", "no values", "only infinities"
+NO_VALUES = "no values"
+ONLY_INFINITIES = "only infinities"
 
-
-def declarations(table: Table, name: str, settings: Settings) -> tuple[Declarations, list[str]]:
-    names = Names(table.names)
-    declared = {j: Declaration(skip="index") for j in table.index}
-    messages: list[str] = []
-    if settings.metadata is not None:
-        from_metadata, messages = read_metadata(settings.metadata, names, name)
-        declared |= from_metadata
-
-    options: dict[int, str] = {}
-    if settings.entity is not None:
-        position = names.require(settings.entity, "--entity", table.label)
-        declared = {
-            j: Declaration(skip=IDENTIFIER) if d.skip == ENTITY else d for j, d in declared.items()
-        }
-        options[position], declared[position] = "entity", Declaration(skip=ENTITY)
-    for kind in (None, *EVERY_KIND):
-        option = kind or "ignore"
-        for column in getattr(settings, option):
-            if not kind and names.find(column) is None:
-                continue  # a candidate may have it
-            position = names.require(column, flag(option), table.label)
-            if options.setdefault(position, option) != option:
-                both = f"{flag(options[position])} and {flag(option)}"
-                raise InputError(f"Column {quoted(column)} is given to both {both}.")
-            earlier = declared.get(position, Declaration())
-            declared[position] = earlier._replace(
-                kind=kind, skip=None if kind else IGNORED, is_option=True
-            )
-    return Declarations(names, declared), messages
+_BOOLEAN = r"true|false|[01](?:\.0*)?"
 
 
 def type_column(
@@ -71,17 +57,18 @@ def type_column(
     name = table.names[position].strip()
     if declared.skip:
         return declared.skip
-    as_key = "personal data" if declared.is_personal else IDENTIFIER
+    as_key = PERSONAL_DATA if declared.is_personal else IDENTIFIER
     dialect = dialect_of(table, settings, declared.date_format)
     with naming(table, name):
         stored = table.column(position)
-        cells, unit = plain(stored), DURATION if pa.types.is_duration(stored.type) else None
+        cells = plain(stored)
         if not declared.kind and not is_comparable(cells):
             return f"values of type {cells.type} cannot be compared"
-        kind = declared.kind or infer_kind(cells, dialect)
+        kind = declared.kind or _inferred_kind(cells, dialect)
         is_index = not declared.kind and is_index_name(name)
         if kind == IDENTIFIER or (is_index and kind != "numeric"):
             return as_key
+        unit = DURATION if pa.types.is_duration(stored.type) else None
         column = Column(
             name, kind, bool(declared.kind), date_format=declared.date_format, unit=unit
         )
@@ -117,3 +104,46 @@ def _numbers_of(column: Column, values: Array) -> Array:
         return values[:0]
     numbers = parts.field("number").cast(pa.float64()).to_numpy()
     return np.sort(numbers[labels.codes.searchsorted(values)])
+
+
+def _inferred_kind(cells: pa.ChunkedArray, dialect: Dialect) -> Kind | Literal["identifier"]:
+    """Tell a column's kind from its values, whichever way they were stored."""
+    if is_instant(cells):
+        return "datetime"
+    if not is_text(cells):
+        return "categorical" if pa.types.is_boolean(cells.type) else "numeric"
+
+    if try_cast(cells, pa.float64()) is not None and first_code(cells) is None:
+        return "numeric"
+    text = tidy(cells, dialect)
+    are_codes = first_code(text) is not None
+    if not are_codes and try_cast(text, pa.float64()) is not None:
+        return "numeric"
+    distinct = Distinct.of(text)
+    values = distinct.values
+    counts = distinct.counts
+
+    def are_most(flags: Array) -> bool:
+        return bool(2 * counts[flags].sum() > counts.sum())
+
+    def are_all_or_many(flags: Array) -> bool:
+        return bool(flags.all()) or (are_most(flags) and flags.sum() > MOST_QUANTITIES_AS_LABELS)
+
+    if matches(values, _BOOLEAN).all():
+        return "categorical"
+    if not are_codes and are_most(numbers := look_like_numbers(values)):
+        are_classes = matches(values, r"[<>≤≥].*")[numbers].all()  # such as <1, 1-2 and >2
+        return "categorical" if are_classes else "numeric"
+    # The patterns below are slow to compile, and all but a date format of the user's need a digit.
+    if dialect.date_formats or matches(values, r"(?s).*[0-9０-９].*").any():
+        dates = look_like_dates(values, dialect)
+        durations = look_like_durations(values)
+        if (durations & ~dates).any() and are_all_or_many(durations):
+            return "numeric"
+        if are_most(dates):
+            return "datetime"
+        if are_all_or_many(look_like_quantities(distinct)):
+            return "numeric"
+    if len(counts) > KEY_DISTINCT_SHARE * counts.sum() and counts.sum() >= KEY_MANY_VALUES:
+        return IDENTIFIER
+    return IDENTIFIER if are_mostly_unguessable(values) else "categorical"

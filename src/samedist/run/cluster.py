@@ -20,8 +20,8 @@ from samedist.core.errors import InputError
 from samedist.core.version import __version__
 from samedist.count.base import REPLICATE_GROUP
 from samedist.count.workspace import unwatched
+from samedist.read.table import Stack
 from samedist.read.tables.sources import Source
-from samedist.read.tables.table import Stack
 from samedist.run.job import Job
 from samedist.run.local import run_job
 from samedist.run.task_results import Finished, Observer, Part, Summary

@@ -12,15 +12,19 @@ from samedist.code.identifiers import entities_of
 from samedist.code.original import EntityColumn, Original, described
 from samedist.code.prepared import InMemory, OnDisk
 from samedist.code.roles.groupings import Grouping, settled
-from samedist.code.roles.likeness import CONSTANT
 from samedist.code.units import Units
 from samedist.core.arrays import Array
 from samedist.core.errors import quoted
+from samedist.core.thresholds import (
+    CONSTANT_GROUP_SHARE,
+    KEY_DISTINCT_SHARE,
+    KEY_MANY_VALUES,
+    KEY_SEVERAL_VALUES,
+)
 from samedist.options.settings import Settings
 from samedist.read.columns.column import Column
-from samedist.read.columns.keys import MANY_ROWS, MOSTLY_DISTINCT, SEVERAL
-from samedist.read.columns.metadata import ENTITY, IDENTIFIER, Declarations
-from samedist.read.tables.table import Table
+from samedist.read.declarations import ENTITY, IDENTIFIER, Declarations
+from samedist.read.table import Table
 from samedist.results.column_list import GridFacts
 from samedist.results.record import Skipped
 
@@ -98,14 +102,14 @@ def with_entity(
 def _names_entities(column: Column, grid: Grid, values: Array, entities: Units) -> bool:
     """Tell whether a column of labels is as good as the entity's own name."""
     is_distinct = grid.categorical and len(grid.distinct[0]) >= max(
-        SEVERAL, MOSTLY_DISTINCT * len(entities)
+        KEY_SEVERAL_VALUES, KEY_DISTINCT_SHARE * len(entities)
     )
     return is_distinct and not column.declared and _is_constant(values, entities.of_row)
 
 
 def _is_constant(values: Array, groups: Array) -> bool:
     """Tell whether nearly every group of several rows has one value."""
-    return bool(_varies(values, groups)[np.bincount(groups) > 1].mean() <= 1 - CONSTANT)
+    return bool(_varies(values, groups)[np.bincount(groups) > 1].mean() <= 1 - CONSTANT_GROUP_SHARE)
 
 
 def _varies(values: Array, groups: Array) -> Array:
@@ -120,11 +124,11 @@ def note_ambiguity(original: Original, groupings: list[Grouping], settings: Sett
         grouping
         for grouping in groupings
         if grouping.place is not None
-        and grouping.count >= MANY_ROWS
+        and grouping.count >= KEY_MANY_VALUES
         and grouping.repeats
         and grouping.likeness.is_half_constant
     ]
-    if not suggested or settled(suggested, settings) or original.rows < 2 * MANY_ROWS:
+    if not suggested or settled(suggested, settings) or original.rows < 2 * KEY_MANY_VALUES:
         return
     first = max(suggested, key=lambda grouping: grouping.is_key_shaped)
     name = shlex.quote(first.name)

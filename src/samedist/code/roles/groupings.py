@@ -16,22 +16,26 @@ from samedist.code.roles.likeness import Groups, Likeness, Probes, likenesses
 from samedist.core.arrays import Array, slices
 from samedist.core.errors import InputError
 from samedist.core.names import Names
+from samedist.core.thresholds import (
+    KEY_DISTINCT_SHARE,
+    KEY_MANY_VALUES,
+    KEY_SEVERAL_VALUES,
+    LEAST_LIKENESS,
+    NEARLY_CONSTANT_LIKENESS,
+    REPEATING_DISTINCT_SHARE,
+)
 from samedist.options.settings import Settings
 from samedist.read.columns.column import Column
-from samedist.read.columns.key_names import hints_at_key, hints_at_people
-from samedist.read.columns.key_numbers import are_whole, may_name_groups
-from samedist.read.columns.keys import MANY_ROWS, MOSTLY_DISTINCT, REPEATING, SEVERAL
-from samedist.read.columns.metadata import IDENTIFIER, Declarations
-from samedist.read.kinds import IGNORED
-from samedist.read.tables.table import Table
+from samedist.read.columns.keys import are_whole, hints_at_key, hints_at_people, may_name_groups
+from samedist.read.declarations import IDENTIFIER, IGNORED, Declarations
+from samedist.read.table import Table
 from samedist.results.detail import FEWEST_ROWS
 
 # So many columns are probed for their structure alone, and as many ignored ones.
 _MOST_PROBED = 16
 # The rows that are looked at. Only a key needs enough to show a faint likeness.
-_ROWS_OF_A_KEY, _ROWS_OF_OTHERS = 1 << 15, 1 << 11
-# Strengths of likeness: the least that counts, and that of a column which hardly changes.
-_ALIKE, _NEARLY_CONSTANT = 0.05, 0.6
+_ROWS_OF_A_KEY = 1 << 15
+_ROWS_OF_OTHERS = 1 << 11
 
 
 class _Source(NamedTuple):
@@ -62,12 +66,12 @@ class Grouping:
 
     @property
     def repeats(self) -> bool:
-        return self.count <= REPEATING * self.rows
+        return self.count <= REPEATING_DISTINCT_SHARE * self.rows
 
     @property
     def is_spread(self) -> bool:
         """Whether it has several values, none of which has most of the rows."""
-        return self.count >= SEVERAL and 2 * self.most_rows <= self.rows
+        return self.count >= KEY_SEVERAL_VALUES and 2 * self.most_rows <= self.rows
 
     @property
     def may_be_entity(self) -> bool:
@@ -75,8 +79,10 @@ class Grouping:
         if not (self.is_key and self.repeats and self.is_spread):
             return False
         if not self.is_key_shaped:
-            return self.likeness.is_half_constant and self.is_alike(_NEARLY_CONSTANT)
-        return self.is_alike(_ALIKE if self.count >= MANY_ROWS else _NEARLY_CONSTANT)
+            return self.likeness.is_half_constant and self.is_alike(NEARLY_CONSTANT_LIKENESS)
+        return self.is_alike(
+            LEAST_LIKENESS if self.count >= KEY_MANY_VALUES else NEARLY_CONSTANT_LIKENESS
+        )
 
     def may_be_people(self, is_attribute: bool) -> bool:
         """Make the wider guess, which only keeps labels out of a result.
@@ -88,7 +94,7 @@ class Grouping:
         if is_attribute or not self.is_key_shaped:
             return False
         # One such column beside a few values is only their code, or their class.
-        fixed = np.count_nonzero(self.likeness.strength >= _NEARLY_CONSTANT)
+        fixed = np.count_nonzero(self.likeness.strength >= NEARLY_CONSTANT_LIKENESS)
         return bool(fixed >= (1 if self.is_spread else 2))
 
     @property
@@ -96,7 +102,7 @@ class Grouping:
         """The option which says that it names no people."""
         return f"--{'numeric' if self.is_numeric else 'categorical'} {shlex.quote(self.name)}"
 
-    def is_alike(self, strength: float = _ALIKE) -> bool:
+    def is_alike(self, strength: float = LEAST_LIKENESS) -> bool:
         return bool((self.likeness.strength >= strength).any())
 
     def fixes(self, other: "Grouping") -> bool:
@@ -105,7 +111,7 @@ class Grouping:
 
     def is_twin_of(self, other: "Grouping") -> bool:
         """Tell whether the other column is only another name for this one's values."""
-        return self.fixes(other) and other.count >= MOSTLY_DISTINCT * self.count
+        return self.fixes(other) and other.count >= KEY_DISTINCT_SHARE * self.count
 
 
 class _Sampled(NamedTuple):
@@ -157,7 +163,7 @@ def _repeating(original: Original, probes: Probes, known: list[_Source]) -> list
     """Return some other compared columns in which several values repeat."""
     described, distinct = original.described, probes.is_first.sum(axis=1)
     # A column of few values can only protect labels.
-    fewest = FEWEST_ROWS if described.are("categorical").any() else MANY_ROWS // 2
+    fewest = FEWEST_ROWS if described.are("categorical").any() else KEY_MANY_VALUES // 2
     is_wanted = (probes.is_tied.sum(axis=1) >= fewest) & ~described.are("datetime")
     is_wanted[[source.place for source in known]] = False
     places = sorted(np.flatnonzero(is_wanted).tolist(), key=lambda j: -distinct[j])

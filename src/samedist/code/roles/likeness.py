@@ -12,17 +12,18 @@ import pyarrow.compute as pc
 
 from samedist.code.original import Original
 from samedist.core.arrays import Array
+from samedist.core.thresholds import (
+    CONSTANT_GROUP_SHARE,
+    LEAST_TELLING_GROUPS,
+    LIKENESS_STANDARD_ERRORS,
+    ONE_VALUE_SHARE,
+)
 from samedist.results.detail import FEWEST_ROWS
 
-# Each column's sorted values are looked at in so many places. So many columns are compared.
-PROBES, PROBED_COLUMNS = 257, 64
-# A column is constant within groups if it is so in this share of them.
-CONSTANT = 0.95
-# A column that has one value in this share of the rows is constant within anything.
-_ONE_VALUE = 0.95
-_ROWS_A_GROUP, _TELLING_GROUPS = 16, 12
-# Likeness counts from so many standard errors, which chance gives once in 10,000 times.
-_CLEAR = 3.7
+# Each column's sorted values are looked at in so many places.
+_PROBES = 257
+_MOST_COMPARED_COLUMNS = 64
+_ROWS_A_GROUP = 16
 # A number's cell is its place at or between seven cuts, and the last cell is for empty ones.
 _CELLS = 16
 _STEPS = np.abs(np.arange(_CELLS) - np.arange(_CELLS)[:, None]).astype(float)
@@ -38,16 +39,16 @@ class Probes(NamedTuple):
 
     @classmethod
     def of(cls, original: Original) -> "Probes":
-        ranks = np.linspace(0, original.rows - 2, PROBES).astype(np.int64)
+        ranks = np.linspace(0, original.rows - 2, _PROBES).astype(np.int64)
         lower, upper = np.hsplit(original.at_ranks(np.append(ranks, ranks + 1)), 2)
         is_first = np.c_[np.ones(len(lower), bool), lower[:, 1:] != lower[:, :-1]]
         return cls(lower, is_first, (lower == upper) & is_first)
 
     def varied_columns(self) -> list[int]:
         """Return some of the columns in which no value has nearly every row."""
-        run = int(_ONE_VALUE * PROBES)
+        run = int(ONE_VALUE_SHARE * _PROBES)
         varied = np.flatnonzero((self.values[:, run:] != self.values[:, :-run]).all(axis=1))
-        return list(varied[:: 1 + len(varied) // PROBED_COLUMNS].tolist())
+        return list(varied[:: 1 + len(varied) // _MOST_COMPARED_COLUMNS].tolist())
 
 
 class Groups(NamedTuple):
@@ -121,7 +122,7 @@ def _cells(values: Array, probes: Array | None) -> Array:
     if probes is None:  # so that labels which are sorted side by side do not share one
         cells = np.nan_to_num(values).clip(-1e15, 1e15).astype(int) % (_CELLS - 1)
     else:
-        cuts = probes[PROBES // 8 : -1 : PROBES // 8]
+        cuts = probes[_PROBES // 8 : -1 : _PROBES // 8]
         cells = cuts.searchsorted(values) + cuts.searchsorted(values, "right")
     return np.where(np.isnan(values), _CELLS - 1, cells)
 
@@ -142,7 +143,9 @@ def _strength(cells: Array, are_labels: Array, sizes: Array) -> Array:
     gains = adjacent - (within[:, :-1] + within[:, 1:]) / 2
     gain, error = gains.mean(axis=1), gains.std(axis=1) / np.sqrt(len(sizes) - 2)
     # Along a measurement, most of the likeness reaches the adjacent group too.
-    is_clear = (gain > _CLEAR * error) & (2 * gain > anywhere - within.mean(axis=1))
+    is_clear = (gain > LIKENESS_STANDARD_ERRORS * error) & (
+        2 * gain > anywhere - within.mean(axis=1)
+    )
     return np.where(is_clear, gain / np.maximum(anywhere, 1e-9), 0).clip(max=1)
 
 
@@ -150,5 +153,5 @@ def _is_constant(varies: Array) -> Array:
     """Tell by column whether it is constant, from the groups [column, group] in which it varies."""
     telling = varies[:, varies.any(axis=0)]
     groups = telling.shape[1]
-    is_enough = groups >= max(FEWEST_ROWS, min(_TELLING_GROUPS, varies.shape[1]))
-    return (telling.sum(axis=1) <= (1 - CONSTANT) * groups) & is_enough
+    is_enough = groups >= max(FEWEST_ROWS, min(LEAST_TELLING_GROUPS, varies.shape[1]))
+    return (telling.sum(axis=1) <= (1 - CONSTANT_GROUP_SHARE) * groups) & is_enough

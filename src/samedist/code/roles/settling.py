@@ -12,12 +12,15 @@ from samedist.code.roles.entities import entity_name, note_ambiguity, with_entit
 from samedist.code.roles.groupings import find_groupings
 from samedist.code.roles.private_labels import hide_private_labels
 from samedist.core.errors import listed, quoted
+from samedist.core.thresholds import (
+    KEY_SEVERAL_VALUES,
+    LEAST_REPEATING_KEY,
+    REPEATING_DISTINCT_SHARE,
+)
 from samedist.options.settings import Settings
-from samedist.read.columns.key_names import hints_at_key
-from samedist.read.columns.key_numbers import LARGE, are_whole, may_name_groups
-from samedist.read.columns.keys import REPEATING, SEVERAL, are_unguessable
-from samedist.read.columns.metadata import IDENTIFIER, Declarations
-from samedist.read.tables.table import Table
+from samedist.read.columns.keys import are_unguessable, are_whole, hints_at_key, may_name_groups
+from samedist.read.declarations import IDENTIFIER, Declarations
+from samedist.read.table import Table
 
 
 def with_roles(
@@ -58,12 +61,14 @@ def _named_as_keys(original: Original, declared: Declarations) -> dict[str, bool
         if column.kind == "datetime" or not hints_at_key(name) or declared.of(name).is_option:
             continue
         values = (grid := original.prepared[j][0]).distinct[0]
-        if len(values) < SEVERAL:
+        if len(values) < KEY_SEVERAL_VALUES:
             continue
-        if column.labels or (len(values) > REPEATING * grid.count and are_whole(values)):
+        if column.labels or (
+            len(values) > REPEATING_DISTINCT_SHARE * grid.count and are_whole(values)
+        ):
             found[name] = True
         elif may_name_groups(values):
-            found[name] = bool(np.median(values) >= LARGE)
+            found[name] = bool(np.median(values) >= LEAST_REPEATING_KEY)
     return found
 
 
@@ -83,8 +88,7 @@ def _identifiers(
     """Read the columns that are tested as keys. A lone column is a sample, and names nobody."""
     names = compared_keys | {skip.name for skip in original.skipped if skip.reason in REASONS}
     positions = [j for j, name in enumerate(table.names) if name.strip() in names]
-    entities = original.entity.entities if original.entity else None
-    found = (Identifier.of(table, j, settings.missing, entities) for j in positions)
+    found = (Identifier.of(table, j, settings.missing, original.units) for j in positions)
     return pooled(list(filter(None, found))) if len(table.names) > 1 else []
 
 

@@ -26,7 +26,7 @@ from samedist.read.columns.labels import Cells, Labels
 from samedist.read.columns.large_integers import LargeIntegers
 from samedist.read.columns.numbers import Quantities, read_numbers
 from samedist.read.columns.zeros import ZEROS_ADVICE, first_code
-from samedist.read.tables.table import Table
+from samedist.read.table import Table
 from samedist.results.findings import Finding
 from samedist.results.metrics import Kind
 

@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from samedist.read.table import Table, reading
 from samedist.read.tables.frames import arrow_table, index_columns
 from samedist.read.tables.stored import Stored
-from samedist.read.tables.table import Table, reading
 
 # What a decoded cell takes, at a guess that leaves room for short text.
 CELL_BYTES = 16

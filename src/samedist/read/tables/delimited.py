@@ -10,12 +10,12 @@ from pyarrow import csv as arrow_csv
 from samedist.core.errors import InputError, counted
 from samedist.core.limits import MAX_LINE_BYTES
 from samedist.options.settings import Settings
+from samedist.read.table import KnownNames, Table, check_shape
 from samedist.read.tables.footer import footer_rows
 from samedist.read.tables.header import REMARK, Shape, shape_of
 from samedist.read.tables.layout import TextLayout, find_layout, first_lines, separator_of
 from samedist.read.tables.store import ColumnStore
 from samedist.read.tables.stored import Stored, as_csv
-from samedist.read.tables.table import KnownNames, Table, check_shape
 from samedist.read.tables.text_file import TextFile, as_text
 
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from samedist.core.errors import InputError
 from samedist.options.settings import Settings
+from samedist.read.table import EmptyError, KnownNames, Stack, Table, reading
 from samedist.read.tables.columnar import open_feather, open_parquet
 from samedist.read.tables.delimited import read_delimited
 from samedist.read.tables.frames import from_array
 from samedist.read.tables.json_lines import read_json_lines
 from samedist.read.tables.stored import COMPRESSED, Piped, Stored, unpacked
-from samedist.read.tables.table import EmptyError, KnownNames, Stack, Table, reading
 from samedist.read.tables.text_file import as_text
 
 TEXT = (".csv", ".tsv", ".tab", ".psv")

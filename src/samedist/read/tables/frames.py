@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from samedist.core.arrays import Array, on_gpu
 from samedist.core.errors import InputError, quoted
-from samedist.read.tables.table import Stack, Table, check_shape, reading
+from samedist.read.table import Stack, Table, check_shape, reading
 
 _MISSING_OBJECTS = {"None", "nan", "NaN", "NaT", "<NA>", "--"}
 

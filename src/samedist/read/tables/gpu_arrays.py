@@ -9,7 +9,7 @@ import numpy as np
 from samedist.core.arrays import DeviceArray, on_gpu
 from samedist.core.device import Device
 from samedist.core.errors import InputError
-from samedist.read.tables.table import Stack
+from samedist.read.table import Stack
 
 
 @dataclass(frozen=True)

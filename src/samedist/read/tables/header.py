@@ -10,7 +10,7 @@ from itertools import dropwhile, pairwise
 from samedist.core.names import fold
 from samedist.read.columns.cells import NA_WORDS
 from samedist.read.columns.units import is_unit
-from samedist.read.tables.table import KnownNames
+from samedist.read.table import KnownNames
 from samedist.read.tables.text_file import TextRecord
 
 COMMENT = re.compile(r"#(#|\s|$)|```")

@@ -13,7 +13,7 @@ import pyarrow as pa
 from samedist.core.errors import InputError
 from samedist.core.limits import MAX_CELLS_PER_VALUE, MAX_SPARSE_CELLS
 from samedist.core.process_limits import free_memory
-from samedist.read.tables.table import Table, check_shape
+from samedist.read.table import Table, check_shape
 from samedist.read.tables.text_file import LINE_CHARACTERS, TextFile
 
 BATCH_ROWS = 2000

@@ -9,9 +9,9 @@ from itertools import islice
 from samedist.core.errors import InputError, counted
 from samedist.core.limits import MAX_CELL_BYTES, MAX_LINE_BYTES
 from samedist.options.settings import Settings
+from samedist.read.table import EmptyError, KnownNames, check_shape
 from samedist.read.tables.header import COMMENT, REMARK, Head, could_be_data
 from samedist.read.tables.separators import SEPARATORS, find_separator
-from samedist.read.tables.table import EmptyError, KnownNames, check_shape
 from samedist.read.tables.text_file import TextFile, TextRecord
 
 HEAD_RECORDS = 50

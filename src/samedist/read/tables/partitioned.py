@@ -14,8 +14,8 @@ from samedist.core.disk_list import DiskList
 from samedist.core.errors import InputError, listed, quoted
 from samedist.options.settings import Settings
 from samedist.read.columns.cells import plain
+from samedist.read.table import EmptyError, KnownNames, Table, reading
 from samedist.read.tables.files import PARQUET, SUFFIXES, open_file
-from samedist.read.tables.table import EmptyError, KnownNames, Table, reading
 from samedist.results.findings import Finding
 
 _MARKERS = {"_SUCCESS", "_metadata", "_common_metadata", "_temporary"}

@@ -14,6 +14,7 @@ from typing import Any
 from samedist.core.errors import InputError
 from samedist.core.files import identity
 from samedist.options.settings import Settings
+from samedist.read.table import KnownNames, Stack, Table
 from samedist.read.tables import paths
 from samedist.read.tables.files import open_file
 from samedist.read.tables.frames import (
@@ -27,7 +28,6 @@ from samedist.read.tables.frames import (
 from samedist.read.tables.gpu_arrays import Intake
 from samedist.read.tables.partitioned import open_parts, part_files
 from samedist.read.tables.stored import STANDARD_INPUT, Piped, is_pipe
-from samedist.read.tables.table import KnownNames, Stack, Table
 
 _MEMBER_BITS = 32
 

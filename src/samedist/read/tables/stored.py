@@ -17,7 +17,7 @@ import pyarrow as pa
 
 from samedist.core.disk_list import waiting_on_disk
 from samedist.core.errors import InputError, counted, listed
-from samedist.read.tables.table import reading
+from samedist.read.table import reading
 
 STANDARD_INPUT = "-"
 _ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}

@@ -13,8 +13,8 @@ from typing import IO, NamedTuple
 from samedist.core.errors import InputError
 from samedist.options.file_rules import name_for
 from samedist.options.settings import Settings
+from samedist.read.table import reading
 from samedist.read.tables.stored import Stored
-from samedist.read.tables.table import reading
 
 LINE_CHARACTERS = 1 << 22
 

@@ -16,10 +16,10 @@ import pyarrow as pa
 from samedist.core.errors import InputError
 from samedist.options.file_rules import name_for
 from samedist.options.settings import Settings
+from samedist.read.table import KnownNames, Table, without_cells
 from samedist.read.tables import sheets
 from samedist.read.tables.delimited import read_delimited
 from samedist.read.tables.stored import Stored
-from samedist.read.tables.table import KnownNames, Table, without_cells
 from samedist.results.findings import Finding
 
 _OUT_OF_MEMORY = re.compile("memory allocation|Cell limit|MemoryError")

@@ -15,7 +15,7 @@ from samedist.core.errors import InputError, quoted
 from samedist.core.files import atomic
 from samedist.options.settings import Settings
 from samedist.read.columns.dates import DAY_SECONDS
-from samedist.read.tables.table import Table
+from samedist.read.table import Table
 from samedist.write.cleaned.typed import stored_names, typed
 
 SUFFIXES = (".csv", ".tsv", ".parquet")

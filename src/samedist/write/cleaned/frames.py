@@ -10,8 +10,8 @@ import pyarrow as pa
 from samedist.code.original import Original
 from samedist.core.arrays import Array
 from samedist.options.settings import Settings, TableLike
+from samedist.read.table import Table
 from samedist.read.tables.frames import is_column, is_frame
-from samedist.read.tables.table import Table
 from samedist.write.cleaned.typed import compared_columns, typed
 
 

@@ -12,7 +12,7 @@ from samedist.read.columns.cells import ColumnError, is_text, plain
 from samedist.read.columns.column import Column, dialect_of
 from samedist.read.columns.dates import DAY_SECONDS
 from samedist.read.columns.numbers import read_numbers
-from samedist.read.tables.table import Table
+from samedist.read.table import Table
 from samedist.write.cleaned.typed import values_of, with_column
 
 _NUMBER = re.compile(r"[.,]?\d(?:[\d.,'’_ \xa0\u202f\u2009]*\d)?(?:[eE][+-]?\d+)?")

@@ -17,7 +17,7 @@ from samedist.read.columns import units
 from samedist.read.columns.cells import ColumnError, is_text, matches, tidy, try_cast
 from samedist.read.columns.column import Column, dialect_of
 from samedist.read.columns.numbers import read_numbers
-from samedist.read.tables.table import Table
+from samedist.read.table import Table
 
 # What text may be, by how all its cells are spelled. Leading zeros and long digits make labels.
 _SPELLINGS = (

@@ -1,15 +1,17 @@
-"""Column kinds from SDV metadata."""
+"""What the options and SDV's metadata say of the original's columns."""
 
 import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Final, NamedTuple
 
+from samedist.core.checks import flag
 from samedist.core.errors import InputError, listed, quoted
 from samedist.core.names import Names
 from samedist.options.reading import strptime_format
-from samedist.read.tables.table import reading
-from samedist.results.metrics import Kind
+from samedist.options.settings import Settings
+from samedist.read.table import Table, reading
+from samedist.results.metrics import EVERY_KIND, Kind
 
 _KINDS: dict[str, Kind] = {
     "numerical": "numeric",
@@ -19,9 +21,12 @@ _KINDS: dict[str, Kind] = {
     "boolean": "categorical",
 }
 
-# The reason for skipping the column that names whom each row belongs to.
-ENTITY = "entity"
+# Reasons to skip a column.
+ENTITY = "entity"  # it names whom each row belongs to
 IDENTIFIER: Final = "identifier"
+PERSONAL_DATA = "personal data"
+INDEX = "index"
+IGNORED = "ignored"
 
 
 class Declaration(NamedTuple):
@@ -46,7 +51,40 @@ class Declarations(NamedTuple):
         return Declaration() if position is None else self.by_position.get(position, Declaration())
 
 
-def read_metadata(
+def declarations(table: Table, name: str, settings: Settings) -> tuple[Declarations, list[str]]:
+    """Return what is declared, and notes for the user. Options override the metadata."""
+    names = Names(table.names)
+    declared = {j: Declaration(skip=INDEX) for j in table.index}
+    messages: list[str] = []
+    if settings.metadata is not None:
+        from_metadata, messages = _read_metadata(settings.metadata, names, name)
+        declared |= from_metadata
+
+    options: dict[int, str] = {}
+    if settings.entity is not None:
+        position = names.require(settings.entity, "--entity", table.label)
+        declared = {
+            j: Declaration(skip=IDENTIFIER) if d.skip == ENTITY else d for j, d in declared.items()
+        }
+        options[position] = "entity"
+        declared[position] = Declaration(skip=ENTITY)
+    for kind in (None, *EVERY_KIND):
+        option = kind or "ignore"
+        for column in getattr(settings, option):
+            if not kind and names.find(column) is None:
+                continue  # a candidate may have it
+            position = names.require(column, flag(option), table.label)
+            if options.setdefault(position, option) != option:
+                both = f"{flag(options[position])} and {flag(option)}"
+                raise InputError(f"Column {quoted(column)} is given to both {both}.")
+            earlier = declared.get(position, Declaration())
+            declared[position] = earlier._replace(
+                kind=kind, skip=None if kind else IGNORED, is_option=True
+            )
+    return Declarations(names, declared), messages
+
+
+def _read_metadata(
     metadata: Any, names: Names, table_name: str
 ) -> tuple[dict[int, Declaration], list[str]]:
     """Return what the metadata declares by column position, and notes for the user."""
@@ -57,7 +95,8 @@ def read_metadata(
             metadata = json.loads(Path(metadata).read_bytes())
     described = _table(metadata, names, table_name, label)
     columns = described["columns"]
-    declared, unknown = {}, []
+    declared = {}
+    unknown = []
     for name, entry in columns.items():
         if not isinstance(entry, Mapping) or not isinstance(entry.get("sdtype"), str):
             raise InputError(f"{label}: column {quoted(name)} has no sdtype.")
@@ -75,6 +114,8 @@ def read_metadata(
 
 
 def _table(metadata: Any, names: Names, table_name: str, label: str) -> Mapping[str, Any]:
+    """Return the entry named like the original, or else the one with most of its columns."""
+
     def columns_of(entry: Any) -> Mapping[str, Any] | None:
         columns = entry.get("columns") if isinstance(entry, Mapping) else None
         return columns if isinstance(columns, Mapping) else None
