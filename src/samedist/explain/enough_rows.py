@@ -27,6 +27,10 @@ class Reach(NamedTuple):
     def is_enough(self) -> bool:
         return self.power >= ENOUGH_POWER
 
+    @property
+    def metric_title(self) -> str:
+        return catalogue.metrics()[self.metric].title
+
 
 def power_of(candidate: str | None) -> Callable[[StudyRow], float | None]:
     """Return the function that gives a candidate's power in a row. None is the holdout."""
@@ -77,20 +81,19 @@ def in_words(record: Record, reach: Reach | None) -> str:
             f"Every tested size is over half its {record.unit}, so its power is unknown. "
             "Lower --sizes."
         )
-    rows, metric = record.units(reach.size), catalogue.metrics()[reach.metric].title
     if not reach.is_enough:
         return (
             f"No tested size shows a difference {GOAL} of the time. The most is "
-            f"{as_percent(reach.power)}, with {rows}, in {reach.column}, by {metric}."
+            f"{as_percent(reach.power)}, with {record.units(reach.size)}, in {reach.column}, "
+            f"by {reach.metric_title}."
         )
     return " ".join([_shown(record, reach), *_other_columns(record, reach)])
 
 
 def _shown(record: Record, reach: Reach, whose: str = "") -> str:
-    rows, metric = record.units(reach.size), catalogue.metrics()[reach.metric].title
     return (
-        f"{rows}{whose} are enough to show that {reach.column} differs: they do "
-        f"{as_percent(reach.power)} of the time, by {metric}."
+        f"{record.units(reach.size)}{whose} are enough to show that {reach.column} differs: they do "
+        f"{as_percent(reach.power)} of the time, by {reach.metric_title}."
     )
 
 
@@ -112,7 +115,7 @@ def headline(record: Record, names: list[str]) -> tuple[str, list[str]]:
             "With no candidate, this shows the distance that chance alone gives at each size.",
             [],
         )
-    study, by_size = judged_rows(record), defaultdict(list)
+    study = judged_rows(record)
     reaches = {name: reach_of(study, name) for name in names}
     enough = {name: reach for name, reach in reaches.items() if reach and reach.is_enough}
     if len(names) == 1 and enough:
@@ -122,6 +125,7 @@ def headline(record: Record, names: list[str]) -> tuple[str, list[str]]:
         return in_words(record, reaches[names[0]]), []
     if not enough:
         return f"No tested size shows a difference in any column {GOAL} of the time.", []
+    by_size = defaultdict(list)
     for name, reach in sorted(enough.items(), key=lambda found: found[1].size):
         by_size[reach.size].append(name)
     needs = "; ".join(f"{record.units(s)} of {listed(n, MOST_NAMED)}" for s, n in by_size.items())

@@ -57,11 +57,15 @@ class Entry:
         """Their names, worst first."""
         if not (within := self.record.within):
             return []
-        differs, distances = (
-            self.scores.by_subgroup[n][self.place] for n in ("differs", "distance")
-        )
+        differs = self.scores.by_subgroup["differs"][self.place]
+        distances = self.scores.by_subgroup["distance"][self.place]
         chosen = np.flatnonzero(differs == 1)
         return [within.subgroups[g] for g in chosen[np.argsort(-distances[chosen], kind="stable")]]
+
+    @property
+    def has_difference(self) -> bool:
+        """Whether any column or subgroup differs."""
+        return bool(self.differs.any() or self.differing_subgroups)
 
     @property
     def flaws(self) -> list[Flaw]:
@@ -125,7 +129,8 @@ def entries_of(record: Record) -> list[Entry]:
 
 def entry_named(record: Record, given: str | int | None) -> Entry:
     """Find an entry, or else the best. Tables from a list or an array are named by number."""
-    entries, name = entries_of(record), None if given is None else str(given)
+    entries = entries_of(record)
+    name = None if given is None else str(given)
     for entry in entries:
         if name in (None, entry.name) or (entry.is_holdout and name in (HOLDOUT, entry.label)):
             return entry

@@ -9,7 +9,7 @@ from samedist.core.errors import counted, listed
 from samedist.explain import enough_rows, summary
 from samedist.explain.entries import Entry
 from samedist.explain.gate_message import by_candidate, worst_first
-from samedist.explain.summary import joined
+from samedist.explain.wording import joined
 from samedist.judge.gate import INCOMPLETE, Gate, over_limit
 from samedist.results.findings import Finding
 from samedist.results.metrics import Flaw, Level, Metric
@@ -28,6 +28,15 @@ class Standing(NamedTuple):
     failures: list[Failure]  # all, worst first
 
 
+class _Likeness(NamedTuple):
+    """How a candidate compares with the original, whatever the gate says."""
+
+    word: str
+    tone: Tone
+    sentence: str
+    predicate: str = "differs from the original"  # follows its name, unless the tone is good
+
+
 class Decision(NamedTuple):
     headline: str
     tone: Tone
@@ -35,56 +44,59 @@ class Decision(NamedTuple):
 
 
 def standings(record: Record, entries: list[Entry], most: int) -> list[Standing]:
+    """Return how each table stands, with at most so many of its findings."""
     failures = by_candidate(record.gate.failures if record.gate else [])
     return [
-        _standing(record, entry, [] if entry.is_holdout else failures[entry.name], most)
+        _standing(entry, [] if entry.is_holdout else failures[entry.name], most)
         for entry in entries
     ]
 
 
-def _standing(record: Record, entry: Entry, failures: list[Failure], most: int) -> Standing:
+def _standing(entry: Entry, failures: list[Failure], most: int) -> Standing:
+    word, tone, sentence, _ = _likeness(entry)
     if not entry.is_readable:
-        return Standing("Unreadable", "bad", entry.value("error"), [], False, [])
-    found = list(islice(entry.findings(), most + 1))
+        return Standing(word, tone, sentence, [], False, [])
     failures = worst_first(entry, failures)
-    word, tone, sentence = _likeness(record, entry)
-    if record.gate and not entry.is_holdout:
-        if entry.value("passed") == 1:
-            word, tone = "Passes", "good" if tone == "good" else "warning"
-            sentence = sentence if tone == "good" else f"It is within the gate's limits. {sentence}"
-        else:
-            word, tone, sentence = "Fails", "bad", _why_it_fails(failures)
     if entry.is_holdout:
-        word, tone, sentence = "Real data", "neutral", f"It is the yardstick. {sentence}"
+        word = "Real data"
+        tone = "neutral"
+        sentence = f"It is the yardstick. {sentence}"
+    elif entry.value("passed") == 1:
+        word = "Passes"
+        if tone != "good":
+            tone = "warning"
+            sentence = f"It is within the gate's limits. {sentence}"
+    elif entry.record.gate:
+        word = "Fails"
+        tone = "bad"
+        sentence = _why_it_fails(failures)
     sentence = " ".join([sentence, *entry.remarks])
+    found = list(islice(entry.findings(), most + 1))
     return Standing(word, tone, sentence, found[:most], len(found) > most, failures)
 
 
-def _likeness(record: Record, entry: Entry) -> tuple[str, Tone, str]:
-    settings, differing = record.settings, int(entry.differs.sum())
-    beyond = "beyond chance" + (" and the tolerance" if settings.tolerance else "")
-    sentence = f"No column differs {beyond}."
-    if differing:
-        verb = "differs" if differing == 1 else "differ"
-        sentence = f"{differing:,} of {counted(len(record.columns), 'column')} {verb} {beyond}."
-    sentence = " ".join([sentence, *summary.of_subgroups(entry)])
+def _likeness(entry: Entry) -> _Likeness:
+    if not entry.is_readable:
+        return _Likeness("Unreadable", "bad", entry.value("error"), "could not be read")
+    differences = summary.what_differs(entry)
     if flaws := entry.flaws:
-        return flaws[0].badge, "bad", f"It {joined([flaw.verb for flaw in flaws])}. {sentence}"
+        sentence = f"It {joined([flaw.verb for flaw in flaws])}. {differences}"
+        return _Likeness(flaws[0].badge, "bad", sentence, flaws[0].verb)
     if entry.is_invalid:
-        return "Invalid", "bad", f"It is invalid. {sentence}"
+        return _Likeness("Invalid", "bad", f"It is invalid. {differences}", "is invalid")
     if unjudged := [_risk_name(metric) for metric in entry.unjudged]:
-        return "Not judged", "warning", f"The risk of {joined(unjudged)} is not known. {sentence}"
+        sentence = f"The risk of {joined(unjudged)} is not known. {differences}"
+        return _Likeness("Not judged", "warning", sentence, "could not be judged")
     if entry.value("possible_copy") == 1:
-        return "Possible copy", "warning", "Every distance is 0, so it may be the original itself."
-    if differing or entry.differing_subgroups:
-        return "Differs", "warning", sentence
+        sentence = "Every distance is 0, so it may be the original itself."
+        return _Likeness("Possible copy", "warning", sentence, "may be a copy of the original")
+    if entry.has_difference:
+        return _Likeness("Differs", "warning", differences)
+    settings = entry.record.settings
     if (p := entry.value("p_value")) <= settings.alpha and not settings.tolerance:
-        return (
-            "Differs",
-            "warning",
-            f"No one column differs, but the whole table does (p = {p:.3f}).",
-        )
-    return "Alike", "good", sentence
+        sentence = f"No one column differs, but the whole table does (p = {p:.3f})."
+        return _Likeness("Differs", "warning", sentence)
+    return _Likeness("Alike", "good", differences)
 
 
 def _risk_name(metric: Metric) -> str:
@@ -119,11 +131,8 @@ def _of_table(failure: Failure) -> str:
 
 def excess(failure: Failure) -> str | None:
     """Give the value and the limit of a failure of `--max` or `--min`."""
-    if (
-        failure.kind not in ("over_limit", "under_limit")
-        or failure.value is None
-        or failure.limit is None
-    ):
+    is_of_limit = failure.kind in ("over_limit", "under_limit")
+    if not is_of_limit or failure.value is None or failure.limit is None:
         return None
     return over_limit(failure.metric or "", failure.value, failure.limit)
 
@@ -137,7 +146,8 @@ def decision(record: Record, entries: list[Entry]) -> Decision:
     headline, sentences = enough_rows.headline(record, names)
     if record.gate:
         return general._replace(sentences=[headline, *sentences, *general.sentences])
-    sentences += [general.headline] * bool(record.names)
+    if record.names:
+        sentences.append(general.headline)
     return Decision(headline, "neutral", [*sentences, *general.sentences])
 
 
@@ -147,52 +157,47 @@ def _on_candidates(record: Record, entries: list[Entry]) -> Decision:
         return Decision("No candidate was scored.", "neutral", summary.summary(record))
     if record.gate:
         good = [entry for entry in candidates if entry.value("passed") == 1]
-        verbs = ("passes the gate", "pass the gate", "fails the gate")
     else:
-        good = [e for e in candidates if e.is_readable and _likeness(record, e)[1] == "good"]
-        measured = (
-            f" and no {metric.flaw.noun}"
+        good = [entry for entry in candidates if _likeness(entry).tone == "good"]
+    sentences = [*_best(record, candidates), *summary.summary(record), *gate_demands(record)]
+    if not good:
+        return Decision(_none_is_good(record, candidates), "bad", sentences)
+    if record.gate:
+        sentences += filter(None, [summary.blind_spot(record.gate)])
+    tone: Tone = "good" if len(good) == len(candidates) else "neutral"
+    return Decision(_some_are_good(record, candidates, good), tone, sentences)
+
+
+def _some_are_good(record: Record, candidates: list[Entry], good: list[Entry]) -> str:
+    if record.gate:
+        predicate = "passes the gate" if len(good) == 1 else "pass the gate"
+    else:
+        ruled_out = dict.fromkeys(
+            metric.flaw.noun
             for metric in catalogue.of_families(record.settings.metrics, Level.TABLE)
             if metric.flaw and any(entry.value(metric.name) >= 0 for entry in candidates)
         )
-        nothing = f"no difference{''.join(dict.fromkeys(measured))}"
-        verbs = (f"shows {nothing}", f"show {nothing}", "")
+        verb = "shows" if len(good) == 1 else "show"
+        predicate = " and no ".join([f"{verb} no difference", *ruled_out])
     if len(candidates) == 1:
-        told = verbs[0] if good else verbs[2] or _flaw(record, candidates[0])
-        headline = f"{candidates[0].name} {told}."
-    elif good:
-        headline = (
-            f"{len(good):,} of {counted(len(candidates), 'candidate')} "
-            f"{verbs[len(good) > 1]}: {listed((entry.name for entry in good), 4)}."
-        )
-    elif record.gate or all(entry.differs.any() for entry in candidates):
-        flaw = "fail the gate" if record.gate else "differ from the original"
-        headline = f"All {len(candidates):,} candidates {flaw}."
-    elif record.command == "audit":
-        headline = f"None of the {len(candidates):,} candidates is shown to be alike and safe."
-    else:
-        flaws = list(dict.fromkeys(_flaw(record, entry) for entry in candidates))
-        headline = f"Each of the {len(candidates):,} candidates {joined(flaws, 'or')}."
-    tone: Tone = "good" if len(good) == len(candidates) else "neutral" if good else "bad"
-    sentences = [*_best(record, candidates), *summary.summary(record)]
-    sentences += gate_demands(record)
-    if record.gate and good:
-        sentences += filter(None, [summary.blind_spot(record.gate)])
-    return Decision(headline, tone, sentences)
+        return f"{good[0].name} {predicate}."
+    names = listed((entry.name for entry in good), 4)
+    return f"{len(good):,} of {counted(len(candidates), 'candidate')} {predicate}: {names}."
 
 
-def _flaw(record: Record, entry: Entry) -> str:
-    if not entry.is_readable:
-        return "could not be read"
-    if entry.flaws:
-        return entry.flaws[0].verb
-    if entry.is_invalid:
-        return "is invalid"
-    if entry.unjudged:
-        return "could not be judged"
-    if entry.value("possible_copy") == 1:
-        return "may be a copy of the original"
-    return "differs from the original"
+def _none_is_good(record: Record, candidates: list[Entry]) -> str:
+    if len(candidates) == 1:
+        predicate = "fails the gate" if record.gate else _likeness(candidates[0]).predicate
+        return f"{candidates[0].name} {predicate}."
+    count = counted(len(candidates), "candidate")
+    if record.gate:
+        return f"All {count} fail the gate."
+    if all(entry.differs.any() for entry in candidates):
+        return f"All {count} differ from the original."
+    if record.command == "audit":
+        return f"None of the {count} is shown to be alike and safe."
+    predicates = dict.fromkeys(_likeness(entry).predicate for entry in candidates)
+    return f"Each of the {count} {joined(list(predicates), 'or')}."
 
 
 def _best(record: Record, candidates: list[Entry]) -> Iterator[str]:
@@ -215,6 +220,7 @@ def _best(record: Record, candidates: list[Entry]) -> Iterator[str]:
 
 
 def gate_in_words(record: Record) -> Iterator[str]:
+    """Say what the gate asks, and what a pass could have missed."""
     if not record.gate:
         yield "No gate was set, so no candidate passes or fails. --fail-on-different sets one."
         return

@@ -7,6 +7,7 @@ import numpy as np
 
 from samedist.core.errors import counted, listed
 from samedist.explain.entries import Entry
+from samedist.explain.wording import joined
 from samedist.results.metrics import Level
 from samedist.results.record import GateOutcome, Record
 from samedist.score import catalogue
@@ -14,25 +15,27 @@ from samedist.score import catalogue
 # Sizes that differ by more than this share are not compared as they are.
 UNEQUAL_SIZES = 0.25
 # A random split differs with so small a p once in a thousand times.
-PLAINLY = 0.001
+DRIFT_P = 0.001
 # A larger share would round up to every row.
-_ANY = 0.99
-
-
-def joined(phrases: list[str], word: str = "and") -> str:
-    return f" {word} ".join(filter(None, (", ".join(phrases[:-1]), phrases[-1])))
+ANY_SHARE = 0.99
 
 
 def headline(record: Record) -> str:
+    """Say what was compared, and on which device."""
+    original = record.original
+    rows = counted(original.rows, "row")
+    if original.entities:
+        rows += f" of {record.units(original.entities)}"
+    size = f"{rows}, {counted(len(record.columns), 'column')}"
+    if record.paired:
+        size = counted(len(record.columns), "case")
+    line = f"{original.name} ({size})"
+    if record.names:
+        line = f"{counted(len(record.names), 'candidate')} against {line}"
+    if record.settings.replicates:
+        line += f", {counted(record.settings.replicates, 'replicate')}"
     device = {"cpu": "NumPy", "gpu": "the GPU"}.get(record.device, "GPUs and NumPy")
-    what = f"{counted(len(record.names), 'candidate')} against " if record.names else ""
-    size = f"{counted(record.original.rows, 'row')}, {counted(len(record.columns), 'column')}"
-    if record.original.entities:
-        size = size.replace(", ", f" of {record.units(record.original.entities)}, ")
-    size = counted(len(record.columns), "case") if record.paired else size
-    replicates = record.settings.replicates
-    study = f", {counted(replicates, 'replicate')}" if replicates else ""
-    return f"{what}{record.original.name} ({size}){study}, on {device}"
+    return f"{line}, on {device}"
 
 
 def column_kinds(record: Record) -> list[str]:
@@ -54,6 +57,7 @@ def column_kinds(record: Record) -> list[str]:
 
 
 def summary(record: Record) -> list[str]:
+    """Say what a reader should know of the run as a whole."""
     lines = []
     if not record.complete:
         lines.append("INCOMPLETE: the run was stopped early. These are the candidates it finished.")
@@ -67,19 +71,32 @@ def of_subgroups(entry: Entry) -> list[str]:
         return []
     if not (names := entry.differing_subgroups):
         return ["No subgroup differs."]
-    verb, total = (
-        "differs" if len(names) == 1 else "differ",
-        counted(len(within.subgroups), "subgroup"),
-    )
-    return [f"{len(names):,} of {total} {verb}: {listed(names)}."]
+    return [f"{_how_many_differ(len(names), len(within.subgroups), 'subgroup')}: {listed(names)}."]
+
+
+def what_differs(entry: Entry) -> str:
+    """Say how many of a candidate's columns differ, and which of its subgroups."""
+    record = entry.record
+    columns = "No column differs"
+    if count := int(entry.differs.sum()):
+        columns = _how_many_differ(count, len(record.columns), "column")
+    beyond = "chance and the tolerance" if record.settings.tolerance else "chance"
+    return " ".join([f"{columns} beyond {beyond}.", *of_subgroups(entry)])
+
+
+def _how_many_differ(count: int, total: int, noun: str) -> str:
+    return f"{count:,} of {counted(total, noun)} {'differs' if count == 1 else 'differ'}"
 
 
 def _lead(record: Record) -> list[str]:
-    scores, order = record.scores, record.scores.listing_order()
+    """Say whether the best candidate's lead is more than noise, if that was resampled."""
+    scores = record.scores
+    order = scores.listing_order()
     if "tied_for_best" not in scores.by_candidate or scores.readable.sum() < 2:
         return []
     tied = [scores.names[i] for i in order if scores.by_candidate["tied_for_best"][i] == 1]
-    leader, share = scores.names[order[0]], scores.by_candidate["best_share"][order[0]]
+    leader = scores.names[order[0]]
+    share = scores.by_candidate["best_share"][order[0]]
     first = f"ranks first in {share:.0%} of replicates"
     if len(tied) == 1:
         return [f"The lead of {leader} is real: no other is tied with it, and it {first}."]
@@ -90,9 +107,12 @@ def _lead(record: Record) -> list[str]:
 
 
 def _flaws(record: Record) -> list[str]:
-    fields, order = record.scores.by_candidate, record.scores.listing_order()
+    """Name the candidates that have each flaw, and those that may be the original itself."""
+    fields = record.scores.by_candidate
+    order = record.scores.listing_order()
     verbs = defaultdict(list)
-    unexplained, tolerance = fields["possible_copy"] == 1, record.settings.tolerance
+    unexplained = fields["possible_copy"] == 1
+    tolerance = record.settings.tolerance
     for metric in catalogue.of_families(record.settings.metrics, Level.TABLE):
         if metric.flaw and (has_it := metric.shows_flaw(fields.__getitem__, tolerance)).any():
             verbs[listed(record.names[i] for i in order if has_it[i])].append(metric.flaw.verb)
@@ -119,7 +139,8 @@ def _too_small(record: Record) -> list[str]:
 def _yardstick(record: Record) -> list[str]:
     if not record.holdout:
         return []
-    rows, distance = (record.holdout.by_candidate[name][0] for name in ("rows", "distance"))
+    rows = record.holdout.by_candidate["rows"][0]
+    distance = record.holdout.by_candidate["distance"][0]
     line = (
         f"Fresh real data ({record.holdout.names[0]}, {counted(int(rows), 'row')}) scores a "
         f"distance of {distance:.4f}. That is the yardstick at its size."
@@ -138,7 +159,7 @@ def drift(record: Record) -> list[str]:
     if not record.holdout or not catalogue.audited(record.settings.metrics):
         return []
     values = record.holdout.by_column
-    differing = (values["differs"][0] == 1) & (values["p"][0] * len(record.columns) < PLAINLY)
+    differing = (values["differs"][0] == 1) & (values["p"][0] * len(record.columns) < DRIFT_P)
     if not differing.any():
         return []
     names = listed(record.column_names[j] for j in np.flatnonzero(differing))
@@ -152,7 +173,7 @@ def blind_spot(gate: GateOutcome) -> str:
     """Say how large a difference the gate could have missed in the candidates that passed it."""
     if (largest := gate.could_miss) is None:
         return ""
-    if largest < _ANY:
+    if largest < ANY_SHARE:
         rows, of = _rows_in(largest)
         size = f"{counted(rows, 'row')} in {of:,}"
         told = f"In one column, a pass could have missed a shift of up to {size}"
@@ -160,7 +181,7 @@ def blind_spot(gate: GateOutcome) -> str:
             told += f", such as a share of 50% that became {50 + 100 * rows / of:g}%"
         if (inside := gate.could_miss_in_subgroup) is None:
             return f"{told}."
-        size = "{:,} in {:,}".format(*_rows_in(inside)) if inside < _ANY else "of any size"
+        size = "{:,} in {:,}".format(*_rows_in(inside)) if inside < ANY_SHARE else "of any size"
         which = "the smallest" if gate.fail_on_different else "one"
         return f"{told}. In {which} subgroup, it could be {size}."
     if gate.fail_on_different:

@@ -17,3 +17,9 @@ def worded(finding: Finding) -> Finding:
     if finding.evidence is None:
         return finding
     return replace(finding, text=sentence(finding.evidence), evidence=None)
+
+
+def joined(phrases: list[str], word: str = "and") -> str:
+    """Join phrases as in "a, b and c"."""
+    *others, last = phrases
+    return f"{', '.join(others)} {word} {last}" if others else last
