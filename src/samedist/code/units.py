@@ -10,6 +10,14 @@ from samedist.core.arrays import Array
 from samedist.results.detail import FEWEST_ROWS
 
 
+class Holders(NamedTuple):
+    """A column's distinct values, ascending, with the rows and the units that have each."""
+
+    values: Array
+    rows: Array
+    units: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Units:
     """What counts as one observation in a test, a resample or a count that is shown.
@@ -19,6 +27,7 @@ class Units:
 
     rows: int
     ids: Array | None = None  # each row's, numbered from 0; None where each row is one
+    name: str = ""  # of the original's column that tells them apart
 
     @classmethod
     def of(cls, ids: Array) -> "Units":
@@ -27,6 +36,11 @@ class Units:
     @property
     def are_rows(self) -> bool:
         return self.ids is None
+
+    @property
+    def noun(self) -> str:
+        """What a sentence calls them."""
+        return "rows" if self.ids is None else "entities"
 
     @property
     def of_row(self) -> Array:
@@ -62,9 +76,20 @@ class Units:
     def holding(self, codes: Array, size: int) -> Array:
         """Count the units that have each code, from each row's. Codes from `size` on are none."""
         if self.ids is not None:
-            pairs = np.sort(codes.astype(np.int64) * len(self) + self.ids)
-            codes = pairs[np.diff(pairs, prepend=pairs[:1] - 1) > 0] // len(self)
+            codes = distinct_pairs(codes, self.ids)[0]
         return np.bincount(codes, minlength=size)[:size]
+
+    def holders(self, values: Array) -> Holders:
+        """Count the rows and the units that have each distinct value. NaN has no sure count."""
+        distinct, rows = np.unique(values, return_counts=True)
+        if self.ids is None or len(distinct) == len(values):
+            return Holders(distinct, rows, rows)
+        repeated = distinct[rows > 1]
+        places = repeated[:-1].searchsorted(values)
+        is_repeat = repeated[places] == values
+        units = rows.copy()
+        units[rows > 1] = count_distinct(places[is_repeat], self.ids[is_repeat], len(repeated))
+        return Holders(distinct, rows, units)
 
     def histograms(self, codes: Array, size: int) -> Array:
         """Count each entity's rows by code."""
@@ -73,6 +98,18 @@ class Units:
     def of_columns(self, span: range) -> Array:
         """Return each cell's entity, as [column, row]."""
         return np.broadcast_to(self.of_row, (len(span), len(self.of_row)))
+
+
+def distinct_pairs(firsts: Array, seconds: Array) -> tuple[Array, Array]:
+    """Return each distinct pair of whole numbers once, in order. None may be negative."""
+    span = int(seconds.max(initial=0)) + 1
+    pairs = np.sort(firsts.astype(np.int64) * span + seconds)
+    return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], span)
+
+
+def count_distinct(groups: Array, values: Array, size: int) -> Array:
+    """Count the distinct values in each of `size` groups, from each item's group and value."""
+    return np.bincount(distinct_pairs(groups, values)[0], minlength=size)
 
 
 def count_entities(owners: Array, marked: Array) -> Array:

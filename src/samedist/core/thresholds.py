@@ -41,8 +41,93 @@ NEARLY_CONSTANT_LIKENESS = 0.6
 
 # Copies and repeats
 
+# A floor leaves out how the columns go together, so chance is given this many tries at it.
+COPY_FLOOR_TRIES = 3
+# With a higher floor, the columns of a comparison do not tell rows apart.
+HIGHEST_TELLING_FLOOR = 0.01
+# Fewer matches than this cannot reach the critical G, even where neither table has twins.
+FEWEST_MATCHES = 8
+# Where chance gives more than this share of some matches, dropping them would show who is real.
+DROPPABLE_CHANCE_SHARE = 0.1
+# A kind of copy is told apart where it adds this much to the share of a narrower one.
+LEAST_ADDED_COPIES = 0.02
+# Where this share of the rows are copies with one cell changed, the rest are taken for copies too.
+WIDESPREAD_COPIES = 0.5
+# A holdout excuses no candidate that has this share of real rows: it may copy both tables.
+INEXCUSABLE_REAL_SHARE = 0.5
+# Nor one with so many times the floor, of a table without twins.
+INEXCUSABLE_TIMES_FLOOR = 10
+# With no holdout, so large a share of real rows is never put down to chance.
+DOUBTED_REAL_SHARE = 0.8
+# Nor is this one, where chance would explain a verbatim copy too.
+DOUBTED_REAL_SHARE_IF_BLIND = 0.1
+# A join or a weight may have repeated people if this share of the distinct rows are not rare,
+REPEATED_PEOPLE_SHARE = 0.1
+# and that is so many times the floor: unlike a few flags, the columns then tell people apart.
+REPEATED_PEOPLE_TIMES_FLOOR = 10
+# A table with no twins, where this many were to be expected, has had them removed.
+FEWEST_MISSED_TWINS = 5
+# That expectation misses the commonest rows, by up to this factor.
+REMOVED_TWINS_FACTOR = 10
+# A candidate is a part of the original if fresh rows would fit within it less often than this.
+VERBATIM_P = 0.001
+# Near copies are counted over the margins that these shares of the rows pass by chance.
+NEAR_CHANCE_SHARES = (0.2, 0.05, 0.01, 0.0)
+# Where near copies are within chance, only a margin so many times the highest of those is one.
+UNMISTAKABLE_MARGIN_FACTOR = 1.5
+# Columns lay a table out, and so are no evidence of copying, if it has this share of their grid.
+DESIGN_GRID_SHARE = 0.8
+# A calendar has this share of even steps. A holdout may have taken many of its days.
+DESIGN_EVEN_STEPS_SHARE = 0.4
+# A column follows the layout, as a weekday does, if the row before foretells this share of it.
+DESIGN_FORESEEABLE_SHARE = 0.9
+# A candidate repeats rows if it lacks this share of the distinct rows that fresh ones would have,
+REPEATS_LACKING_SHARE = 0.1
+# and the lack is this many standard deviations.
+REPEATS_DEVIATIONS = 4
+
 # Rules
 
+# A rule is broken if its p, times the number of rules or of columns, is at most this.
+RULE_ALPHA = 0.02
+# At this alpha and no tolerance, the columns of every broken rule differ.
+RULE_VERDICT_ALPHA = 0.05
+# A rule must say something: shuffled columns would break it in this share of rows, and this many,
+RULE_LEAST_SHARE = 0.02
+RULE_LEAST_ROWS = 20
+# and so many times as often as the original does.
+RULE_LEAST_RATIO = 4
+# An order needs more, as two columns whose tails merely overlap reach that.
+ORDER_LEAST_RATIO = 20
+# The original may break a rule in this share of the rows to which it applies.
+RULE_EXCEPTIONS = 0.01
+# A smooth tail crosses zero now and then, which is no dirt. So a sign is allowed fewer.
+SIGN_EXCEPTIONS = RULE_EXCEPTIONS / 2
+# A pair of values is ruled out if it has at most one in so many of the rows of independence.
+RULED_OUT_RARITY = 50
+# With over one in so many it is usual, and so are the ranges beside it. A stray row is too few.
+USUAL_PAIR_RARITY = 10
+# Fresh real rows may break a combination at most this often.
+COMBINATION_MOST_CHANCE = 0.05
+
 # The audit
+
+# The four risks share alpha equally, and each shares its part among its attempts.
+RISK_ALPHA_DIVISOR = 4
+# An attempt with a larger standard error could not tell a risk of a half from none.
+BLIND_ATTACK_ERROR = 0.25
+# An attacker who picks people out accuses this share of those whom the generator never saw.
+ATTACK_FALSE_ALARMS = 0.01
+# A column in which fewer targets have a value of their own could not show a risk.
+FEWEST_UNIQUE_VALUES = 10
+# A detector needs so many people of each table, in each half of the rows.
+FEWEST_IN_A_FOLD = 15
+# A column gives a table away if shuffling it costs this share of what the most telling one does.
+DETECTED_COLUMN_SHARE = 0.25
+# A class is scored if so many of the holdout's rows are in it, and as many are not.
+FEWEST_IN_A_CLASS = 5
+# A label or an empty cell gets a term in a linear model, and so is named, only if it is so common.
+TERM_LEAST_SHARE = 0.02
+TERM_LEAST_PEOPLE = 20
 
 # What a result may show

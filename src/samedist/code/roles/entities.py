@@ -95,7 +95,9 @@ def with_entity(
         columns=columns,
         described=described(columns, GridFacts.joined(facts)),
         skipped=skipped,
-        entity=EntityColumn(name, entities, ordering[0] if len(ordering) == 1 else None),
+        entity=EntityColumn(
+            name, replace(entities, name=name), ordering[0] if len(ordering) == 1 else None
+        ),
     )
 
 
