@@ -276,7 +276,7 @@ class Result:
         With one column, `view` is "shares", "cumulative" or "trees". With two, it is the pair in
         both tables; and with none, the relations of all pairs.
         """
-        from samedist.write.figures.plot import plot
+        from samedist.write.figures.gallery import plot
 
         columns = [column] if isinstance(column, str | int | None) else column
         names = [str(name) for name in (*columns, other) if name is not None]

@@ -18,7 +18,8 @@ _DTYPES = {DType.FLOAT: "float64", DType.INTEGER: "Int64", DType.BOOL: "boolean"
 
 def leaderboard(record: Record) -> Any:
     pd = import_module("pandas")
-    entries, fields = entries_of(record), Fields.of(record).by_candidate
+    entries = entries_of(record)
+    fields = Fields.of(record).by_candidate
     of_families = (m.name for m in catalogue.of_families(record.settings.metrics, Level.TABLE))
     frame = {
         name: pd.Series(
@@ -37,7 +38,8 @@ def leaderboard(record: Record) -> Any:
 
 
 def rules(entry: Entry) -> Any:
-    pd, saved = import_module("pandas"), entry.scores.findings.get(entry.name, ())
+    pd = import_module("pandas")
+    saved = entry.scores.findings.get(entry.name, ())
     broken = sorted((f for f in saved if f.rule and f.rows), key=lambda f: -(f.rows or 0))
     rows = [(f.rule, f.rows, f.amounts.get("original_rows", 0)) for f in broken]
     types = {"rule": str, "rows": "int64", "original_rows": "int64"}
@@ -46,13 +48,15 @@ def rules(entry: Entry) -> Any:
 
 def records(entry: Entry, name: str) -> Any:
     """Tabulate one candidate's value of a field of records."""
-    pd, parts = import_module("pandas"), Fields.of(entry.record).by_candidate[name].parts
+    pd = import_module("pandas")
+    parts = Fields.of(entry.record).by_candidate[name].parts
     frame = pd.DataFrame(map(tuple, entry.value(name) or ()), columns=[part.name for part in parts])
     return frame.astype({part.name: _DTYPES.get(part.dtype, object) for part in parts})
 
 
 def pairs(record: Record, entry: Entry) -> Any:
-    pd, found = import_module("pandas"), worst_pairs(entry.scores, entry.place, record.column_names)
+    pd = import_module("pandas")
+    found = worst_pairs(entry.scores, entry.place, record.column_names)
     return pd.DataFrame(found, columns=list(WorstPair._fields))
 
 
@@ -63,7 +67,9 @@ def subgroups(record: Record, entry: Entry) -> Any:
         raise InputError(
             f"Candidate {quoted(entry.name)} could not be read: {entry.value('error')}"
         )
-    pd, scores, i = import_module("pandas"), entry.scores, entry.place
+    pd = import_module("pandas")
+    scores = entry.scores
+    i = entry.place
     columns = record.described.only(within.others(record.column_names)).names
     frame = {
         "subgroup": np.repeat(np.array(within.subgroups, object), len(columns)),

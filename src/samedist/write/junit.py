@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Container, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from samedist.explain.entries import Entry
@@ -12,58 +13,70 @@ from samedist.score import catalogue
 from samedist.write.text import visible
 
 
+# By attribute, the element that it counts.
+_COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+class _Asked(NamedTuple):
+    """What the gate asks for. A case is green only where it asked something."""
+
+    metrics: Container[Metric]
+    columns: Sequence[bool]
+    otherwise: str  # why any other case is skipped
+
+
 def junit_xml(record: Record) -> bytes:
-    failures = defaultdict[tuple[str, str | None], dict[str, list[str]]](lambda: defaultdict(list))
-    for failure in record.gate.failures if record.gate else ():
-        subject = (failure.metric or failure.kind) if failure.column is None else ""
-        failures[failure.candidate, failure.column][subject].append(visible(failure.message))
-    root, errors, gate = (
-        Element("testsuites", name="samedist"),
-        record.errors,
-        Gate.recorded(record),
-    )
-    # A case is green only where the gate asked something of it.
-    limits = gate.table_limits(record) if gate else {}
-    limited = gate.limited_columns(record) if gate else [False] * len(record.columns)
-    unasked = "The gate sets no limit that applies here." if gate else "No gate was set; see --max."
-    for i in record.scores.listing_order():
-        name = record.names[i]
-        suite = SubElement(root, "testsuite", name=visible(name))
-        if name in errors:
-            SubElement(_case(suite, "read"), "error", message=visible(errors[name]))
-            continue
-        for metric in catalogue.of_families(record.settings.metrics, Level.TABLE):
-            case, value = (
-                _case(suite, f"({metric.name})"),
-                record.scores.by_candidate[metric.name][i],
-            )
-            is_judged = metric in limits and not math.isnan(value)
-            _judge(case, failures[name, None].pop(metric.name, []), None if is_judged else unasked)
-            SubElement(case, "system-out").text = f"{metric.name} {value:.6g}"
-        for subject, messages in failures[name, None].items():
-            _judge(_case(suite, f"({subject})"), messages, None)
-        for skip in record.skipped:
-            _judge(
-                _case(suite, skip.name or "(unnamed)"), [], f"Not compared: {visible(skip.reason)}."
-            )
-        for j, column in enumerate(record.column_names):
-            case, distance = _case(suite, column), record.scores.by_column["distance"][i, j]
-            _judge(case, failures[name, column][""], None if limited[j] else unasked)
-            SubElement(case, "system-out").text = f"distance {distance:.6g}"
-        entry = Entry(record, record.scores, i)
-        if told := [*(finding.text for finding in entry.findings()), *entry.remarks]:
-            SubElement(suite, "system-out").text = "\n".join(map(visible, told))
+    asked = _Asked((), [False] * len(record.columns), "No gate was set; see --max.")
+    if gate := Gate.recorded(record):
+        columns = gate.limited_columns(record).tolist()
+        asked = _Asked(gate.table_limits(record), columns, "The gate sets no limit that applies here.")
+    failures = by_candidate(record.gate.failures if record.gate else [])
+    root = Element("testsuites", name="samedist")
+    for entry in entries_of(record):
+        if not entry.is_holdout:
+            root.append(_suite(entry, failures[entry.name], asked))
     if not record.complete:
         suite = SubElement(root, "testsuite", name="samedist")
         SubElement(_case(suite, "complete"), "error", message=INCOMPLETE)
-
-    counted = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
     for element in (root, *root):
-        for attribute, tag in counted.items():
+        for attribute, tag in _COUNTED.items():
             element.set(attribute, str(sum(1 for _ in element.iter(tag))))
     del root.attrib["skipped"]  # Jenkins's xUnit schema allows it only on a suite
     indent(root)
     return tostring(root, "utf-8", xml_declaration=True)
+
+
+def _suite(entry: Entry, failures: list[Failure], asked: _Asked) -> Element:
+    record = entry.record
+    suite = Element("testsuite", name=visible(entry.name))
+    if not entry.is_readable:
+        SubElement(_case(suite, "read"), "error", message=visible(entry.value("error")))
+        return suite
+    of_table = defaultdict(list)
+    of_columns = defaultdict(list)
+    for failure in failures:
+        if failure.column is None:
+            of_table[failure.metric or failure.kind].append(visible(failure.message))
+        else:
+            of_columns[failure.column].append(visible(failure.message))
+    for metric in catalogue.of_families(record.settings.metrics, Level.TABLE):
+        case = _case(suite, f"({metric.name})")
+        value = entry.value(metric.name)
+        is_judged = metric in asked.metrics and not math.isnan(value)
+        _judge(case, of_table.pop(metric.name, []), None if is_judged else asked.otherwise)
+        SubElement(case, "system-out").text = f"{metric.name} {value:.6g}"
+    for subject, messages in of_table.items():
+        _judge(_case(suite, f"({subject})"), messages, None)
+    for skip in record.skipped:
+        _judge(_case(suite, skip.name or "(unnamed)"), [], f"Not compared: {visible(skip.reason)}.")
+    distances = entry.by_column("distance")
+    for j, column in enumerate(record.column_names):
+        case = _case(suite, column)
+        _judge(case, of_columns[column], None if asked.columns[j] else asked.otherwise)
+        SubElement(case, "system-out").text = f"distance {distances[j]:.6g}"
+    if told := [*(finding.text for finding in entry.findings()), *entry.remarks]:
+        SubElement(suite, "system-out").text = "\n".join(map(visible, told))
+    return suite
 
 
 def _judge(case: Element, messages: list[str], why_skipped: str | None) -> None:

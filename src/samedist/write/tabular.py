@@ -39,9 +39,9 @@ def to_arrow(record: Record) -> pa.Table:
                 rows.append_column("holdout", pa.repeat(mark, len(rows))) for rows, mark in parts
             ]
             table = pa.concat_tables(marked, promote_options="default")
-    return (
-        table if record.complete else table.append_column("complete", pa.repeat(False, len(table)))
-    )
+    if not record.complete:
+        table = table.append_column("complete", pa.repeat(False, len(table)))
+    return table
 
 
 def write_csv(table: pa.Table, file: IO[bytes]) -> None:
@@ -63,9 +63,12 @@ def write_parquet(table: pa.Table, file: IO[bytes]) -> None:
 
 def _score_table(record: Record, scores: Scores) -> pa.Table:
     """Make a row for each candidate and column; or one, with its error, if it was not read."""
-    order, readable = np.array(scores.listing_order(), np.intp), scores.readable
-    scored, unread = order[readable[order]], order[~readable[order]]
-    width, declared = len(record.columns), Fields.of(record)
+    order = np.array(scores.listing_order(), np.intp)
+    readable = scores.readable
+    scored = order[readable[order]]
+    unread = order[~readable[order]]
+    width = len(record.columns)
+    declared = Fields.of(record)
     rows = np.concatenate([np.repeat(scored, width), unread])
     columns = np.concatenate([np.tile(np.arange(width), len(scored)), np.zeros_like(unread)])
     of_column = pa.array(columns, mask=~readable[rows])
@@ -79,11 +82,10 @@ def _score_table(record: Record, scores: Scores) -> pa.Table:
         for name, values in scores.by_column.items()
     }
     for name, values in scores.by_candidate.items():
-        if declared.by_candidate[name].parts:
-            continue
-        fields[f"candidate_{name}" if name in fields else name] = _array(
-            declared.by_candidate[name].dtype, values[rows]
-        )
+        field = declared.by_candidate[name]
+        if not field.parts:
+            heading = f"candidate_{name}" if name in fields else name
+            fields[heading] = _array(field.dtype, values[rows])
     told = _findings(record, scores)[rows, columns]
     return pa.table(fields | {"findings": pa.array(told, pa.string())})
 
@@ -95,9 +97,8 @@ def _findings(record: Record, scores: Scores) -> Array:
     has_any = (scores.by_column["differs"] == 1).any(axis=1).tolist()
     for i in (i for i, name in enumerate(scores.names) if has_any[i] or name in scores.findings):
         for finding in findings_of(record, scores, i):
-            for j in [
-                places[name] for name in finding.columns if name in places
-            ] or places.values():
+            named = [places[name] for name in finding.columns if name in places]
+            for j in named or places.values():
                 told[i, j] = f"{told[i, j]} {finding.text}" if told[i, j] else finding.text
     return told
 

@@ -9,7 +9,9 @@ from samedist.results.detail import Histogram
 from samedist.write.figures.style import positions
 
 # In widths of a usual bin.
-NARROWEST, WIDEST, GAP = 0.25, 6.0, 0.3
+NARROWEST = 0.25
+WIDEST = 6.0
+GAP = 0.3
 # How many letters of ticks fit side by side on a phone.
 AXIS_LETTERS = 42
 
@@ -34,7 +36,8 @@ class Bin(NamedTuple):
 
 
 def bins_of(original: Histogram, of_dates: bool) -> list[Bin]:
-    values, excluded = original.edges or [], original.excluded or []
+    values = original.edges or []
+    excluded = original.excluded or []
     texts = positions(values, of_dates)
     if original.scale is None:
         texts = [f"about {text}" for text in texts]
@@ -52,12 +55,14 @@ def bins_of(original: Histogram, of_dates: bool) -> list[Bin]:
             start and f"{'≥' if start.is_excluded else '>'} {start.text.removeprefix('about ')}",
             end and f"{'<' if end.is_excluded else '≤'} {end.text.removeprefix('about ')}",
         )
-        tick, width = ", ".join(filter(None, signs)) or words, 1.0
+        tick = ", ".join(filter(None, signs)) or words
+        width = 1.0
         if start and end and start.value == end.value:
             words = tick = end.text
         elif start and end and original.scale != "values":
             span = spans[k - 1] if spans[k - 1] < math.inf else usual
-            tick, width = "", min(max(span / usual, NARROWEST), WIDEST)
+            tick = ""
+            width = min(max(span / usual, NARROWEST), WIDEST)
         elif start and end and end.is_excluded and not start.is_excluded:
             tick = "between"
         bins.append(Bin(words, before or "all", tick, width, end))
@@ -74,7 +79,8 @@ def lefts(bins: list[Bin]) -> list[float]:
     """Return where each bin begins. One that stands apart has a gap on either side."""
     found = [0.0]
     for before, after in pairwise(bins):
-        found.append(found[-1] + before.width + GAP * bool(before.tick or after.tick))
+        gap = GAP if before.tick or after.tick else 0.0
+        found.append(found[-1] + before.width + gap)
     return found
 
 

@@ -23,7 +23,8 @@ from samedist.write.figures.style import (
 
 EMPTY = "(empty)"
 APPROXIMATE = " These edges were rounded after counting."
-OUTSIDE, OUTSIDE_COLOUR = "out of range", "#8f1d0b"
+OUTSIDE = "out of range"
+OUTSIDE_COLOUR = "#8f1d0b"
 _SIDES = (("original", ORIGINAL), ("candidate", CANDIDATE))
 
 
@@ -39,7 +40,8 @@ class Side(NamedTuple):
     @property
     def with_outside(self) -> list[int]:
         """The same, with the values beyond each end of the original's range counted apart."""
-        ends, counts = (self.histogram.below, self.histogram.above), self.counts
+        ends = (self.histogram.below, self.histogram.above)
+        counts = self.counts
         below, above = (end.rows if end else 0 for end in ends)
         return [below, counts[0] - below, *counts[1:-2], counts[-2] - above, above, counts[-1]]
 
@@ -48,12 +50,13 @@ class ColumnFigures:
     """One column's figures. What depends on the original alone is worked out once."""
 
     def __init__(self, column: ColumnInfo, original: Side) -> None:
-        self._original, self._of_dates = original, column.kind == "datetime"
+        self._original = original
+        self._of_dates = column.kind == "datetime"
         self._by_value = original.histogram.scale == "values"
         self._bins = [
-            Bin("below", "", "below" * self._by_value, 1.0, None),
+            Bin("below", "", "below" if self._by_value else "", 1.0, None),
             *bins_of(original.histogram, self._of_dates),
-            Bin("above", "", "above" * self._by_value, 1.0, None),
+            Bin("above", "", "above" if self._by_value else "", 1.0, None),
             Bin(EMPTY, "", EMPTY, 1.0, None),
         ]
         self._caveat = APPROXIMATE if original.histogram.step else ""
@@ -105,7 +108,8 @@ class ColumnFigures:
         )
 
     def _shares(self, sides: tuple[Side, Side], shown: tuple[int, ...]) -> Figure:
-        bins, theirs = [self._bins[k] for k in shown], sides[1].histogram
+        bins = [self._bins[k] for k in shown]
+        theirs = sides[1].histogram
         middles = [round(x + b.width / 2, 3) for x, b in zip(lefts(bins), bins, strict=True)]
         places = dict(zip(shown, range(len(shown)) if self._by_value else middles, strict=True))
         words = {k: self._bins[k].words for k in shown}
@@ -177,7 +181,8 @@ class ColumnFigures:
         if self._by_value:
             places = list(range(len(bins)))
         places = [round(place, 3) for place in places]
-        curves, traces = [], []
+        curves = []
+        traces = []
         for side, (name, colour) in zip(sides, _SIDES, strict=True):
             up_to = list(accumulate(side.histogram.counts))
             curves.append([_share(up_to[k - 1], up_to[-1]) for k in shown])
@@ -218,7 +223,8 @@ class ColumnFigures:
         )
 
     def _trees(self, candidate: Histogram) -> Figure | None:
-        full, cut = self._original.histogram.tree, candidate.tree
+        full = self._original.histogram.tree
+        cut = candidate.tree
         if not isinstance(full, list) or not isinstance(cut, list) or len(cut) < 3:
             return None
         spacing = (len(full) + 1) // (len(cut) + 1)
@@ -228,7 +234,8 @@ class ColumnFigures:
         values = [*ours, *cut, min(ours + cut), max(ours + cut)]
         kind = "log" if self._original.histogram.scale == "log" and min(values) > 0 else "linear"
         dates = as_dates(values) if self._of_dates else None
-        shown, kind = (dates, "date") if dates else (values, kind)
+        shown = dates or values
+        kind = "date" if dates else kind
         equal = {"x": shown[-2:], "y": shown[-2:], "name": "equal", "mode": "lines"}
         medians = {"x": shown[: len(cut)], "y": shown[len(cut) : -2], "name": "medians"}
         return Figure(

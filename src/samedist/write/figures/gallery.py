@@ -7,6 +7,7 @@ from samedist.write.figures.column import ColumnFigures, Side
 from samedist.write.figures.relations import pair_histograms, relation_matrix
 from samedist.write.figures.style import Figure
 
+TITLE_HEIGHT = 70
 NO_DETAIL = (
     "This result was saved without the data for plots. To get them, run it again without "
     "--no-detail (detail=False in Python)."
@@ -48,7 +49,8 @@ class Gallery:
         return self._kept.get((entry.name, entry.is_holdout), absent)
 
     def column(self, entry: Entry, j: int) -> dict[str, Figure] | str:
-        record, detail = self._record, self.detail(entry)
+        record = self._record
+        detail = self.detail(entry)
         if isinstance(detail, str):
             return detail
         name = record.columns[j].name
@@ -75,7 +77,44 @@ class Gallery:
             return detail
         if not detail.relations:
             return NO_RELATIONS
-        for pair in detail.relations.pairs:
-            if {pair.first, pair.second} == {one, other}:
-                return pair_histograms(self._record, detail.relations, pair, entry.rows)
-        return NO_PAIR
+        record = self._record
+        if not record.detail or not (pair := find_pair(detail.relations, one, other)):
+            return NO_PAIR
+        rows = (record.original.rows, entry.rows)
+        return pair_histograms(record.columns, record.detail, detail.relations, pair, rows)
+
+
+def plot(record: Record, entry: Entry, columns: list[str], view: str) -> Any:
+    """Draw one of the report's figures, as a Plotly figure."""
+    from plotly import graph_objects
+
+    known = Names(record.column_names)
+    places = [known.require(name, "plot()", "The result") for name in columns]
+    if len(places) > 2:
+        raise InputError("plot() takes at most two columns.")
+    if len(record.columns) == 1 and not places:
+        places = [0]
+    names = [record.columns[j].name for j in places]
+    figure = _chosen(Gallery(record), entry, places, names, view)
+    if isinstance(figure, str):
+        raise InputError(figure)
+    about = f"{names[0]} in {entry.label}" if len(names) == 1 else entry.label
+    layout = figure.layout | {
+        "title": {"text": as_text(about), "subtitle": {"text": as_text(figure.title)}},
+        "height": figure.layout["height"] + 2 * TITLE_HEIGHT,
+        "margin": figure.layout["margin"] | {"t": figure.layout["margin"]["t"] + TITLE_HEIGHT},
+        "meta": {"caption": figure.caption},
+        "template": "none",
+    }
+    return graph_objects.Figure(figure.data, layout)
+
+
+def _chosen(
+    gallery: Gallery, entry: Entry, places: list[int], names: list[str], view: str
+) -> Figure | str:
+    if len(places) != 1:
+        return gallery.pair(entry, *names) if places else gallery.matrix(entry)
+    if isinstance(figures := gallery.column(entry, places[0]), str):
+        return figures
+    absent = f"{quoted(names[0])} has no view {quoted(view)}, only {listed(map(quoted, figures))}."
+    return figures.get(view, absent)

@@ -36,7 +36,8 @@ class _Band(NamedTuple):
 def relation_matrix(relations: Relations, of_columns: int) -> Figure:
     """Draw each pair once, below the diagonal."""
     names = relations.columns
-    down, across = names[1:], names[:-1]
+    down = names[1:]
+    across = names[:-1]
     distances = [
         [value if j <= i else None for j, value in enumerate(row[:-1])]
         for i, row in enumerate(relations.distances[1:])
@@ -71,12 +72,23 @@ def relation_matrix(relations: Relations, of_columns: int) -> Figure:
     )
 
 
-def pair_histograms(record: Record, relations: Relations, pair: PairHistogram, rows: int) -> Figure:
-    bands = (record.detail and record.detail.bands) or {}
-    kinds = {column.name: column.kind for column in record.columns}
+def find_pair(relations: Relations, one: str, other: str) -> PairHistogram | None:
+    return next((p for p in relations.pairs if {p.first, p.second} == {one, other}), None)
+
+
+def pair_histograms(
+    columns: Sequence[ColumnInfo],
+    detail: Detail,
+    relations: Relations,
+    pair: PairHistogram,
+    rows: tuple[int, int],
+) -> Figure:
+    """Draw a pair in both tables, side by side. `rows` are the original's and the candidate's."""
+    bands = detail.bands or {}
+    kinds = {column.name: column.kind for column in columns}
     edges = {n: (relations.edges or {}).get(n, bands[n].edges) for n in (pair.first, pair.second)}
     down, across = (_band_names(bands[n], edges[n], kinds[n] == "datetime") for n in edges)
-    tables = ((pair.original, record.original.rows), (pair.candidate, rows))
+    tables = list(zip((pair.original, pair.candidate), rows, strict=True))
     # The band of empty cells is drawn only where a table has something in it.
     if not any(any(table.counts[-1]) for table, _ in tables):
         down.pop()
@@ -117,8 +129,14 @@ def pair_histograms(record: Record, relations: Relations, pair: PairHistogram, r
     yaxis["ticktext"] = [
         t.replace(" to ", "<br>to ") if len(t) > 20 else t for t in yaxis["ticktext"]
     ]
-    is_rounded = any(edge and not edge.is_exact for some in edges.values() for edge in some or ())
-    is_typical = any(bands[name].typical is not None for name in edges)
+    caption = (
+        f"So that no row can be singled out, each share is rounded to the nearest {rounding}. "
+        "A blank cell rounds to 0."
+    )
+    if any(edge and not edge.is_exact for some in edges.values() for edge in some or ()):
+        caption += _ROUNDED
+    if any(bands[name].typical is not None for name in edges):
+        caption += _TYPICAL
     ticks = [band.tick for band in across]
     frame = {
         "showline": True,
@@ -127,8 +145,7 @@ def pair_histograms(record: Record, relations: Relations, pair: PairHistogram, r
     }
     return Figure(
         f"Share of rows, by {pair.first} and {pair.second}",
-        f"So that no row can be singled out, each share is rounded to the nearest {rounding}. "
-        "A blank cell rounds to 0." + _ROUNDED * is_rounded + _TYPICAL * is_typical,
+        caption,
         [
             shared | cells[0] | {"name": "original", "showscale": False},
             shared | cells[1] | {"name": "candidate", "xaxis": "x2"},

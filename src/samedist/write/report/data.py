@@ -24,7 +24,6 @@ from samedist.write.figures import style
 from samedist.write.figures.gallery import NO_PAIR, NOT_KEPT, Gallery
 from samedist.write.figures.power import power_figures
 from samedist.write.figures.style import Figure, Json
-from samedist.write.figures.subgroups import subgroup_map
 from samedist.write.report import power_tables, tables
 from samedist.write.report.links import Link, Links, row_id, to_column
 from samedist.write.text import visible
@@ -33,8 +32,6 @@ from samedist.write.text import visible
 FULLY_TOLD_CELLS = 10_000
 # The sentences tell these.
 UNLISTED = ("note", "reason", WHOLE + "reason")
-# So many of the best have a map of their subgroups, as do those that are plotted.
-MAPPED_CANDIDATES = 100
 ALIKE, DIFFERS, FAILS = range(3)
 
 
@@ -78,7 +75,6 @@ def page_data(
                 ],
                 "words": _words(entry, i, findings, standing, links) if is_told else None,
                 "relations": _relations(entry, findings, gallery, links) if is_told else None,
-                "subgroups": _subgroups(entry, i, gallery, links),
             }
         )
     plotted = [i for i, shown in enumerate(candidates) if shown["noPlots"] is None]
@@ -128,10 +124,8 @@ def _rounded(values: Array, field: Field) -> list[Any]:
     if field.dtype is DType.TEXT:
         return [text and visible(text) for text in values.tolist()]
     is_p = field.name == "p" or field.name.endswith("_p")
-    rounded, are_small = (
-        values.astype(float).round(4),
-        np.flatnonzero((np.abs(values) < 1e-3) | is_p),
-    )
+    rounded = values.astype(float).round(4)
+    are_small = np.flatnonzero((np.abs(values) < 1e-3) | is_p)
     rounded[are_small] = [float(f"{value:.2g}") for value in values[are_small].tolist()]
     return to_plain(rounded, field.dtype)
 
@@ -143,7 +137,8 @@ def _words(
     words: list[list[tuple[str, Link | None]]] = [[] for _ in links.columns]
     for j, told in findings.items():
         for finding in told:
-            why, link = clause(finding), links.of_finding(i, finding)
+            why = clause(finding)
+            link = links.of_finding(i, finding)
             text = finding.text if finding.text == f"{why}." else f"{why[:1].upper()}{why[1:]}."
             words[j].append((text, None if link and link.address == to_column(i, j) else link))
     for failure in standing.failures:
@@ -152,14 +147,17 @@ def _words(
     for sentences, note, count in zip(
         words, entry.by_column("note"), entry.by_column("m"), strict=True
     ):
-        sentences += [(note, None)] if note and count else []
+        if note and count:
+            sentences.append((note, None))
     return [[(visible(text), link) for text, link in sentences] for sentences in words]
 
 
-def _figure(figure: Figure | str) -> Json | str:
-    if isinstance(figure, str):
-        return figure
+def figure_data(figure: Figure) -> Json:
     return figure._replace(title=visible(figure.title))._asdict()
+
+
+def _figure(figure: Figure | str) -> Json | str:
+    return figure if isinstance(figure, str) else figure_data(figure)
 
 
 def _figures(figures: dict[str, Figure] | str) -> list[Json | str] | str:
@@ -176,14 +174,15 @@ def _relations(
 
     worst = worst_pairs(entry.scores, entry.place, entry.record.column_names)
     distances = {key(p.first, p.second): round(p.distance, 4) for p in worst if p.distance >= 0}
-    detail, words = gallery.detail(entry), defaultdict[str, dict[str, None]](dict)
+    detail = gallery.detail(entry)
+    words = defaultdict[str, dict[str, None]](dict)
     relations = None if isinstance(detail, str) else detail.relations
     if relations:
         for k, (name, row) in enumerate(zip(relations.columns, relations.distances, strict=True)):
             earlier = zip(relations.columns[:k], row, strict=False)
             distances |= {key(name, other): d for other, d in earlier if d is not None}
     for finding in (finding for told in findings.values() for finding in told):
-        if finding.kind == RELATION.name and len(finding.columns) == 2 and not finding.subgroups:
+        if links.is_of_pair(finding):
             words[key(*finding.columns)][visible(finding.text)] = None
     return {
         "matrix": _figure(gallery.matrix(entry)),
@@ -196,23 +195,6 @@ def _relations(
         },
         "noFigure": NO_PAIR if relations else gallery.matrix(entry),
     }
-
-
-def _subgroups(entry: Entry, i: int, gallery: Gallery, links: Links) -> Json | None:
-    if not (within := entry.record.within):
-        return None
-    detail = gallery.detail(entry)
-    if not entry.is_readable:
-        return {"map": detail, "worst": []}
-    if isinstance(detail, str) and i >= MAPPED_CANDIDATES:
-        return {"map": "The JSON output has this candidate's subgroups.", "worst": []}
-    worst: list[Json] | str = detail if isinstance(detail, str) else NOT_KEPT
-    if not isinstance(detail, str) and detail.subgroups is not None:
-        worst = [
-            figure._asdict() | {"title": visible(figure.title), "id": row_id("subgroup", k)}
-            for k, figure in enumerate(links.close_ups(i).values())
-        ]
-    return {"map": _figure(subgroup_map(entry, within)), "worst": worst}
 
 
 def _first_studied(record: Record, links: Links) -> int:

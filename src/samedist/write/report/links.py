@@ -10,8 +10,6 @@ from samedist.results.record import Failure, Record
 from samedist.score import catalogue
 from samedist.score.relations import RELATION
 from samedist.write.figures.gallery import Gallery
-from samedist.write.figures.style import Figure
-from samedist.write.figures.subgroups import Plotted, worst_subgroups
 
 
 class Link(NamedTuple):
@@ -36,30 +34,20 @@ class Links:
     """Finds what a sentence names. Candidates are given by their places among `entries`."""
 
     def __init__(self, record: Record, entries: list[Entry], gallery: Gallery) -> None:
-        self._record, self._entries, self._gallery = record, entries, gallery
+        self._record = record
+        self._entries = entries
+        self._gallery = gallery
         self.columns = {name: j for j, name in enumerate(record.column_names)}
         self._rules = {rule.rule: k for k, rule in enumerate(record.rules or ())}
-        self._close_ups: dict[int, dict[Plotted, Figure]] = {}
         self._of_tables = catalogue.of_families(record.settings.metrics, Level.TABLE)
 
     def has_plots(self, i: int) -> bool:
         return not isinstance(self._gallery.detail(self._entries[i]), str)
 
-    def close_ups(self, i: int) -> dict[Plotted, Figure]:
-        """Return the plots of a candidate's worst subgroups."""
-        if i not in self._close_ups:
-            entry, within = self._entries[i], self._record.within
-            detail = self._gallery.detail(entry)
-            self._close_ups[i] = (
-                worst_subgroups(entry, within, detail)
-                if within and not isinstance(detail, str)
-                else {}
-            )
-        return self._close_ups[i]
-
     def of_candidate(self, i: int) -> str:
         """Lead to its worst fault: one of the whole table, or else a column's."""
-        entry, tolerance = self._entries[i], self._record.settings.tolerance
+        entry = self._entries[i]
+        tolerance = self._record.settings.tolerance
         flawed = (m for m in self._of_tables if m.shows_flaw(entry.value, tolerance))
         if link := next((self._of_metric(i, metric.name) for metric in flawed), None):
             return link.address
@@ -67,18 +55,18 @@ class Links:
 
     def of_finding(self, i: int, finding: Finding) -> Link | None:
         columns = [self.columns[name] for name in finding.columns if name in self.columns]
-        if finding.subgroups and self._record.within:
-            return self._of_subgroup(i, finding.subgroups[0], finding.columns)
-        if finding.kind == RELATION.name and len(columns) == 2:
+        if self.is_of_pair(finding):
             return self._of_pair(i, *columns)
         if finding.rule in self._rules and len(columns) != 1:
             return Link(address(row_id("rule", self._rules[finding.rule])), "see the rule")
         of_column = Link(to_column(i, columns[0]), "see the column") if columns else None
         return (not finding.rule and self._of_metric(i, finding.metric)) or of_column
 
+    def is_of_pair(self, finding: Finding) -> bool:
+        """Tell whether a finding is about what the plot of its two columns shows."""
+        return finding.kind == RELATION.name and len(self.columns.keys() & finding.columns) == 2
+
     def of_failure(self, i: int, failure: Failure) -> Link | None:
-        if failure.subgroup is not None:
-            return self._of_subgroup(i, failure.subgroup, (failure.column or "",))
         if failure.column is None:
             return self._of_metric(i, failure.metric)
         return Link(to_column(i, self.columns[failure.column]), "see the column")
@@ -91,9 +79,3 @@ class Links:
         if not name or not is_listed or math.isnan(self._entries[i].value(name)):
             return None
         return Link(address(row_id(name, i), candidate=i), "see the numbers")
-
-    def _of_subgroup(self, i: int, subgroup: str, columns: tuple[str, ...]) -> Link:
-        plotted = list(self.close_ups(i))
-        if (key := (subgroup, frozenset(columns))) not in plotted:
-            return Link(address("subgroups", candidate=i), "see the subgroups")
-        return Link(address(row_id("subgroup", plotted.index(key)), candidate=i), "see the plot")

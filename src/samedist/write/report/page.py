@@ -16,7 +16,7 @@ from samedist.results.metrics import Level, Metric
 from samedist.results.record import Record
 from samedist.score import catalogue
 from samedist.write.figures.gallery import Gallery
-from samedist.write.report import power_tables, tables
+from samedist.write.report import power_tables, subgroups, tables
 from samedist.write.report.data import packed, page_data
 from samedist.write.report.folders import shareable
 from samedist.write.report.links import Links, address
@@ -26,8 +26,12 @@ from samedist.write.text import visible
 MOST_CANDIDATES = 5000
 MOST_CELLS = 150_000
 # Shared out among the candidates, as are the failures. Each gets at least the first few.
-MOST_FINDINGS, MOST_FAILURES, FIRST_FEW = 2000, 5000, 3
-LEADING, NOTEBOOK_CANDIDATES = 5, 10
+MOST_FINDINGS = 2000
+MOST_FAILURES = 5000
+FIRST_FEW = 3
+LEADING = 5
+MOST_WITH_RECORDS = 10
+NOTEBOOK_CANDIDATES = 10
 
 
 class Measured(NamedTuple):
@@ -38,18 +42,24 @@ class Measured(NamedTuple):
 
 def html_report(record: Record) -> str:
     record = shareable(record)
-    everyone, gallery = entries_of(record), Gallery(record)
+    everyone = entries_of(record)
+    gallery = Gallery(record)
     most = min(MOST_CANDIDATES, max(1, MOST_CELLS // len(record.columns)))
     entries = [
         entry
         for place, entry in enumerate(everyone)
         if place < most or entry.is_holdout or not isinstance(gallery.detail(entry), str)
     ]
-    links = Links(record, entries, gallery)
+    links = (subgroups.SubgroupLinks if record.within else Links)(record, entries, gallery)
     parts = _parts(
         record, everyone, entries, links, max(FIRST_FEW, MOST_FINDINGS // (len(entries) or 1))
     )
     failing = sum(bool(standing.failures) for standing in parts["standings"])
+    data = page_data(record, entries, parts["standings"], gallery, links)
+    for i, (entry, shown) in enumerate(zip(entries, data["candidates"], strict=True)):
+        shown["subgroups"] = None
+        if isinstance(links, subgroups.SubgroupLinks):
+            shown["subgroups"] = subgroups.section_data(entry, i, gallery, links)
     assets = files("samedist.write") / "templates"
     return _render(
         "report.html",
@@ -64,7 +74,7 @@ def html_report(record: Record) -> str:
         kinds=summary.column_kinds(record),
         made_with=record.version,
         version=__version__,
-        data=packed(page_data(record, entries, parts["standings"], gallery, links)),
+        data=packed(data),
         styles=[(assets / name).read_text("utf-8") for name in ("report.css", "sign_off.css")],
         scripts=[
             (assets / "tables.js").read_text("utf-8"),
@@ -83,7 +93,13 @@ def _topics(record: Record, entries: list[Entry]) -> dict[str, list[Measured]]:
     topics: dict[str, list[Measured]] = {}
     for metric in catalogue.of_families(record.settings.metrics, Level.TABLE):
         if numbers := tables.of_metric(metric, entries):
-            measured = Measured(metric, numbers, tables.of_records(metric, entries))
+            records = [
+                table
+                for entry in entries[:MOST_WITH_RECORDS]
+                for tabulate in (subgroups.metric_tables, tables.of_records)
+                for table in tabulate(metric, entry)
+            ]
+            measured = Measured(metric, numbers, records)
             topics.setdefault(titles.get(metric.name, metric.title), []).append(measured)
     return topics | ({"Rules": topics.get("Rules", [])} if record.rules else {})
 

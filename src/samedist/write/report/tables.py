@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,7 +44,6 @@ class PageTable(NamedTuple):
 
 
 NOTHING = TableCell("–")
-MOST_WITH_RECORDS, MOST_SUBGROUPS = 10, 200
 
 
 def number(value: float | None, spell: Callable[[float], str] = "{:.4f}".format) -> TableCell:
@@ -95,12 +94,15 @@ def split(headings: list[Heading], rows: list[list[TableCell]], entries: list[En
 def ranking(
     record: Record, entries: list[Entry], standings: list[Standing], links: Links
 ) -> PageTable:
-    declared, rank_by = Fields.of(record), record.settings.rank_by
-    places, sizes = links.columns, ["rows", "entities"][: 1 + bool(record.entity)]
-    of_families = (m.name for m in catalogue.beside_distance(record.settings.metrics))
-    shown = ["score"] * score_is_distinct(record.settings) + ["distance", *of_families]
+    declared = Fields.of(record)
+    rank_by = record.settings.rank_by
+    places = links.columns
+    sizes = list(dict.fromkeys(["rows", record.unit]))
+    shown = ["score", "distance"] if score_is_distinct(record.settings) else ["distance"]
+    shown += [m.name for m in catalogue.beside_distance(record.settings.metrics)]
     shown += [m.name for m in catalogue.audited(record.settings.metrics) if m.name == rank_by]
-    shown += ["p_value", "best_share", "tied_for_best"] * (record.command == "bootstrap")
+    if record.command == "bootstrap":
+        shown += ["p_value", "best_share", "tied_for_best"]
     numbers = {name: _heading(declared.by_candidate[name]) for name in shown}
     if "score" in numbers and rank_by != "score":
         metric = catalogue.metrics()[rank_by]
@@ -124,7 +126,8 @@ def ranking(
         if entry.is_readable:
             row += [_value(declared.by_candidate[name], entry) for name in numbers]
             row.append(_out_of(int(entry.differs.sum()), len(places), "warning"))
-            j = places[worst := entry.value("worst_column")]
+            worst = entry.value("worst_column")
+            j = places[worst]
             text = f"{worst} ({entry.by_column('distance')[j]:.3f})"
             row += [TableCell(text, link=to_column(i, j)), *(whole(entry.value(n)) for n in sizes)]
             if entry.value("too_few_rows") == 1:
@@ -156,11 +159,13 @@ def by_column(record: Record, entries: list[Entry], links: Links) -> PageTable |
     if not len(scored):
         return None
     declared = Fields.of(record)
-    distances, total = record.scores.by_column["distance"][scored], len(scored)
+    distances = record.scores.by_column["distance"][scored]
+    total = len(scored)
     differing = (record.scores.by_column["differs"][scored] == 1).sum(axis=0).tolist()
     failing = failing_cells(record).sum(axis=0).tolist()
     listed = {entry.place: i for i, entry in enumerate(entries) if not entry.is_holdout}
-    distance, many = declared.by_column["distance"], total > 1
+    distance = declared.by_column["distance"]
+    many = total > 1
     headings = [Heading("Column", is_text=True), Heading("Kind", is_text=True)]
     if many:
         headings += [
@@ -184,7 +189,8 @@ def by_column(record: Record, entries: list[Entry], links: Links) -> PageTable |
             return _out_of(count, total, tone)
         return TableCell("yes", 1, tone=tone) if count else TableCell("no", 0)
 
-    rows, largest = [], distances.max(axis=0)
+    rows = []
+    largest = distances.max(axis=0)
     plotted = np.array([i in listed and links.has_plots(listed[i]) for i in scored.tolist()])
     for j in np.argsort(-largest, kind="stable").tolist():
         # Of equals, one with plots. The column's own link prefers plots to the very worst.
@@ -261,26 +267,20 @@ def rules(record: Record) -> PageTable | None:
     return PageTable(headings, rows, []) if rows else None
 
 
-def of_records(metric: Metric, entries: list[Entry]) -> list[tuple[str, PageTable]]:
-    """Tabulate a metric's subgroups and records for the best few candidates, each with a title."""
+def of_rows(fields: tuple[Field, ...], rows: list[tuple[Any, ...]]) -> PageTable:
+    """Tabulate rows that have a value for each field."""
+    cells = [
+        [_cell(field, value, "{:.4g}".format) for field, value in zip(fields, row, strict=True)]
+        for row in rows
+    ]
+    return PageTable(list(map(_heading, fields)), cells, [])
 
-    def table(fields: tuple[Field, ...], rows: list[tuple[Any, ...]]) -> PageTable:
-        cells = [
-            [_cell(*c, "{:.4g}".format) for c in zip(fields, row, strict=True)] for row in rows
-        ]
-        return PageTable(list(map(_heading, fields)), cells, [])
 
-    found, subgroup = [], Field("name", "Subgroup", "", DType.TEXT)
-    for entry in entries[:MOST_WITH_RECORDS]:
-        if rows := entry.by_subgroup(metric)[:MOST_SUBGROUPS]:
-            found.append(
-                (f"Subgroups of {entry.label}", table((subgroup, *metric.of_subgroups), rows))
-            )
-        for field in (field for field in metric.fields if field.parts and entry.value(field.name)):
-            found.append(
-                (f"{field.title} of {entry.label}", table(field.parts, entry.value(field.name)))
-            )
-    return found
+def of_records(metric: Metric, entry: Entry) -> Iterator[tuple[str, PageTable]]:
+    """Tabulate each of a metric's fields that holds records, after its title."""
+    for field in metric.fields:
+        if field.parts and (rows := entry.value(field.name)):
+            yield f"{field.title} of {entry.label}", of_rows(field.parts, rows)
 
 
 def generators(found: list[Generator], confidence: float | None) -> PageTable:
