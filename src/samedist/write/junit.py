@@ -3,15 +3,16 @@
 import math
 from collections import defaultdict
 from collections.abc import Container, Sequence
+from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from samedist.explain.entries import Entry
+from samedist.explain.entries import Entry, entries_of
+from samedist.explain.gate_message import by_candidate
 from samedist.judge.gate import INCOMPLETE, Gate
-from samedist.results.metrics import Level
-from samedist.results.record import Record
+from samedist.results.metrics import Level, Metric
+from samedist.results.record import Failure, Record
 from samedist.score import catalogue
 from samedist.write.text import visible
-
 
 # By attribute, the element that it counts.
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -29,7 +30,9 @@ def junit_xml(record: Record) -> bytes:
     asked = _Asked((), [False] * len(record.columns), "No gate was set; see --max.")
     if gate := Gate.recorded(record):
         columns = gate.limited_columns(record).tolist()
-        asked = _Asked(gate.table_limits(record), columns, "The gate sets no limit that applies here.")
+        asked = _Asked(
+            gate.table_limits(record), columns, "The gate sets no limit that applies here."
+        )
     failures = by_candidate(record.gate.failures if record.gate else [])
     root = Element("testsuites", name="samedist")
     for entry in entries_of(record):

@@ -1,11 +1,15 @@
 """Finds a result's figures, or says why there is none and how to get one."""
 
+from typing import Any
+
+from samedist.core.errors import InputError, listed, quoted
+from samedist.core.names import Names
 from samedist.explain.entries import Entry
 from samedist.results.detail import FEWEST_ROWS, CandidateDetail
 from samedist.results.record import Record
 from samedist.write.figures.column import ColumnFigures, Side
-from samedist.write.figures.relations import pair_histograms, relation_matrix
-from samedist.write.figures.style import Figure
+from samedist.write.figures.relations import find_pair, pair_histograms, relation_matrix
+from samedist.write.figures.style import Figure, as_text
 
 TITLE_HEIGHT = 70
 NO_DETAIL = (

@@ -1,12 +1,21 @@
 """How a candidate's columns go together: all pairs at a glance, and one pair in both tables."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from samedist.explain.ranges import range_name, range_tick
-from samedist.results.detail import OPEN, Bands, Edge, PairHistogram, Relations, RoundedCounts
+from samedist.results.column_list import ColumnInfo
+from samedist.results.detail import (
+    OPEN,
+    Bands,
+    Detail,
+    Edge,
+    PairHistogram,
+    Relations,
+    RoundedCounts,
+)
 from samedist.results.findings import percent, percents
-from samedist.results.record import Record
 from samedist.score import catalogue
 from samedist.write.figures.style import (
     BLUES,

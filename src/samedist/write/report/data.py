@@ -19,13 +19,13 @@ from samedist.results.record import Record
 from samedist.results.scores import WHOLE, to_plain
 from samedist.score import catalogue
 from samedist.score.fields import Fields
-from samedist.score.relations import RELATION, worst_pairs
+from samedist.score.relations import worst_pairs
 from samedist.write.figures import style
-from samedist.write.figures.gallery import NO_PAIR, NOT_KEPT, Gallery
+from samedist.write.figures.gallery import NO_PAIR, Gallery
 from samedist.write.figures.power import power_figures
 from samedist.write.figures.style import Figure, Json
 from samedist.write.report import power_tables, tables
-from samedist.write.report.links import Link, Links, row_id, to_column
+from samedist.write.report.links import Link, Links, to_column
 from samedist.write.text import visible
 
 # Beyond this many cells, only plotted candidates have all of their numbers, and their words.

@@ -11,6 +11,7 @@ from samedist.core.version import __version__
 from samedist.explain import enough_rows, summary
 from samedist.explain.entries import Entry, entries_of
 from samedist.explain.gate_message import Advice
+from samedist.explain.sign_off import sign_off
 from samedist.explain.standings import Standing, decision, standings
 from samedist.results.metrics import Level, Metric
 from samedist.results.record import Record
@@ -20,7 +21,6 @@ from samedist.write.report import power_tables, subgroups, tables
 from samedist.write.report.data import packed, page_data
 from samedist.write.report.folders import shareable
 from samedist.write.report.links import Links, address
-from samedist.write.report.sign_off import sign_off
 from samedist.write.text import visible
 
 MOST_CANDIDATES = 5000

@@ -51,7 +51,8 @@ def rows_needed(
 
 def rows_by_column(record: Record, links: Links) -> PageTable | None:
     """Tabulate the size that each column needs in the best few candidates, the easiest first."""
-    study, names = enough_rows.judged_rows(record), record.ranking[:MOST_CURVES]
+    study = enough_rows.judged_rows(record)
+    names = record.ranking[:MOST_CURVES]
     reaches = [enough_rows.by_column(study, name) for name in names]
     rows = [
         [_studied(column, links), *(_size(found.get(column)) for found in reaches)]
@@ -89,7 +90,8 @@ def power_by_size(record: Record, study: list[StudyRow]) -> PageTable:
             [TableCell(f"{title}: threshold"), *(number(by_size[size].threshold) for size in sizes)]
         )
         for name in drawn(record):
-            label, power = HOLDOUT if name is None else name, enough_rows.power_of(name)
+            label = HOLDOUT if name is None else name
+            power = enough_rows.power_of(name)
             powers = (_power(power(by_size[size])) for size in sizes)
             rows.append([TableCell(f"{title}: power for {label}"), *powers])
     headings = [Heading("", is_text=True), *(Heading(record.units(size)) for size in sizes)]

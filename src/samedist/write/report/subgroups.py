@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from samedist.core.errors import counted
+from samedist.explain.entries import Entry
 from samedist.results.detail import CLOSE_UP_COLUMNS, CloseUp
 from samedist.results.findings import Finding
 from samedist.results.metrics import DType, Field, Metric
 from samedist.results.record import Failure, Record, Within
 from samedist.results.scores import to_plain
-from samedist.write.entries import Entry
 from samedist.write.figures import style
 from samedist.write.figures.column import ColumnFigures, Side
 from samedist.write.figures.gallery import NOT_KEPT, Gallery

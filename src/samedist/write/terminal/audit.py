@@ -26,9 +26,11 @@ def audit_tables(record: Record, candidate: int | None) -> Iterator[Piece]:
     level = f"{100 * (record.settings.confidence or 0):g}%"
     bests = ", ".join(f"{m.name} {m.best:g}" for m in metrics if m.best)
     legend = f"Under a value is its {level} interval. A dash could not be measured."
-    legend += f" At best, each is 0, but {bests}." * bool(bests)
+    if bests:
+        legend += f" At best, each is 0, but {bests}."
     if any(metric.is_tested for metric in metrics):
-        legend += f" * is beyond chance{' and the tolerance' * bool(record.settings.tolerance)}."
+        legend += " * is beyond chance"
+        legend += " and the tolerance." if record.settings.tolerance else "."
         legend += f" {next(m.caveat for m in metrics if m.is_tested)}"
     yield Footnote(legend)
     if candidate is not None:
@@ -38,7 +40,7 @@ def audit_tables(record: Record, candidate: int | None) -> Iterator[Piece]:
 
 def _rows(entry: Entry, metrics: list[Metric]) -> Iterator[list[str]]:
     tolerance = entry.record.settings.tolerance
-    marks = ("*" * bool(metric.shows_flaw(entry.value, tolerance)) for metric in metrics)
+    marks = ("*" if metric.shows_flaw(entry.value, tolerance) else "" for metric in metrics)
     values = (number(entry.value(metric.name), 3) for metric in metrics)
     yield [entry.name, *map(str.__add__, marks, values)]
     ends = [[entry.value(field.name) for field in metric.interval] for metric in metrics]

@@ -13,7 +13,8 @@ from samedist.write.terminal.cells import MOST_COLUMNS, Footnote, Piece, interva
 
 
 def column_table(record: Record, i: int, in_full: bool) -> Iterator[Piece]:
-    scores, name = record.scores, record.names[i]
+    scores = record.scores
+    name = record.names[i]
     if not scores.readable[i]:
         yield from ("", f"{name} could not be read.")
         return
@@ -43,7 +44,8 @@ def column_table(record: Record, i: int, in_full: bool) -> Iterator[Piece]:
     overall = {field: array[i] for field, array in scores.by_candidate.items()}
     of_families = catalogue.beside_distance(record.settings.metrics)
     shown = [metric.name for metric in of_families if not np.isnan(overall[metric.name])]
-    shown = ["score"] * (bool(shown) and record.settings.rank_by == "score") + ["distance", *shown]
+    has_score = shown and record.settings.rank_by == "score"
+    shown = ["score", "distance", *shown] if has_score else ["distance", *shown]
     totals = ", ".join(f"{field} {overall[field]:.4f}" for field in shown)
     if "p_value" in overall:
         totals += f", whole-table p = {number(overall['p_value'], 3)}"

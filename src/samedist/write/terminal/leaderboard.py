@@ -18,7 +18,8 @@ TOO_FEW_ROWS = "!"
 
 
 def leaderboard(record: Record) -> Iterator[Piece]:
-    order, settings = record.scores.listing_order(), record.settings
+    order = record.scores.listing_order()
+    settings = record.settings
     rows = _rows(record, record.scores.take(np.array(order[:MOST_CANDIDATES])))
     if record.holdout:
         baseline = _rows(record, record.holdout)[0]
@@ -27,7 +28,7 @@ def leaderboard(record: Record) -> Iterator[Piece]:
     if len(order) > MOST_CANDIDATES:
         yield f"… and {len(order) - MOST_CANDIDATES:,} more; -o result.csv holds them all."
     ranked_by = catalogue.metrics()[ranking.column_metric(settings.rank_by)]
-    what = f"{'mean ' * (ranked_by.level is Level.COLUMN)}{ranked_by.name}"
+    what = f"mean {ranked_by.name}" if ranked_by.level is Level.COLUMN else ranked_by.name
     better = "higher is better" if ranked_by.higher_is_better else "lower is closer"
     legend = [f"Ranked by {what}; {better}."]
     if "score" in rows[0]:
@@ -48,7 +49,9 @@ def leaderboard(record: Record) -> Iterator[Piece]:
 
 
 def _rows(record: Record, scores: Scores) -> list[dict[str, str]]:
-    fields, rank_by, columns = scores.by_candidate, record.settings.rank_by, record.columns
+    fields = scores.by_candidate
+    rank_by = record.settings.rank_by
+    columns = record.columns
     differing = np.nansum(scores.by_column["differs"], axis=1)
     # There is room for a bootstrap's two columns, or else for one: of what was found, or of trees.
     has_room = record.command != "bootstrap"

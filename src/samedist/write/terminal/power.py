@@ -12,13 +12,15 @@ from samedist.results.record import Record, StudyRow
 from samedist.score import catalogue
 from samedist.write.terminal.cells import MOST_COLUMNS, Footnote, Piece, number, table
 
-MOST_POWER_COLUMNS, SIZES_ACROSS = 4, 6
+CANDIDATES_ACROSS = 4
+SIZES_ACROSS = 6
 
 
 def rows_needed(record: Record) -> Iterator[Piece]:
     """Tabulate the smallest size that is enough, by column and for the best few candidates."""
-    names, study = record.ranking[:MOST_POWER_COLUMNS], enough_rows.judged_rows(record)
-    tables: list[str | None] = [*names, *[None] * bool(record.holdout)]
+    names = record.ranking[:CANDIDATES_ACROSS]
+    study = enough_rows.judged_rows(record)
+    tables: list[str | None] = [*names, None] if record.holdout else [*names]
     reaches = [enough_rows.by_column(study, name) for name in tables]
     sizes = defaultdict(list)
     for reach in (reach for found in reaches for reach in found.values() if reach.is_enough):
@@ -44,8 +46,9 @@ def rows_needed(record: Record) -> Iterator[Piece]:
 
 
 def _needed(reach: enough_rows.Reach | None) -> str:
-    is_enough = reach and reach.is_enough
-    return f"{reach.size:,} ({enough_rows.as_percent(reach.power)})" if reach and is_enough else "-"
+    if not reach or not reach.is_enough:
+        return "-"
+    return f"{reach.size:,} ({enough_rows.as_percent(reach.power)})"
 
 
 def by_size(record: Record, entry: Entry | None) -> Iterator[Piece]:
@@ -55,20 +58,16 @@ def by_size(record: Record, entry: Entry | None) -> Iterator[Piece]:
     found = defaultdict[tuple[str, str], list[StudyRow]](list)
     for row in sorted(record.study or [], key=lambda row: row.size):
         found[row.metric, row.column].append(row)
-    columns, sizes = record.column_names, sorted({row.size for row in record.study or []})
+    columns = record.column_names
+    sizes = sorted({row.size for row in record.study or []})
     what = "" if powers else " threshold"
     for metric in catalogue.resampled(record.settings.metrics):
         for some in slices(len(sizes), SIZES_ACROSS):
             lines = []
             for column in columns if entry else columns[:MOST_COLUMNS]:
                 if rows := found[metric, column][some]:
-                    lines.append(
-                        [
-                            column,
-                            "threshold" * bool(powers),
-                            *(number(row.threshold) for row in rows),
-                        ]
-                    )
+                    thresholds = (number(row.threshold) for row in rows)
+                    lines.append([column, "threshold" if powers else "", *thresholds])
                     lines += [
                         ["", name, *(_power(f(r)) for r in rows)] for name, f in powers.items()
                     ]

@@ -18,20 +18,23 @@ from samedist.write.terminal.cells import Bullet, Footnote, Piece
 
 MOST_EXPLAINED = 8
 # For each of several candidates, and for one alone.
-FEW_REASONS, MANY_REASONS = 3, 10
+FEW_REASONS = 3
+MANY_REASONS = 10
 
 
 def reasons(record: Record, entries: list[Entry], in_full: bool) -> Iterator[Piece]:
     """Explain the few that matter most. What is true of them all is told once."""
     failures = by_candidate(record.gate.failures if record.gate else [])
     chosen = _that_matter([entry for entry in entries if entry.is_readable], failures)
-    entries, untold = [e for e in entries if e in chosen[:MOST_EXPLAINED]], chosen[MOST_EXPLAINED:]
+    entries = [entry for entry in entries if entry in chosen[:MOST_EXPLAINED]]
+    untold = chosen[MOST_EXPLAINED:]
     most = None if in_full else FEW_REASONS if len(entries) > 1 else MANY_REASONS
     found = [
         list(islice(_reasons(entry, failures[entry.name], in_full), most and most + MANY_REASONS))
         for entry in entries
     ]
-    times, advice = Counter(text for texts in found for text in dict.fromkeys(texts)), Advice()
+    times = Counter(text for texts in found for text in dict.fromkeys(texts))
+    advice = Advice()
     if shared := [text for text in times if times[text] == len(entries) > 1][:most]:
         yield from ("", f"In each of the {len(entries)} below:")
         yield from (Bullet(advice.without(text)) for text in shared)
@@ -65,16 +68,20 @@ def _that_matter(entries: list[Entry], failures: dict[str, list[Failure]]) -> li
 
 
 def _heading(entry: Entry, in_full: bool) -> str:
-    settings, names = entry.record.settings, entry.record.described.names
+    settings = entry.record.settings
+    names = entry.record.described.names
     differing = np.flatnonzero(entry.differs)
     differing = differing[np.argsort(-entry.by_column("distance")[differing], kind="stable")]
     if len(differing):
         total = counted(len(names), "case" if entry.record.paired else "column")
         which = listed((names[j] for j in differing.tolist()), 30 if in_full else 5)
-        found = f"{len(differing):,} of {total} differ{'s' * (len(differing) == 1)}: {which}"
+        verb = "differs" if len(differing) == 1 else "differ"
+        found = f"{len(differing):,} of {total} {verb}: {which}"
     else:
-        found = "no column differs beyond chance" + " and the tolerance" * bool(settings.tolerance)
-        if (p := entry.value("p_value")) <= settings.alpha and not settings.tolerance:
+        found = "no column differs beyond chance"
+        if settings.tolerance:
+            found += " and the tolerance"
+        elif (p := entry.value("p_value")) <= settings.alpha:
             found += f", but the table as a whole does (p = {p:.3f})"
     return " ".join([f"{entry.name}: {found}.", *summary.of_subgroups(entry)])
 
@@ -87,7 +94,10 @@ def _reasons(entry: Entry, failures: list[Failure], in_full: bool) -> Iterator[s
     failures = [f for f in worst_first(entry, failures) if not _is_a_finding(entry, f)]
     limits = list(_limits(failures, in_full))
     yield from limits
-    names, named, later, told = entry.record.described.names, set[str](), [], " ".join(limits)
+    names = entry.record.described.names
+    named = set[str]()
+    later = []
+    told = " ".join(limits)
     distances = dict(zip(names, entry.by_column("distance").tolist(), strict=True))
     for finding in entry.findings():
         if finding.text.removesuffix(".") in told:
@@ -130,7 +140,7 @@ def _limits(failures: list[Failure], in_full: bool) -> Iterator[str]:
         yield from (f"{f.column}: {excess(f) or f.cause}." for f in others)
     else:
         rest = list(dict.fromkeys(f.column or "" for f in others if f.column != worst.column))
-        yield text + f" A limit is also missed in {listed(rest, 5)}." * bool(rest)
+        yield f"{text} A limit is also missed in {listed(rest, 5)}." if rest else text
 
 
 def _sentence(cause: str) -> str:

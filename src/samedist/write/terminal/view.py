@@ -63,7 +63,8 @@ def _pieces(record: Record, candidate: int | None) -> Iterator[Piece]:
     if in_full := candidate is not None:
         entries = [entry for entry in entries if entry.place == candidate]
     alone = entries[0] if len(entries) == 1 else None
-    decided, demands = decision(record, entries), list(gate_demands(record))
+    decided = decision(record, entries)
+    demands = list(gate_demands(record))
     yield Headline(decided.headline, decided.tone)
     yield from (sentence for sentence in decided.sentences if sentence not in demands)
 

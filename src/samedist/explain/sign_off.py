@@ -43,7 +43,8 @@ def sign_off(record: Record, entries: list[Entry]) -> SignOff | None:
     if record.command != "audit" or not candidates:
         return None
     entry = next((e for e in candidates if e.value("passed") == 1), candidates[0])
-    metrics, inputs = catalogue.audited(record.settings.metrics), record.inputs or []
+    metrics = catalogue.audited(record.settings.metrics)
+    inputs = record.inputs or []
     is_other = [
         len(inputs) > MOST_INPUTS and i.role == "candidate" and i.name != entry.name for i in inputs
     ]
@@ -60,10 +61,12 @@ def sign_off(record: Record, entries: list[Entry]) -> SignOff | None:
 
 
 def _decision(record: Record, entry: Entry, candidates: list[Entry]) -> Decision:
-    (standing,), has_passed = standings(record, [entry], 0), entry.value("passed") == 1
-    headline, tone = f"{entry.name} {'passes' if has_passed else 'fails'} the gate.", standing.tone
+    [standing] = standings(record, [entry], 0)
+    headline = f"{entry.name} {'passes' if entry.value('passed') == 1 else 'fails'} the gate."
+    tone = standing.tone
     if not record.gate:
-        headline, tone = f"No decision on {entry.name}.", "bad" if tone == "bad" else "warning"
+        headline = f"No decision on {entry.name}."
+        tone = "bad" if tone == "bad" else "warning"
     saved = record.scores.findings.get(entry.name, ())
     sentences = [standing.sentence, *(f.text for f in saved if f.leaves_unjudged)]
     sentences += [] if record.complete or record.gate else [INCOMPLETE]
@@ -139,4 +142,6 @@ def _settings(record: Record) -> list[str]:
         for value in (held if isinstance(held, list) else [held])
         if value is not None
     ]
-    return words + ["--fail-on-different"] * bool(record.gate and record.gate.fail_on_different)
+    if record.gate and record.gate.fail_on_different:
+        words.append("--fail-on-different")
+    return words
