@@ -8,6 +8,7 @@ from samedist.code.grids.blocks import Panel
 from samedist.code.grids.grids import Grids, grids_of
 from samedist.code.grids.sorted_columns import HostColumns, SortedColumns, finite_extremes
 from samedist.core.arrays import Array, ranges_of
+from samedist.core.lookup import cuts_between
 from samedist.core.noise import greatest_equal, least_equal
 
 LEVELS = 64
@@ -119,9 +120,7 @@ def _of_numbers(columns: SortedColumns) -> Codings:
     levels = ends(starts)[2]
     cells = np.where(has_few[:, None], wanted, levels * MISSING_CELL // LEVELS)
     lower, upper = np.hsplit(columns.take(np.hstack([starts - 1, starts])), 2)
-    with np.errstate(invalid="ignore"):
-        middles = lower / 2 + upper / 2
-    cuts = np.where(middles < upper, middles, lower)
+    cuts = cuts_between(lower, upper)
     # Fewer bits are left out where that would merge integers.
     exponents = np.frexp(np.abs(finite_extremes(columns)).max(axis=1))[1]
     noisy_bits = np.clip(48 - exponents, 0, _NOISY_BITS)

@@ -8,11 +8,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from samedist.core.arrays import Array
+from samedist.core.lookup import Lookup, bin_codes
 from samedist.core.noise import slack
 from samedist.count.expressions import FINITE, FLOAT32_NOISE, Expression, Op
-
-# Whole keys under this are looked up by position, and not searched for.
-MOST_POSITIONS = 1 << 18
 
 _UNARY = {
     Op.ABSOLUTE: np.abs,
@@ -32,7 +30,7 @@ _BINARY = {
     Op.AND: np.logical_and,
     Op.OR: np.logical_or,
 }
-_BY_POSITION: WeakKeyDictionary[Expression, Array | None] = WeakKeyDictionary()
+_LOOKUPS: WeakKeyDictionary[Expression, Lookup] = WeakKeyDictionary()
 
 
 class Evaluator:
@@ -67,42 +65,16 @@ class Evaluator:
                 return np.fmin(np.abs(values) * FLOAT32_NOISE, FINITE)
             return slack(values)
         if (codes := self._codes.get(expression)) is None:
-            codes = (_steps if op is Op.STEP else _looked_up)(expression, self._value(operands[0]))
+            codes = _codes(expression, self._value(operands[0]))
             if operands[0].op is Op.COLUMN:
                 self._codes[expression] = codes
         return codes
 
 
-def _steps(expression: Expression, values: Array) -> Array:
-    cuts = expression.keys
-    steps = np.add.reduce((values > cuts[:, None]).view(np.uint8), dtype=np.uint8)
-    if (missing := np.isnan(values)).any():
-        steps += missing.view(np.uint8) * np.uint8(len(cuts) + 1)
-    return steps
-
-
-def _looked_up(expression: Expression, given: Array) -> Array:
-    keys, values = expression.keys, expression.values
-    if (table := _by_position(expression)) is not None:
-        if given.dtype.kind != "f":
-            return table.take(given, mode="clip")
-        positions = given.astype(np.intp)
-        found = table.take(positions, mode="clip")
-        others = np.flatnonzero((positions != given) | (positions < 0))
-    else:
-        places = keys.searchsorted(given)
-        found = values.take(places)
-        others = np.flatnonzero(keys.take(places, mode="clip") != given)
-    found[others] = values[len(keys) + np.isnan(given[others])]
-    return found
-
-
-def _by_position(expression: Expression) -> Array | None:
-    """Return a lookup's values by key, and then the value for no key, if its keys allow that."""
-    if expression not in _BY_POSITION:
-        keys, values, table = expression.keys, expression.values, None
-        if keys[0] >= 0 and keys[-1] < MOST_POSITIONS and (keys == np.rint(keys)).all():
-            table = np.full(int(keys[-1]) + 2, values[-2])
-            table[keys.astype(np.intp)] = values[:-2]
-        _BY_POSITION[expression] = table
-    return _BY_POSITION[expression]
+def _codes(expression: Expression, values: Array) -> Array:
+    """Do the work of a step or a lookup."""
+    if expression.op is Op.STEP:
+        return bin_codes(expression.keys, values)
+    if expression not in _LOOKUPS:
+        _LOOKUPS[expression] = Lookup(expression.keys)
+    return expression.values.take(_LOOKUPS[expression](values))

@@ -1,4 +1,4 @@
-"""Finds values' cells, levels and hashes. `model.levels.Codings` defines them."""
+"""Finds values' cells, levels and hashes. `Codings` defines them."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from samedist.code.grids.levels import LEVELS, Codings
 from samedist.core.arrays import Array
 from samedist.core.compiled import compiled, in_loops
 from samedist.core.hashing import FACTORS, GOLDEN, SHIFTS, mixed
+from samedist.core.lookup import Lookup, bin_codes
 
 LEVEL_BITS = LEVELS.bit_length() - 1
 MISSING_KEY = np.uint64(2**64 - 1)
@@ -15,21 +16,21 @@ def _code_plainly(
     values: Array, codings: Codings, columns: Array, cells: Array, levels: Array
 ) -> None:
     for i, (j, start, salt) in enumerate(columns.tolist()):
-        line, known = values[i] + 0.0, codings.sizes[j] - 2
-        cuts, is_missing = codings.cuts[start : start + known + 1], np.isnan(line)
-        bin_codes = for_cells = np.where(is_missing, known + 1, cuts[:-1].searchsorted(line))
+        line = values[i] + 0.0
+        cuts = codings.cuts[start : start + codings.sizes[j] - 2]
         if codings.categorical[j]:
-            is_unknown = (cuts.take(bin_codes, mode="clip") != line) | (bin_codes == known)
-            is_unknown &= ~is_missing
-            next_known = np.minimum(bin_codes, known - 1) if codings.expects_unknown[j] else known
-            for_cells = np.where(is_unknown, next_known, bin_codes)
-            bin_codes = np.where(is_unknown, known, bin_codes)
-            keys = bin_codes.astype(np.uint64)
+            codes = Lookup(cuts)(line).astype(np.intp)
+            keys = codes.astype(np.uint64)
         else:
+            codes = bin_codes(cuts, line).astype(np.intp)
             bits = int(codings.noisy_bits[j])
             rounded = (line.view(np.uint64) + (1 << bits >> 1)) >> bits
-            keys = np.where(is_missing, MISSING_KEY, rounded)
-        cells[i], levels[i] = codings.cells[start + for_cells], codings.levels[start + bin_codes]
+            keys = np.where(np.isnan(line), MISSING_KEY, rounded)
+        levels[i] = codings.levels[start + codes]
+        if codings.expects_unknown[j]:
+            is_unknown = codes == len(cuts)
+            codes[is_unknown] = cuts[:-1].searchsorted(line[is_unknown])
+        cells[i] = codings.cells[start + codes]
         values[i].view(np.uint64)[:] = mixed(keys, np.array([salt])) if salt >= 0 else 0
 
 
