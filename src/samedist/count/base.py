@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from samedist.code.grids.blocks import Block, Panel
+from samedist.code.grids.gathering import Gathering
 from samedist.code.units import Units
 from samedist.core.arrays import Array, DeviceArray, offsets_of
 from samedist.core.memory import Budget
@@ -163,6 +164,9 @@ class Backend(Protocol):
     def to_host(self, array: DeviceArray) -> Array:
         """Download a user's array that is on the GPU. Any thread may ask."""
 
+    def gather(self, block: Block, gathering: Gathering) -> Block:
+        """Copy cells of a block into a new one of float64, where the backend computes."""
+
     def measure(
         self, blocks: list[Block], panel: Panel, metrics: tuple[str, ...], with_curves: bool
     ) -> Measures:
@@ -170,6 +174,19 @@ class Backend(Protocol):
 
     def replicates_at_once(self, rows: int) -> int:
         """Return the chunk size that runs fastest, memory permitting."""
+
+
+def with_columns(backend: Backend, block: Block, replacements: dict[int, Array]) -> Block:
+    """Copy a block to where the backend computes, with other values in some of its columns.
+
+    The replacements are on the host, by column, as floats [row] or [candidate, row].
+    """
+    copy = backend.gather(block, Gathering.of_all(block))
+    is_float32 = list(copy.is_float32)
+    for j, values in replacements.items():
+        copy.source[:, :, j] = backend.rows.place(values.astype(np.float64, copy=False))
+        is_float32[j] = values.dtype == np.float32
+    return Block(copy.source, tuple(is_float32))
 
 
 def stretch_padded(rows: int, stretch: int) -> int:

@@ -3,12 +3,14 @@
 from contextlib import nullcontext
 
 from samedist.code.grids.blocks import Block, Panel
+from samedist.code.grids.gathering import Gathering
 from samedist.core.arrays import Array, DeviceArray
 from samedist.core.compiled import Workers
 from samedist.core.concurrency import run_all
 from samedist.core.memory import Budget
 from samedist.count.cpu.columns import ColumnTasks
 from samedist.count.cpu.encoding.encoder import CpuEncoder
+from samedist.count.cpu.gathering import gathered
 from samedist.count.cpu.pairs.ops import CpuPairOps
 from samedist.count.cpu.resampler import CpuResampler
 from samedist.count.cpu.rows.attacks import CpuAttackOps
@@ -50,6 +52,9 @@ class CpuBackend:
 
     def replicates_at_once(self, rows: int) -> int:
         return min(max(CHUNK_BYTES >> rows.bit_length(), FEWEST_REPLICATES), MOST_REPLICATES)
+
+    def gather(self, block: Block, gathering: Gathering) -> Block:
+        return gathered(block, gathering, self._workers)
 
     def measure(
         self, blocks: list[Block], panel: Panel, metrics: tuple[str, ...], with_curves: bool

@@ -13,9 +13,9 @@ from samedist.core.compiled import Workers
 from samedist.core.noise import round_to_float32
 from samedist.core.search import count_under
 from samedist.count.cpu import labels, measures, selection
-from samedist.count.cpu.gather import gather
 from samedist.count.cpu.readings import Readings, TaskSegments, Wanted, read
 from samedist.count.cpu.scratch import Scratch
+from samedist.count.cpu.segments import copy_segments
 from samedist.count.cpu.sorting import sort_lines
 from samedist.count.measures import Curves, Measures
 from samedist.results.column_metrics import MEASURES
@@ -75,7 +75,7 @@ class ColumnTasks:
 
     def run(self, task: tuple[range, range]) -> None:
         columns, candidates = task
-        gathered = gather(self._blocks, columns, candidates, self._scratch)
+        gathered = copy_segments(self._blocks, columns, candidates, self._scratch)
         if gathered.dtype != np.float32:
             for column in np.flatnonzero(self._panel.grids.traits.is_float32[as_slice(columns)]):
                 gathered[column] = round_to_float32(gathered[column])

@@ -11,8 +11,8 @@ import numpy as np
 from samedist.core.arrays import Array, as_slice, ceil_div, spans
 from samedist.core.concurrency import ordered_map
 from samedist.count.cpu.expressions import Evaluator
-from samedist.count.cpu.gather import gather
 from samedist.count.cpu.scratch import Scratch
+from samedist.count.cpu.segments import copy_segments
 from samedist.count.rules import HASH_FACTOR, Breaches, Program, Tables
 
 # A tile has at most so many rows, so that its temporaries stay in cache, and so many values.
@@ -125,7 +125,7 @@ def _cases(program: Program, tables: Tables, task: _Task) -> Iterator[tuple[int,
     @cache
     def gathered(part: int) -> Array:
         columns = range(len(places))[part * GATHERED_COLUMNS :][:GATHERED_COLUMNS]
-        values = gather(blocks, columns, task.candidates, Scratch())
+        values = copy_segments(blocks, columns, task.candidates, Scratch())
         return values.reshape(len(columns), -1).astype(np.float64, copy=False)
 
     evaluate = Evaluator(

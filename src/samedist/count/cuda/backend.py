@@ -1,6 +1,7 @@
 """Scores a batch on the GPU. Every launch serves all its segments."""
 
 from samedist.code.grids.blocks import Block, Panel
+from samedist.code.grids.gathering import Gathering
 from samedist.core.arrays import Array, DeviceArray
 from samedist.core.device import Device
 from samedist.core.memory import DEFAULT_GPU_BYTES, Budget
@@ -8,6 +9,7 @@ from samedist.count.cuda.attacks import CudaAttackOps
 from samedist.count.cuda.columns import measure_columns
 from samedist.count.cuda.device import STREAMS
 from samedist.count.cuda.encoder import CudaEncoder
+from samedist.count.cuda.gathering import gathered
 from samedist.count.cuda.launch import Launcher, Tuning
 from samedist.count.cuda.pairs import CudaPairOps
 from samedist.count.cuda.resampler import CudaResampler
@@ -46,6 +48,9 @@ class CudaBackend:
 
     def replicates_at_once(self, rows: int) -> int:
         return 4096
+
+    def gather(self, block: Block, gathering: Gathering) -> Block:
+        return gathered(self.gpu, block, gathering)
 
     def measure(
         self, blocks: list[Block], panel: Panel, metrics: tuple[str, ...], with_curves: bool

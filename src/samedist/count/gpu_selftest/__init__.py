@@ -4,10 +4,18 @@ Each module's `cases()` covers a group of kernels. A test fails if a kernel is l
 sanitizers and the race detector run these same cases.
 """
 
-from samedist.count.gpu_selftest import attacks, columns, encoded, original, replicates, rules
+from samedist.count.gpu_selftest import (
+    attacks,
+    columns,
+    encoded,
+    gathering,
+    original,
+    replicates,
+    rules,
+)
 from samedist.count.gpu_selftest.base import SelfTest
 
 
 def all_cases() -> list[SelfTest]:
-    modules = (original, columns, replicates, encoded, rules, attacks)
+    modules = (original, gathering, columns, replicates, encoded, rules, attacks)
     return [case for module in modules for case in module.cases()]

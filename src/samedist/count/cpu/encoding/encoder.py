@@ -14,8 +14,8 @@ from samedist.core.concurrency import run_all
 from samedist.core.noise import round_to_float32
 from samedist.count.cpu.encoding import storage
 from samedist.count.cpu.encoding.codes import code
-from samedist.count.cpu.gather import gather
 from samedist.count.cpu.scratch import Scratch
+from samedist.count.cpu.segments import copy_segments
 from samedist.count.encoded import BatchShape, Encoded
 
 # Each call on a tile must be worth handing over the GIL.
@@ -113,7 +113,9 @@ class _Coder:
 
     def _read(self, strip: Strip, columns: range) -> Array:
         """Read float64 [column, value], as the values are compared. It may be overwritten."""
-        values = gather(strip.blocks, columns, range(len(strip.candidates)), self._for_values)
+        values = copy_segments(
+            strip.blocks, columns, range(len(strip.candidates)), self._for_values
+        )
         values = values.reshape(len(columns), -1)
         if values.dtype == np.float32:
             values = values.astype(np.float64)

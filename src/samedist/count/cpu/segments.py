@@ -1,4 +1,4 @@
-"""Gathers part of a batch into [column, candidate, row], so that each segment is contiguous."""
+"""Copies part of a batch into [column, candidate, row], so that each segment is contiguous."""
 
 from dataclasses import replace
 
@@ -13,7 +13,9 @@ TILE_VALUES = 1 << 18
 MIN_TILE_ROWS = 128
 
 
-def gather(blocks: list[Block], columns: range, candidates: range, scratch: Scratch) -> Array:
+def copy_segments(
+    blocks: list[Block], columns: range, candidates: range, scratch: Scratch
+) -> Array:
     """Copy some segments into scratch memory. Shorter ones end in NaN, which sorts last."""
     pieces, first = [], 0
     for block in blocks:
