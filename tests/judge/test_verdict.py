@@ -9,8 +9,7 @@ import pytest
 from scipy import stats
 
 import samedist
-from samedist.judge.bootstrap import ties
-from samedist.judge.generators import t_bound
+from samedist.judge.ranking import t_bound, ties
 from tests import plain
 from tests.helpers import SHAPES, assert_close, cells, column, run, run_json, write_csv
 

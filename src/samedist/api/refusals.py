@@ -4,13 +4,13 @@ import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.core.errors import InputError, NotCleanableError, counted, listed, quoted
-from samedist.judge import ranking
 from samedist.read.table import Table
 from samedist.results.findings import UNJUDGED, Finding
 from samedist.results.record import Failure, Record
 from samedist.score.columns import effective_size, ks_critical
 from samedist.score.copies.wording import GAPS, HOLDOUT_COPIES
 from samedist.score.relations import RELATION
+from samedist.score.summary import column_distances
 
 MEND = "Mend the generator, and generate the table again."
 # Cleaning may move a column this far from the original, or else as far as chance would.
@@ -100,7 +100,7 @@ def _own_distances(record: Record) -> Array:
     """Return each column's distance without its rules and relations, which dropping rows mends."""
     others = ("rule_distance", RELATION.name)
     by_column = record.scores.by_column
-    return ranking.column_distances({k: v for k, v in by_column.items() if k not in others})
+    return column_distances({k: v for k, v in by_column.items() if k not in others})
 
 
 def _findings(record: Record) -> list[Finding]:

@@ -10,6 +10,7 @@ import pyarrow as pa
 from samedist.core.arrays import Array
 from samedist.core.errors import InputError, suggestion
 from samedist.explain.entries import entry_named
+from samedist.explain.failures import failures_of
 from samedist.explain.gate_message import failure_lines
 from samedist.judge.gate import Gate
 from samedist.judge.verdict import with_tolerance
@@ -219,7 +220,7 @@ class Result:
             raise InputError("check needs candidates, and max, min or fail_on_different.")
         if tolerance is not None:
             record = with_tolerance(record, Settings().updated({"tolerance": tolerance}).tolerance)
-        if lines := failure_lines(record, gate.failures(record)):
+        if lines := failure_lines(record, failures_of(record, gate.breaches(record))):
             raise AssertionError("\n".join(map(visible, lines)))
 
     def leaderboard(self) -> Any:

@@ -19,7 +19,6 @@ from samedist.core.errors import InputError, StorageError, listed, one_line
 from samedist.core.files import check_outputs
 from samedist.core.names import Names
 from samedist.count import choose_backend, present_device, runs_on_gpu, sort_on_gpu
-from samedist.judge import ranking
 from samedist.judge.gate import Gate
 from samedist.judge.limits import column_limits
 from samedist.options.settings import Request, Settings, TableLike
@@ -30,6 +29,7 @@ from samedist.read.tables.sources import Candidates, Source, real_source
 from samedist.results.record import Command, Record
 from samedist.run.cluster import Cluster, connected
 from samedist.run.collector import Collector, Gathered
+from samedist.run.gating import apply_gate
 from samedist.run.job import Executor, Job
 from samedist.run.local import run_job
 from samedist.run.studies.audit import NO_HOLDOUT, Audit
@@ -40,6 +40,7 @@ from samedist.run.studies.power import Power
 from samedist.run.task_results import Summary
 from samedist.score import catalogue
 from samedist.score.audit.columns import require_named
+from samedist.score.summary import column_metric, require_judged
 from samedist.write.writers import TABLE_SUFFIXES, save_table
 
 _STUDIES: dict[Command, type[Study[Any]]] = {
@@ -120,7 +121,7 @@ def run(
     settings = catalogue.for_original(settings, original)
     study = checked_study(command, settings, request, lists_all)
     refuse_grouping(original, settings, offers_within=command != "power")
-    ranking.require_judged(ranking.column_metric(settings.rank_by), original.described, "--rank-by")
+    require_judged(column_metric(settings.rank_by), original.described, "--rank-by")
     if gate := Gate.requested(request):
         if original.ambiguity:
             raise InputError(original.ambiguity)
@@ -194,7 +195,7 @@ def run(
     if listed_inputs:
         listed_inputs.add_to(record, collector)
     if gate:
-        gate.apply(record)
+        apply_gate(gate, record)
     if not stopped_by and not record.names and (study.needs_candidates or gate):
         raise InputError("There is no candidate to score.")
     if settings.ignore and not stopped_by and not record.errors:

@@ -20,6 +20,7 @@ from samedist.judge.verdict import with_tolerance
 from samedist.options.settings import Request, Settings
 from samedist.read.tables import paths
 from samedist.results.record import Command
+from samedist.run.gating import apply_gate
 from samedist.score import catalogue
 from samedist.write import writers
 from samedist.write.text import visible
@@ -120,7 +121,7 @@ def run_report(
     if gate:
         if record.complete and not record.names:
             raise InputError(f"{result} has no candidate to gate.")
-        gate.apply(record)
+        apply_gate(gate, record)
     with uninterrupted():
         status = Delivery(form, outputs, show).deliver(record, [result])
     return status if record.complete else max(status, Status.GATE_FAILED)

@@ -37,6 +37,33 @@ NEARLY_CONSTANT_LIKENESS = 0.6
 
 # Columns and gates
 
+# A test beside the distance's, such as that of a run or a share, takes alpha over this.
+SECONDARY_ALPHA_DIVISOR = 10
+# A wild value matters more than a misplaced one. So a run, or a share that doubles or halves,
+# counts beyond the tolerance over this.
+RARE_TOLERANCE_DIVISOR = 10
+# However many parts `--within` makes, the whole table's test keeps this share of alpha.
+LEAST_WHOLE_SHARE = 0.2
+# A distance is at most 1, so with its leeway the pool's tolerance stays under that.
+LARGEST_POOL_TOLERANCE = 0.99
+# A test passes what it cannot see, so a candidate needs this share of the original's rows...
+FLOOR_SHARE = 0.5
+# ...or so many, if that is fewer: for single columns, and for a run that looks beyond those.
+FEWEST_TESTED_ROWS = 50
+ROWS_FOR_WHOLE_TABLES = 2000
+# A gap's standard error is at most a half, over the root of the effective size. This far over a
+# bar, in that unit, it fails 4 times in 5: 0.84 is the normal quantile of 0.8.
+RELIABLE_MARGIN = 0.84 * 0.5
+# A shuffled candidate fails 19 times in 20 or more, once its relation is beyond the tolerance and
+# the critical distance by this, over the root of the effective size.
+SHUFFLE_MARGIN = 3.4
+# Losing a weaker relation is not worth setting the tolerance aside.
+WEAK_RELATION = 0.05
+# A relation counts as lost from this share of the distance that shuffling would give.
+LOST_RELATION_SHARE = 0.25
+# With about 30 values on a side, a 95% interval covered as little as 86% of the time.
+FEWEST_INTERVAL_VALUES = 50
+
 # Shares, relations and steps
 
 # Copies and repeats

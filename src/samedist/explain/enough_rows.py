@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from samedist.core.errors import counted, listed
-from samedist.judge.ranking import judged_columns
 from samedist.results.record import Record, StudyRow
 from samedist.score import catalogue
+from samedist.score.summary import judged_columns
 
 ENOUGH_POWER = 0.8
 GOAL = f"{ENOUGH_POWER:.0%}"

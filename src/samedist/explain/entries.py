@@ -11,7 +11,7 @@ from samedist.core.errors import InputError, quoted, suggestion
 from samedist.explain.findings import findings_of
 from samedist.results.findings import Finding
 from samedist.results.metrics import Flaw, Level, Metric
-from samedist.results.record import Cell, Record
+from samedist.results.record import Record
 from samedist.results.scores import Scores
 from samedist.score import catalogue
 
@@ -113,9 +113,6 @@ class Entry:
 
     def by_column(self, field: str) -> Array:
         return self.scores.by_column[field][self.place]
-
-    def cell(self, column: int) -> Cell:
-        return Cell(self.record, self.scores, self.place, column)
 
     def findings(self) -> Iterator[Finding]:
         return findings_of(self.record, self.scores, self.place)

@@ -6,41 +6,42 @@ from heapq import merge
 
 import numpy as np
 
-from samedist.core.arrays import TOLERANCE
+from samedist.core.arrays import TOLERANCE, Array
 from samedist.core.errors import counted
 from samedist.explain.column_findings import column_findings
 from samedist.explain.relations import REASON_FINDINGS
-from samedist.judge.subgroup_verdict import one_subgroup, whole_table
 from samedist.results.findings import Finding
-from samedist.results.record import Cell, Record
+from samedist.results.record import Record
 from samedist.results.scores import Scores
+from samedist.results.view import Cell, View
 
 TOLD_SUBGROUPS = 5
 
 
 def findings_of(record: Record, scores: Scores, i: int) -> Iterator[Finding]:
     """Yield one candidate's findings, worst first. One about several columns is told once."""
+    yield from _of_table(View.whole(record.terms, scores), i)
     if record.within:
-        whole = whole_table(record, scores)
-        yield from findings_of(whole, whole.scores, i)
         yield from (finding for _, finding in in_subgroups(record, scores, i))
-        return
-    saved = scores.findings.get(scores.names[i], [])
+
+
+def _of_table(view: View, i: int) -> Iterator[Finding]:
+    saved = view.findings_of(i)
     yield from (finding for finding in saved if finding.fails or not finding.test)
     # A finding with a test of its own is told in any case. It ranks no higher than its columns.
-    distances = scores.by_column["distance"][i]
-    by_name = dict(zip(record.column_names, distances.tolist(), strict=True)) if saved else {}
+    distances = view.values["distance"][i]
+    by_name = dict(zip(view.columns.names, distances.tolist(), strict=True)) if saved else {}
     of_tests = [
         (min(f.test.size, max(map(by_name.__getitem__, f.columns))), f)
         for f in saved
         if f.test and not f.fails
     ]
     of_tests.sort(key=lambda found: -found[0])
-    differing = np.flatnonzero(scores.by_column["differs"][i] == 1)
+    differing = np.flatnonzero(view.values["differs"][i] == 1)
     differing = differing[np.argsort(-distances[differing], kind="stable")]
     of_columns = (
         (cell.value("distance"), finding)
-        for cell, findings in column_findings(record, scores, i, differing)
+        for cell, findings in column_findings(view, i, differing)
         for finding in findings
         if not finding.test
     )
@@ -52,22 +53,25 @@ def findings_of(record: Record, scores: Scores, i: int) -> Iterator[Finding]:
 
 
 def in_subgroups(
-    record: Record, scores: Scores, i: int, column: int | None = None
+    record: Record, scores: Scores, i: int, chosen: Array | bool = True
 ) -> Iterator[tuple[Cell, Finding]]:
-    """Yield why subgroups differ, strongest evidence first: the worst few for each column."""
+    """Yield why subgroups differ, strongest evidence first: the worst few for each column.
+
+    Only the `chosen` cells are told, which broadcast to [subgroup, column].
+    """
     assert record.within
     within, cells, told = record.within, scores.in_subgroups, set[object]()
     others = within.others(record.described.names)
     differs = (cells["differs"][i] == 1) & (scores.by_subgroup["rows"][i, :, None] > 0)
-    differs &= (scores.by_column["m"][i, others] > 0) & (column is None or others == column)
+    differs &= (scores.by_column["m"][i, others] > 0) & chosen
     groups, columns = np.nonzero(differs)
     counts, untold = differs.sum(axis=0).tolist(), [TOLD_SUBGROUPS] * len(others)
     order = np.lexsort((-cells["distance"][i][differs], cells["p"][i][differs]))
     for g, k in zip(groups[order].tolist(), columns[order].tolist(), strict=True):
         untold[k] -= 1
         if untold[k] >= 0:
-            alone = one_subgroup(record, scores, i, g)
-            [(cell, findings)] = column_findings(alone, alone.scores, 0, np.array([k]))
+            view = View.subgroup(record.terms, scores, g)
+            [(cell, findings)] = column_findings(view, i, np.array([k]))
             if not untold[k] and (more := counts[k] - TOLD_SUBGROUPS):
                 text = (
                     f"{findings[-1].text} {cell.name} differs in {counted(more, 'more subgroup')}."
@@ -83,27 +87,27 @@ def in_subgroups(
 
 def why_columns_differ(record: Record, scores: Scores, i: int) -> dict[int, list[Finding]]:
     """Return all the findings of each column that differs: the whole table's, then subgroups'."""
-    whole = whole_table(record, scores)
-    differing = np.flatnonzero(whole.scores.by_column["differs"][i] == 1)
-    found = {cell.column: told for cell, told in column_findings(whole, whole.scores, i, differing)}
-    for j in np.flatnonzero(scores.by_column["differs"][i] == 1).tolist() if record.within else ():
-        found.setdefault(j, []).extend(f for _, f in in_subgroups(record, scores, i, j))
+    whole = View.whole(record.terms, scores)
+    differing = np.flatnonzero(whole.values["differs"][i] == 1)
+    found = {cell.column: told for cell, told in column_findings(whole, i, differing)}
+    if record.within:
+        others = record.within.others(record.described.names)
+        for j in np.flatnonzero(scores.by_column["differs"][i] == 1).tolist():
+            told = in_subgroups(record, scores, i, others == j)
+            found.setdefault(j, []).extend(finding for _, finding in told)
     return found
 
 
 def _tested(cell: Cell) -> Iterator[tuple[float, Finding]]:
     """Yield a column's findings that have a test, each after its size."""
     name = cell.name
-    for finding in cell.scores.findings.get(cell.scores.names[cell.candidate], ()):
+    for finding in cell.view.findings_of(cell.candidate):
         if finding.test and name in finding.columns:
             yield finding.test.size, finding
 
 
 def largest_part(cell: Cell, name: str) -> Finding | None:
     """Explain a column's value of a metric, if a family's finding is what makes it."""
-    if cell.is_mean(name):
-        return None
-    cell = cell._replace(scores=cell.scores.of_whole_table())
     for size, finding in _tested(cell):
         if name in (finding.metric, "distance") and abs(size - cell.value(name)) <= TOLERANCE:
             return finding

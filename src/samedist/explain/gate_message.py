@@ -9,11 +9,11 @@ import numpy as np
 from samedist.core.errors import counted, listed
 from samedist.explain.column_findings import column_findings
 from samedist.explain.entries import Entry
+from samedist.explain.failures import INCOMPLETE, NOISE_ADVICE, as_differing
 from samedist.explain.findings import clause, largest_part
-from samedist.judge.gate import INCOMPLETE, NOISE_ADVICE, as_differing
-from samedist.judge.subgroup_verdict import whole_table
 from samedist.results.findings import Finding
 from samedist.results.record import Failure, Record
+from samedist.results.view import Cell, View
 from samedist.score import catalogue
 from samedist.score.copies.wording import NEAR_ADVICE
 
@@ -85,7 +85,8 @@ def _new_causes(entry: Entry, failures: list[Failure]) -> Iterator[Failure]:
 
     That is the one behind its distance, or else the plainest. A pair of columns is told once.
     """
-    whole, pairs = whole_table(entry.record, entry.scores), set[frozenset[str]]()
+    whole = View.whole(entry.record.terms, entry.scores)
+    pairs: set[frozenset[str]] = set()
 
     def is_new(finding: Finding) -> bool:
         was_told = (columns := frozenset(finding.columns)) in pairs
@@ -98,13 +99,15 @@ def _new_causes(entry: Entry, failures: list[Failure]) -> Iterator[Failure]:
             continue
         j = entry.record.described.names.index(failure.column)
         if failure.kind == "differs":
-            [(cell, findings)] = column_findings(whole, whole.scores, entry.place, np.array([j]))
+            [(cell, findings)] = column_findings(whole, entry.place, np.array([j]))
             largest = largest_part(cell, "distance")
             findings.sort(key=lambda found: not largest or found.subject != largest.subject)
             if new := next(filter(is_new, findings), None):
                 yield as_differing(cell, clause(new))
             continue
-        is_limit = failure.kind == "over_limit"
-        largest = largest_part(entry.cell(j), failure.metric or "") if is_limit else None
+        metric = failure.metric or ""
+        largest = None
+        if failure.kind == "over_limit" and not entry.scores.is_mean(metric, entry.place, j):
+            largest = largest_part(Cell(whole, entry.place, j), metric)
         if not largest or is_new(largest):
             yield failure

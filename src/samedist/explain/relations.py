@@ -6,7 +6,7 @@ import numpy as np
 
 from samedist.core.errors import counted
 from samedist.results.findings import Finding, percent, percents
-from samedist.results.record import Cell
+from samedist.results.view import Cell
 from samedist.score.columns import effective_size
 
 # Rank correlations are quoted only where they lie this far apart. Under half of it, one is none.
@@ -23,7 +23,7 @@ CLEAR_AGREEMENT = 0.05
 
 def relation_finding(cell: Cell, by_g: bool) -> Finding:
     """Explain a column's worst pair, or with `by_g` the pair that its G test found."""
-    names = cell.record.described.names
+    names = cell.view.columns.names
     partner = cell.value("combined_with" if by_g else "related_to")
     places = sorted({cell.column, names.index(partner) if partner in names else cell.column})
     pair = [cell._replace(column=j) for j in places]
@@ -44,8 +44,8 @@ def relation_finding(cell: Cell, by_g: bool) -> Finding:
 
     rows = int(cell.value(f"{field}_rows"))
     original_rows = int(cell.value(f"{field}_original_rows"))
-    amounts["share"] = rows / cell.scores.by_candidate["rows"][cell.candidate]
-    amounts["original_share"] = original_rows / cell.record.original.rows
+    amounts["share"] = rows / cell.rows
+    amounts["original_share"] = original_rows / cell.original_rows
     share, original_share = percents(amounts["share"], amounts["original_share"])
     if original_rows < FEWEST_FOR_TWO_DIGITS:
         original_share = percent(amounts["original_share"])
@@ -87,7 +87,7 @@ def coherence_finding(cell: Cell, by_g: bool) -> Finding:
     """Explain how alike the rows of one entity are in a column."""
     ours = float(cell.value("original_agreement"))
     theirs = float(cell.value("agreement"))
-    entity = cell.record.entity
+    entity = cell.view.terms.entity
     if np.isnan(theirs):
         text = f"no {entity} has several rows, as some have in the original"
     elif by_g or abs(ours - theirs) >= CLEAR_AGREEMENT:
@@ -104,5 +104,5 @@ def coherence_finding(cell: Cell, by_g: bool) -> Finding:
     return Finding("coherence", "coherence", f"{cell.name}: {text}.", (cell.name,), None, amounts)
 
 
-# By the name of each metric that `is_reason`.
+# By the name of each metric that has a `g_test`.
 REASON_FINDINGS = {"relation": relation_finding, "coherence": coherence_finding}

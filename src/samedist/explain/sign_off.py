@@ -8,8 +8,8 @@ from samedist.core.checks import flag
 from samedist.core.errors import counted, listed
 from samedist.explain import summary
 from samedist.explain.entries import Entry
+from samedist.explain.failures import INCOMPLETE
 from samedist.explain.standings import Decision, Tone, gate_in_words, standings
-from samedist.judge.gate import INCOMPLETE
 from samedist.results.metrics import Metric
 from samedist.results.record import Input, Record
 from samedist.results.saving import plain

@@ -8,9 +8,10 @@ from typing import Literal, NamedTuple, TypeAlias
 from samedist.core.errors import counted, listed
 from samedist.explain import enough_rows, summary
 from samedist.explain.entries import Entry
+from samedist.explain.failures import INCOMPLETE, over_limit
 from samedist.explain.gate_message import by_candidate, worst_first
 from samedist.explain.wording import joined
-from samedist.judge.gate import INCOMPLETE, Gate, over_limit
+from samedist.judge.gate import Gate
 from samedist.results.findings import Finding
 from samedist.results.metrics import Flaw, Level, Metric
 from samedist.results.record import Failure, Record

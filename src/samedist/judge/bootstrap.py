@@ -5,22 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from samedist.core.arrays import TOLERANCE, Array, as_slice
+from samedist.core.thresholds import FEWEST_INTERVAL_VALUES, SECONDARY_ALPHA_DIVISOR
 from samedist.count.measures import Contrast
-from samedist.judge import ranking
 from samedist.judge.tail import Tail
 from samedist.judge.verdict import formula_p_values
 from samedist.options.settings import Settings
 from samedist.results.column_list import ColumnInfo
 from samedist.results.scores import Scores
-from samedist.score import catalogue
+from samedist.score import catalogue, summary
 from samedist.score.columns import effective_size, units
-
-# With about 30 values on a side, a 95% interval covered as little as 86% of the time.
-MIN_INTERVAL_VALUES = 50
-# The columns' own tests take a tenth of the level of the whole table's.
-TABLE_FACTOR = 10
-TOO_FEW_ENTITIES = f"No interval, as one table has fewer than {MIN_INTERVAL_VALUES} entities here."
-TOO_FEW = f"No interval, as one table has fewer than {MIN_INTERVAL_VALUES} values here."
 
 
 class BootstrapSummary:
@@ -28,27 +21,28 @@ class BootstrapSummary:
 
     def __init__(
         self,
-        observed: Scores,
+        observed: dict[str, Array],
         columns: Sequence[ColumnInfo],
         rows: Sequence[Array | int] | None,
         settings: Settings,
     ) -> None:
-        """`rows` is the original's and the candidate's, for all columns or by column.
+        """Start from its `observed` fields, as [1, column].
 
-        It is None where each resample has its own number of rows.
+        `rows` is the original's and the candidate's, for all columns or by column. It is None
+        where each resample has its own number of rows.
         """
-        self._observed = {field: values[0] for field, values in observed.by_column.items()}
+        self._observed = {field: values[0] for field, values in observed.items()}
         self._rows = None
-        if rows and "design_effect" not in self._observed:
+        if rows and "design_effect" not in observed:
             self._rows = [np.broadcast_to(side, len(columns))[:, None] for side in rows]
         self._effects = self._observed.get("design_effect", np.ones(len(columns)))
-        self._rank_by = ranking.column_metric(settings.rank_by)
-        self._score = observed.by_candidate["score"][0]
-        judged = ranking.judged_columns(self._rank_by, columns)
-        stuck = ranking.counts_as_worst(self._rank_by, observed.by_column, columns)[0]
+        self._rank_by = summary.column_metric(settings.rank_by)
+        judged = summary.judged_columns(self._rank_by, columns)
+        stuck = summary.counts_as_worst(self._rank_by, observed, columns)[0]
         self.column_weights = (judged & ~stuck) / max(1, judged.sum())
 
-        metrics, width = catalogue.resampled(settings.metrics), len(columns)
+        metrics = catalogue.resampled(settings.metrics)
+        width = len(columns)
         self._deviations = {
             m: Tail(width, settings.replicates, settings.confidence) for m in metrics
         }
@@ -111,27 +105,22 @@ class BootstrapSummary:
         self._score_changes += other._score_changes
 
     @property
-    def replicate_scores(self) -> Array:
-        return self._score + self._score_changes
+    def score_changes(self) -> Array:
+        """How far the score moves in each replicate."""
+        return self._score_changes
 
     def half_widths(self, metric: str) -> Array:
         return self._deviations[metric].quantile()
 
     def by_column(self) -> dict[str, Array]:
-        """Return the columns' intervals and p-values, and their notes."""
-        observed, fields = self._observed, {"note": self._observed["note"].copy()}
-        too_few = np.minimum(*units(observed)) < MIN_INTERVAL_VALUES
+        """Return the columns' intervals and p-values."""
+        fields: dict[str, Array] = {}
+        too_few = lacks_interval(self._observed)
         for metric in self._deviations:
-            value, half_width = (
-                observed[metric],
-                np.where(too_few, np.nan, self.half_widths(metric)),
-            )
+            value = self._observed[metric]
+            fields |= interval(metric, value, np.where(too_few, np.nan, self.half_widths(metric)))
             p_value = (1 + self._as_extreme[metric]) / (1 + self._defined[metric])
-            fields |= interval(metric, value, half_width)
             fields[f"{metric}_perm_p"] = np.where(np.isnan(value), np.nan, p_value)
-        notes, note = fields["note"], TOO_FEW_ENTITIES if "n_entities" in observed else TOO_FEW
-        for column in np.flatnonzero(too_few & (observed["m"] > 0)):
-            notes[column] = f"{notes[column]} {note}" if notes[column] else note
         return fields
 
     def fill(self, scores: Scores) -> None:
@@ -144,7 +133,7 @@ class BootstrapSummary:
         smallest = formula_p_values(scores.of_whole_table().by_column, 0.0).min()
         tests = (f.test for f in scores.findings.get(scores.names[0], ()) if f.test)
         smallest = min([smallest, *(test.p for test in tests)])
-        bound = TABLE_FACTOR * len(observed["m"]) * smallest
+        bound = SECONDARY_ALPHA_DIVISOR * len(observed["m"]) * smallest
         scores.by_candidate["p_value"] = np.array([np.fmin(of_table, bound)])
 
     def _bar(self, metric: str) -> Array:
@@ -166,22 +155,13 @@ class BootstrapSummary:
         return np.maximum(resampled.ks, missing) - observed[columns, None]
 
 
+def lacks_interval(values: dict[str, Array]) -> Array:
+    """Mark the columns in which a table is too small for an interval to cover as it should."""
+    return np.minimum(*units(values)) < FEWEST_INTERVAL_VALUES
+
+
 def interval(metric: str, value: Array, half_width: Array) -> dict[str, Array]:
     return {
         f"{metric}_low": np.maximum(value - half_width, 0),
         f"{metric}_high": np.minimum(value + half_width, catalogue.metrics()[metric].worst),
     }
-
-
-def ties(replicate_scores: Array, observed: Array, confidence: float) -> tuple[Array, Array]:
-    """Return `best_share` and `tied_for_best`, from scores [candidate, replicate]."""
-    best = replicate_scores <= replicate_scores.min(axis=0) + TOLERANCE
-    # The leader was picked as the luckiest, so each is held against the luckiest of those left.
-    errors = replicate_scores - replicate_scores.mean(axis=1, keepdims=True)
-    behind, tied = observed - observed.min(), np.ones(len(observed), bool)
-    while True:
-        luck = np.quantile(errors[tied] - errors[tied].min(axis=0), (1 + confidence) / 2, axis=1)
-        stays = behind[tied] <= luck + TOLERANCE
-        if stays.all():
-            return (best / best.sum(axis=0)).mean(axis=1), tied
-        tied[tied] = stays

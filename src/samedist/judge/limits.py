@@ -9,11 +9,10 @@ import numpy as np
 from samedist.core.arrays import Array
 from samedist.core.errors import InputError, quoted, suggestion
 from samedist.core.names import Names
-from samedist.judge import ranking
 from samedist.options.settings import Limits
 from samedist.results.column_list import ColumnInfo
 from samedist.results.metrics import Level, Metric
-from samedist.score import catalogue
+from samedist.score import catalogue, summary
 
 # `--min` takes this beside the metrics.
 ROWS = "rows"
@@ -99,21 +98,22 @@ def column_limits(
 
     A limit that would judge nothing is refused.
     """
-    names, found = Names([column.name for column in columns]), dict[str, Array]()
+    names = Names([column.name for column in columns])
+    found: dict[str, Array] = {}
     for limit in sorted(limits, key=lambda limit: (limit.column is not None, -limit.value)):
         catalogue.require_computed(limit.metric, metrics, f"{limit.option} {limit}")
         if limit.of_table:
             continue
-        judged = ranking.judged_columns(limit.metric, columns)
+        judged = summary.judged_columns(limit.metric, columns)
         by_column = found.setdefault(limit.metric, np.full(len(columns), np.inf))
         if limit.column is None:
-            ranking.require_judged(limit.metric, columns, "--max")
+            summary.require_judged(limit.metric, columns, "--max")
             by_column[judged] = limit.value
         elif judged[j := names.require(limit.column, "--max", "The comparison")]:
             by_column[j] = limit.value
         else:
             raise InputError(
                 f"--max {limit}: {limit.metric} does not apply to column {quoted(limit.column)}. "
-                f"{ranking.needs(limit.metric)} Use {limit.column}:distance={limit.value}."
+                f"{summary.needs(limit.metric)} Use {limit.column}:distance={limit.value}."
             )
     return found

@@ -51,11 +51,11 @@ class PowerSummary:
 
     def add(self, span: range, size: int, contrast: Contrast) -> None:
         columns = as_slice(span)
-        for key, thresholds in self._thresholds.items():
-            if key[0] == size:
-                excess = getattr(contrast, key[1]) - thresholds[columns, None]
-                self._defined[key][columns] += (~np.isnan(excess)).sum(axis=1)
-                self._over[key][columns] += (excess > TOLERANCE).sum(axis=1)
+        for (own_size, metric), thresholds in self._thresholds.items():
+            if own_size == size:
+                excess = getattr(contrast, metric) - thresholds[columns, None]
+                self._defined[size, metric][columns] += (~np.isnan(excess)).sum(axis=1)
+                self._over[size, metric][columns] += (excess > TOLERANCE).sum(axis=1)
 
     def merge(self, other: "PowerSummary") -> None:
         for key in self._thresholds:
@@ -77,7 +77,8 @@ def study_rows(
 ) -> list[StudyRow]:
     rows = []
     for key, values in thresholds.items():
-        (size, metric), levels = key, to_plain(values)
+        size, metric = key
+        levels = to_plain(values)
         by_name = {name: to_plain(power[key]) for name, power in powers.items()}
         baseline = to_plain(holdout[key]) if holdout else [Absent.KEY] * len(columns)
         rows += [

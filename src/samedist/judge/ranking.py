@@ -1,171 +1,72 @@
-"""Puts `distance` and `score` together, and ranks by them."""
+"""Ranks candidates by their scores, tells which are tied, and sums them up by generator."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections import defaultdict
+from functools import cache
 
 import numpy as np
 
-from samedist.code.grids.trees import greatest_depth
 from samedist.core.arrays import TOLERANCE, Array
-from samedist.core.errors import InputError
-from samedist.results.column_list import ColumnInfo, ColumnList
-from samedist.results.metrics import Level
-from samedist.results.record import RunSettings, Within
-from samedist.results.scores import WHOLE, Scores
-from samedist.score import catalogue
-from samedist.score.columns import LABEL_DISTANCE, compact
+from samedist.results.record import Generator
+from samedist.results.scores import Scores
 
-
-def judged_columns(name: str, columns: Sequence[ColumnInfo]) -> Array:
-    metric, described = catalogue.metrics()[name], ColumnList.of(columns)
-    judged = described.are(*metric.kinds) & (len(columns) >= metric.least_columns)
-    return judged & described.facts.judged_by_median_tree if metric.needs_steady_tree else judged
-
-
-def needs(name: str) -> str:
-    """Say what a metric needs, of one that does not judge every table and column."""
-    metric = catalogue.metrics()[name]
-    if metric.least_columns > 1:
-        more = "a second column" if metric.least_columns == 2 else f"{metric.least_columns} columns"
-        return f"It needs {more}."
-    kinds = "labels" if "categorical" in metric.kinds else "numbers or dates"
-    steady = " with over two distinct values, and at most 90% zeros"
-    return f"It needs {kinds}{steady if metric.needs_steady_tree else ''}."
-
-
-def require_judged(name: str, columns: Sequence[ColumnInfo], option: str) -> None:
-    if not judged_columns(name, columns).any():
-        raise InputError(f"{option} {name} applies to no column here. {needs(name)}")
-
-
-def counts_as_worst(name: str, by_column: dict[str, Array], columns: Sequence[ColumnInfo]) -> Array:
-    """Mark the values that are null, or are of a tree that the candidate was too small for."""
-    worst = np.isnan(by_column[name]) | (by_column["m"] == 0)
-    if catalogue.metrics()[name].needs_steady_tree:
-        worst |= by_column["depth"] < ColumnList.of(columns).facts.depths
-    return worst
-
-
-def judged_values(name: str, by_column: dict[str, Array], columns: Sequence[ColumnInfo]) -> Array:
-    worst = catalogue.metrics()[name].worst
-    return np.where(counts_as_worst(name, by_column, columns), worst, by_column[name])
-
-
-def table_values(name: str, scores: Scores, columns: Sequence[ColumnInfo]) -> Array:
-    """Return each candidate's value, or its mean over the columns. Null counts as the worst."""
-    metric = catalogue.metrics()[name]
-    if metric.level is Level.TABLE:
-        values = scores.by_candidate.get(name, np.full(len(scores), np.nan))
-        return np.nan_to_num(values, nan=metric.worst)
-    judged = judged_values(name, scores.by_column, columns)[:, judged_columns(name, columns)]
-    return np.ascontiguousarray(judged).mean(axis=1)
-
-
-def column_metric(rank_by: str) -> str:
-    """Name the metric that the score is made of, or starts from."""
-    return "distance" if rank_by == "score" else rank_by
-
-
-def score_parts(metrics: Iterable[str]) -> list[str]:
-    """Name the metrics that `score` adds to the mean distance."""
-    return [m.name for m in catalogue.reported(metrics, Level.TABLE) if m.part_of == "score"]
-
-
-def score_is_distinct(settings: RunSettings) -> bool:
-    """Tell whether the score is more than another name for a field of the candidate."""
-    if settings.rank_by == "score":
-        return bool(score_parts(settings.metrics))
-    is_mean = catalogue.metrics()[settings.rank_by].level is Level.COLUMN
-    return is_mean and settings.rank_by != "distance"
-
-
-def column_distances(by_column: dict[str, Array]) -> Array:
-    """Return the largest of each column's parts, or 1 where the candidate has no value."""
-    parts = [m.part or m.name for m in catalogue.metrics().values() if m.part_of == "distance"]
-    first, second, *rest = (by_column[p] for p in (*parts, LABEL_DISTANCE) if p in by_column)
-    distances = np.fmax(first, second)
-    for part in rest:
-        np.fmax(distances, part, out=distances)
-    if (unscored := compact(by_column["m"]) == 0).any():
-        np.copyto(distances, 1.0, where=unscored)
-    return distances
-
-
-def summarise(
-    scores: Scores, columns: Sequence[ColumnInfo], rank_by: str, within: Within | None = None
-) -> None:
-    """Add `distance`, and the fields of a candidate that need no other candidate."""
-    scores.by_column["distance"] = column_distances(scores.by_column)
-    if within:
-        _average(scores, ColumnList.of(columns), within)
-    distances, fields = scores.by_column["distance"], scores.by_candidate
-    # Along short rows, `argmax` is several times faster than `max`.
-    largest = distances[np.arange(len(distances)), distances.argmax(axis=1)]
-    penalty = sum(np.nan_to_num(fields[name]) for name in score_parts(fields))
-    fields["distance"] = distances.mean(axis=1)
-    fields["score"] = (
-        fields["distance"] + penalty
-        if rank_by == "score"
-        else table_values(rank_by, scores, columns)
-    )
-    if (ranked := catalogue.metrics()[rank_by]).higher_is_better:
-        fields["score"] = ranked.best - fields["score"]
-    worst, names = (
-        np.argmax(distances >= largest[:, None] - TOLERANCE, axis=1),
-        ColumnList.of(columns).names,
-    )
-    fields["worst_column"] = np.fromiter(map(names.__getitem__, worst.tolist()), object, len(worst))
-    fields["possible_copy"] = np.fmax(largest <= TOLERANCE, fields.get("possible_copy", 0.0))
-
-
-def subgroup_values(name: str, scores: Scores, within: Within, depth: int) -> tuple[Array, Array]:
-    """Return a metric [candidate, subgroup, column] as it is averaged, and each value's weight.
-
-    As for a table, what the candidate lacks counts as the worst, and so does a tree cut short.
-    """
-    metric, cells = catalogue.metrics()[name], scores.in_subgroups
-    values, is_worst = cells[name], (cells["m"] == 0) & np.isnan(cells[name])
-    if metric.needs_steady_tree:
-        is_worst = np.isnan(values) | (
-            cells["depth"] < np.minimum(depth, greatest_depth(cells["n"]))
-        )
-    values = np.where(is_worst & (cells["n"] > 0), metric.worst, values)
-    weights = np.array(within.rows, float)[:, None] * ~np.isnan(values)
-    return np.nan_to_num(values), weights / weights.sum(axis=1, keepdims=True).clip(min=1)
-
-
-def _average(scores: Scores, columns: ColumnList, within: Within) -> None:
-    """Make each column's metrics their means over the subgroups, and sum up each subgroup."""
-    by_column, cells, others = scores.by_column, scores.in_subgroups, within.others(columns.names)
-    for name in (name for name in catalogue.metrics() if name in by_column):
-        whole = by_column[WHOLE + name] = by_column[name]
-        if name in cells:
-            values, weights = subgroup_values(name, scores, within, int(columns.facts.depths.max()))
-            applies = (
-                weights.any(axis=1) & (by_column["m"] > 0)[:, others] & ~np.isnan(whole[:, others])
-            )
-            by_column[name] = whole.astype(float)
-            by_column[name][:, others] = np.where(
-                applies, (values * weights).sum(axis=1), whole[:, others]
-            )
-    # The parts that no subgroup has are judged on the whole table, as ever.
-    of_table = (m for m in catalogue.metrics().values() if not catalogue.of_subgroups([m.name]))
-    parts = {f.name: by_column[f.name] for m in of_table for f in m.fields if f.name in by_column}
-    parts |= {"ks": by_column["distance"], "missing": by_column["distance"], "m": by_column["m"]}
-    by_column["distance"] = column_distances(parts)
-
-    distances, has_any = np.nan_to_num(cells["distance"], nan=-1), ~np.isnan(cells["distance"])
-    worst = np.argmax(distances >= distances.max(axis=2, keepdims=True) - TOLERANCE, axis=2)
-    counts, names = has_any.sum(axis=2), np.array(columns.names, object)[others]
-    scores.by_subgroup |= {
-        "original_rows": np.broadcast_to(np.array(within.rows, float), counts.shape),
-        "distance": distances.clip(min=0).sum(axis=2) / np.where(counts, counts, np.nan),
-        "worst_column": np.where(counts, names[worst], np.array(None)),
-    }
+# Unless the run has a --confidence.
+CONFIDENCE = 0.95
 
 
 def ranks(scores: Scores) -> Array:
+    """Return 1 plus the number of candidates with a smaller score, or NaN for one with none."""
     values = scores.by_candidate["score"]
     order = np.argsort(values)
-    ascending, out = values[order], np.empty(len(values))
-    out[order] = 1 + ascending.searchsorted(ascending - TOLERANCE)
-    return np.where(np.isnan(values), np.nan, out)
+    ascending = values[order]
+    found = np.empty(len(values))
+    found[order] = 1 + ascending.searchsorted(ascending - TOLERANCE)
+    return np.where(np.isnan(values), np.nan, found)
+
+
+def ties(replicate_scores: Array, observed: Array, confidence: float) -> tuple[Array, Array]:
+    """Return `best_share` and `tied_for_best`, from scores [candidate, replicate]."""
+    best = replicate_scores <= replicate_scores.min(axis=0) + TOLERANCE
+    # The leader was picked as the luckiest, so each is held against the luckiest of those left.
+    errors = replicate_scores - replicate_scores.mean(axis=1, keepdims=True)
+    behind = observed - observed.min()
+    tied = np.ones(len(observed), bool)
+    while True:
+        luck = np.quantile(errors[tied] - errors[tied].min(axis=0), (1 + confidence) / 2, axis=1)
+        stays = behind[tied] <= luck + TOLERANCE
+        if stays.all():
+            return (best / best.sum(axis=0)).mean(axis=1), tied
+        tied[tied] = stays
+
+
+def generators(scores: Scores, confidence: float | None) -> list[Generator]:
+    """Sum up each generator, best first. A run that could not be read is left out."""
+    if "/" not in "".join(scores.names):
+        return []
+    runs = defaultdict(list)
+    for name, score in zip(scores.names, scores.by_candidate["score"].tolist(), strict=True):
+        if (generator := name.rpartition("/")[0]) and not math.isnan(score):
+            runs[generator].append(score)
+    found = [_summary(name, sorted(runs[name]), confidence or CONFIDENCE) for name in runs]
+    return sorted(found, key=lambda generator: (generator.score, generator.name))
+
+
+def _summary(name: str, scores: list[float], confidence: float) -> Generator:
+    runs = len(scores)
+    mean = float(np.mean(scores))
+    if runs < 2:
+        return Generator(name, runs, mean, None, None)
+    half = t_bound(confidence, runs - 1) * float(np.std(scores, ddof=1)) / math.sqrt(runs)
+    return Generator(name, runs, mean, max(0.0, mean - half), mean + half)
+
+
+@cache
+def t_bound(confidence: float, freedom: int) -> float:
+    """Return the bound that Student's t lies within so often.
+
+    With t = sqrt(freedom) · tan θ, the density of θ is in proportion to cos θ ^ (freedom − 1).
+    """
+    angles = np.linspace(0, min(math.pi / 2, 12 / math.sqrt(freedom)), 1 << 16)
+    density = np.cos(angles) ** (freedom - 1)
+    area = np.append(0, np.cumsum(density[1:] + density[:-1]))
+    return math.sqrt(freedom) * math.tan(np.interp(confidence * area[-1], area, angles))

@@ -8,12 +8,10 @@ import numpy as np
 
 from samedist.code.grids.shares import TAIL_TESTS, is_doubled
 from samedist.core.arrays import TOLERANCE, Array
+from samedist.core.thresholds import RARE_TOLERANCE_DIVISOR, SECONDARY_ALPHA_DIVISOR
 from samedist.score import catalogue
 from samedist.score.columns import LABEL_RUNS, RANGE_RUNS, compact, units
 
-# Each of these tests takes a tenth of the distance's level. A run, or a share that doubles or
-# halves, counts beyond a tenth of the tolerance.
-TENTH = 10
 SHARE = "share"
 _ORIGINAL_RUNS = ("below_candidate", "above_candidate", "lost_label")
 _LOG_FACTORIALS = np.array([math.lgamma(count + 1) for count in range(256)])
@@ -28,9 +26,10 @@ class Tested(NamedTuple):
 def g_tests(values: dict[str, Array], tolerance: float) -> Iterator[Tested]:
     """Test each column's share, and what its metrics picked, each by its own variance."""
     if cells := _filled(values, "share_g"):
-        ours, theirs = values["original_share"][cells], values["share"][cells]
+        ours = values["original_share"][cells]
+        theirs = values["share"][cells]
         gaps = np.abs(ours - theirs)
-        counts = is_doubled(ours, theirs) & (gaps > tolerance / TENTH + TOLERANCE)
+        counts = is_doubled(ours, theirs) & (gaps > tolerance / RARE_TOLERANCE_DIVISOR + TOLERANCE)
         g = np.where(counts, 1, _beyond(gaps, tolerance)) * values["share_g"][cells]
         labels = values["labels"][cells] if "labels" in values else np.nan
         # One more is the test of the empty cells.
@@ -42,7 +41,10 @@ def g_tests(values: dict[str, Array], tolerance: float) -> Iterator[Tested]:
 
 
 def _filled(values: dict[str, Array], name: str) -> tuple[Array, Array] | None:
-    return where(values[name] > 0) if name in values and (compact(values[name]) > 0).any() else None
+    """Return the cells in which a field is above 0, if there are any."""
+    if name in values and (compact(values[name]) > 0).any():
+        return where(values[name] > 0)
+    return None
 
 
 def _beyond(gaps: Array, tolerance: float) -> Array:
@@ -52,7 +54,7 @@ def _beyond(gaps: Array, tolerance: float) -> Array:
 
 def _p_value(g: Array, tests: Array | int) -> Array:
     """Apply Chernoff's bound, which holds for the smallest counts too, and Bonferroni's."""
-    return np.minimum(2 * TENTH * tests * np.exp(-g / 2), 1)
+    return np.minimum(2 * SECONDARY_ALPHA_DIVISOR * tests * np.exp(-g / 2), 1)
 
 
 def run_tests(values: dict[str, Array], tolerance: float) -> Iterator[Tested]:
@@ -65,19 +67,17 @@ def run_tests(values: dict[str, Array], tolerance: float) -> Iterator[Tested]:
         cells = where(np.broadcast_to(is_long, values[name].shape))
         k, n, m = (at(field, cells) for field in (values[name], n, m))
         size = n if name in _ORIGINAL_RUNS else m
-        possible = (
-            values["labels"][cells] if name in LABEL_RUNS else np.full(len(k), len(RANGE_RUNS))
-        )
-        factor = TENTH * possible
+        possible = values["labels"][cells] if name in LABEL_RUNS else len(RANGE_RUNS)
+        factor = np.broadcast_to(SECONDARY_ALPHA_DIVISOR * possible, k.shape)
         # The product's last term is its smallest, which bounds it without a logarithm.
         with np.errstate(all="ignore"):
-            open_ = factor * ((size - k + 1) / (n + m - k + 1)) ** k < 1
-        open_ &= (k <= size) & (k > size * tolerance / TENTH)
-        k, size, total = k[open_], size[open_], (n + m)[open_]
+            matters = factor * ((size - k + 1) / (n + m - k + 1)) ** k < 1
+        matters &= (k <= size) & (k > size * tolerance / RARE_TOLERANCE_DIVISOR)
+        k, size, total = (counts[matters] for counts in (k, size, n + m))
         logs = _log_factorial(size) - _log_factorial(size - k)
         logs -= _log_factorial(total) - _log_factorial(total - k)
-        chances = np.exp(logs) * factor[open_]
-        yield Tested(name, (cells[0][open_], cells[1][open_]), chances)
+        chances = np.exp(logs) * factor[matters]
+        yield Tested(name, (cells[0][matters], cells[1][matters]), chances)
 
 
 def _log_factorial(counts: Array) -> Array:
@@ -91,11 +91,10 @@ def _log_factorial(counts: Array) -> Array:
 
 def _shortest_run(size: Array, total: Array) -> float:
     """Return a length under which no run has a corrected chance below 1, in any cell."""
-    least, most = (
-        np.fmin.reduce(size, axis=None, initial=np.inf),
-        np.fmax.reduce(total, axis=None, initial=1),
-    )
-    length, chance = 0, 2.0 * TENTH  # there are at least two possible runs
+    least = np.fmin.reduce(size, axis=None, initial=np.inf)
+    most = np.fmax.reduce(total, axis=None, initial=1)
+    length = 0
+    chance = 2.0 * SECONDARY_ALPHA_DIVISOR  # there are at least two possible runs
     while chance >= 1 and length < least:
         chance *= (least - length) / (most - length)
         length += 1
@@ -108,5 +107,6 @@ def where(flags: Array) -> tuple[Array, Array]:
 
 
 def at(values: Array, cells: tuple[Array, Array]) -> Array:
+    """Return some cells of a field, which may be `compact`."""
     rows, columns = cells
     return values[0].take(columns) if len(values) == 1 else values[rows, columns]

@@ -33,10 +33,8 @@ class Tail:
         position = last * self._level
         below = np.floor(position).astype(np.int64)
         columns = np.arange(len(last))
-        low, high = (
-            descending[columns, last - below],
-            descending[columns, np.maximum(last - below - 1, 0)],
-        )
+        low = descending[columns, last - below]
+        high = descending[columns, np.maximum(last - below - 1, 0)]
         return low + (high - low) * (position - below)
 
     def _keep(self, columns: slice | Array, values: Array) -> None:

@@ -1,58 +1,41 @@
 """The one verdict on each column, which every output and `--fail-on-different` use."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from samedist.core.arrays import TOLERANCE, Array
+from samedist.judge import subgroups
 from samedist.judge.rare import SHARE, at, g_tests, run_tests, where
-from samedist.judge.subgroup_verdict import judge_subgroups
-from samedist.results.column_list import ColumnInfo, ColumnList
 from samedist.results.findings import ColumnTest
-from samedist.results.record import Record, RunSettings
+from samedist.results.record import Record, Terms
 from samedist.results.scores import Scores
+from samedist.results.view import View
 from samedist.score import catalogue
-from samedist.score.columns import (
-    compact,
-    independent_values,
-    ks_p_value,
-)
+from samedist.score.columns import LABEL_DISTANCE, compact, independent_values, ks_p_value
 from samedist.score.shares import REASONS
 
-# A test passes what it cannot see, so it needs this many rows, or half the original's.
-MIN_TESTED_ROWS = 50
+SHAPE = "shape"
+BY_G = "_g"  # after the name of a part that a G test found
+# The reasons of some cells, by table and column.
+Reasons: TypeAlias = dict[tuple[int, int], str]
 
 
-class TestedCell(NamedTuple):
-    """A column of a candidate, with the test of one of its findings."""
-
-    candidate: int
-    column: int
-    test: ColumnTest
-    reason: str
-
-
-def tested_cells(scores: Scores, columns: Sequence[ColumnInfo]) -> Iterator[TestedCell]:
-    if not scores.findings:
-        return
-    places = {name: j for j, name in enumerate(ColumnList.of(columns).names)}
-    for i, name in enumerate(scores.names):
-        for finding in scores.findings.get(name, ()):
-            if test := finding.test:
-                yield from (TestedCell(i, places[c], test, finding.kind) for c in finding.columns)
+def judge(scores: Scores, terms: Terms) -> None:
+    """Give each column its `p`, `differs` and `reason`. The scores may be a run's or a batch's."""
+    scores.by_column |= verdict(View.whole(terms, scores))
+    if terms.within and len(scores):
+        of_views = [verdict(view) for view in subgroups.tested_views(scores, terms)]
+        subgroups.add_verdicts(scores, terms, of_views)
 
 
-def judge(record: Record) -> None:
-    """Give each column of the candidates and the holdout its `p`, `differs` and `reason`."""
-    if record.within:
-        judge_subgroups(record, judge)
-        return
+def judge_record(record: Record) -> None:
+    """Judge the candidates and the holdout."""
     for scores in (record.scores, record.holdout):
         if scores is not None:
-            tested = tested_cells(scores, record.columns)
-            scores.by_column |= verdict(scores.by_column, record.columns, record.settings, tested)
+            judge(scores, record.terms)
 
 
 def with_tolerance(record: Record, tolerance: float) -> Record:
@@ -69,8 +52,67 @@ def with_tolerance(record: Record, tolerance: float) -> Record:
         holdout=record.holdout and unjudged(record.holdout),
         gate=None,
     )
-    judge(record)
+    judge_record(record)
     return record
+
+
+def verdict(view: View) -> dict[str, Array]:
+    """Return `p`, `differs` and `reason`. All are null for a candidate that could not be read."""
+    values = view.values
+    p, by_run = _by_distance_or_run(values, view.tolerance)
+    by_shuffling = np.zeros(p.shape, bool)
+    if "ks_perm_p" in values and not view.tolerance:
+        by_shuffling = values["ks_perm_p"] < p
+        p = np.where(by_shuffling, values["ks_perm_p"], p)
+    decided = _add_findings_tests(p, view, by_run)
+    decided |= _add_g_tests(p, view)
+
+    unscored = compact(values["m"]) == 0
+    tested = np.where(unscored, np.nan, p) if unscored.any() else p
+    differs = holm(tested, view.alpha) | unscored
+    cells = where(differs)
+    reason = np.empty(p.shape, object)
+    reason[cells] = _reasons(view, cells, by_shuffling[cells], by_run[cells])
+    for cell, name in decided.items():
+        reason[cell] = name if differs[cell] else None
+    flags = differs.astype(np.float32)
+    flags[np.isnan(p[:, 0])] = np.nan
+    return {"p": p, "differs": flags, "reason": reason}
+
+
+def _reasons(view: View, cells: tuple[Array, Array], by_shuffling: Array, by_run: Array) -> Array:
+    """Name what made some cells differ: the test that did, or else the distance's largest part."""
+    values = view.values
+    is_label = view.columns.are("categorical")[cells[1]]
+    usual = np.where(is_label, "labels", SHAPE)
+    conditions = [at(compact(values["m"]), cells) == 0, by_shuffling, by_run]
+    names: list[Array | str] = ["missing", usual, np.where(is_label, "labels", "range")]
+    for name in _named_parts(values):
+        conditions.append(values[name][cells] >= values["distance"][cells] - TOLERANCE)
+        names.append(name)
+    return np.select(conditions, names, usual)
+
+
+def _named_parts(values: dict[str, Array]) -> list[str]:
+    """Name the parts of the distance that are each a `reason` of their own."""
+    tested = (metric.name for metric in catalogue.metrics().values() if metric.g_test)
+    return [name for name in ("missing", *tested) if name in values]
+
+
+def p_by_part(values: dict[str, Array], tolerance: float) -> dict[str, Array]:
+    """Return one table's `p` by each part of the verdict, and by column."""
+    distances = {name: values[name] for name in _named_parts(values)}
+    shapes = [values[name] for name in ("ks", "ks_exact", LABEL_DISTANCE) if name in values]
+    distances[SHAPE] = np.fmax.reduce(shapes)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        found = {n: distance_p_values(d, values, tolerance)[0] for n, d in distances.items()}
+    if "ks_perm_p" in values and not tolerance:
+        found[SHAPE] = np.fmin(found[SHAPE], values["ks_perm_p"][0])
+    for suffix, tests in (("", run_tests), (BY_G, g_tests)):
+        for name, (_, columns), p in tests(values, tolerance):
+            found[name + suffix] = np.ones(values["p"].shape[1])
+            found[name + suffix][columns] = p
+    return found
 
 
 def distance_p_values(distances: Array, values: dict[str, Array], tolerance: float) -> Array:
@@ -81,7 +123,7 @@ def distance_p_values(distances: Array, values: dict[str, Array], tolerance: flo
 
 def formula_p_values(values: dict[str, Array], tolerance: float) -> Array:
     """Return each column's `p` without permutations or findings."""
-    p = _by_distance_or_run(values, tolerance)[0]
+    p, _ = _by_distance_or_run(values, tolerance)
     for _, cells, chances in g_tests(values, tolerance):
         p[cells] = np.minimum(p[cells], chances)
     return p
@@ -94,88 +136,59 @@ def _by_distance_or_run(values: dict[str, Array], tolerance: float) -> tuple[Arr
     for _, cells, chances in run_tests(values, tolerance):
         smaller = chances < p[cells]
         cells = (cells[0][smaller], cells[1][smaller])
-        p[cells], by_run[cells] = chances[smaller], True
+        p[cells] = chances[smaller]
+        by_run[cells] = True
     np.copyto(p, 0, where=compact(values["m"]) == 0)
     return p, by_run
 
 
-def verdict(
-    values: dict[str, Array],
-    columns: Sequence[ColumnInfo],
-    settings: RunSettings,
-    tested: Iterable[TestedCell] = (),
-) -> dict[str, Array]:
-    """Return `p`, `differs` and `reason`. All are null for a candidate that could not be read."""
-    tolerance = settings.tolerance or 0.0
-    p, by_run = _by_distance_or_run(values, tolerance)
-    by_shuffling = np.zeros(p.shape, bool)
-    if "ks_perm_p" in values and not tolerance:
-        by_shuffling = values["ks_perm_p"] < p
-        p = np.where(by_shuffling, values["ks_perm_p"], p)
-    decided = _add_tests(p, values["distance"], by_run, tested, settings)
-    decided |= _add_g_tests(p, values, settings)
-    unscored = compact(values["m"]) == 0
-    differs = (
-        holm(np.where(unscored, np.nan, p) if unscored.any() else p, settings.alpha) | unscored
-    )
-
-    cells = where(differs)
-    distance, is_label = (
-        values["distance"][cells],
-        ColumnList.of(columns).are("categorical"),
-    )
-    usual = np.where(is_label[cells[1]], "labels", "shape")
-    parts: list[tuple[Array, Array | str]] = [
-        (at(unscored, cells), "missing"),
-        (by_shuffling[cells], usual),
-        (by_run[cells], np.where(is_label[cells[1]], "labels", "range")),
-        *(
-            (values[name][cells] >= distance - TOLERANCE, name)
-            for name in ("missing", *(m.name for m in catalogue.metrics().values() if m.is_reason))
-            if name in values
-        ),
-    ]
-    reason = np.empty(p.shape, object)
-    reason[cells] = np.select([found for found, _ in parts], [name for _, name in parts], usual)
-    for cell, name in decided.items():
-        reason[cell] = name if differs[cell] else None
-    flags = differs.astype(np.float32)
-    flags[np.isnan(p[:, 0])] = np.nan
-    return {"p": p, "differs": flags, "reason": reason}
-
-
-def _add_g_tests(
-    p: Array, values: dict[str, Array], settings: RunSettings
-) -> dict[tuple[int, int], str]:
+def _add_g_tests(p: Array, view: View) -> Reasons:
     """Lower `p` by the G tests, and return the reason of each cell that needs one to differ."""
     decided = {}
-    for name, cells, chances in g_tests(values, settings.tolerance or 0.0):
-        is_needed = (p[cells] > np.maximum(chances, settings.alpha / p.shape[1])) & (
-            chances <= settings.alpha
-        )
+    bar = view.alpha / len(view.columns)
+    for name, cells, chances in g_tests(view.values, view.tolerance):
+        is_needed = (p[cells] > np.maximum(chances, bar)) & (chances <= view.alpha)
         for cell in zip(*(axis[is_needed].tolist() for axis in cells), strict=True):
-            decided[cell] = REASONS[values["share_of"][cell]] if name == SHARE else name
+            decided[cell] = REASONS[view.values["share_of"][cell]] if name == SHARE else name
         p[cells] = np.minimum(p[cells], chances)
     return decided
 
 
-def _add_tests(
-    p: Array, distances: Array, by_run: Array, tested: Iterable[TestedCell], settings: RunSettings
-) -> dict[tuple[int, int], str]:
+class TestedCell(NamedTuple):
+    """A column of a candidate, with the test of one of its findings."""
+
+    candidate: int
+    column: int
+    test: ColumnTest
+    reason: str
+
+
+def tested_cells(view: View) -> Iterator[TestedCell]:
+    if not view.findings:
+        return
+    places = {name: j for j, name in enumerate(view.columns.names)}
+    for i in range(len(view.rows)):
+        for finding in view.findings_of(i):
+            if test := finding.test:
+                yield from (TestedCell(i, places[c], test, finding.kind) for c in finding.columns)
+
+
+def _add_findings_tests(p: Array, view: View, by_run: Array) -> Reasons:
     """Lower `p` by the findings' own tests, and return the reason of each cell that one decides.
 
     It does so unless the column's distance is larger, and would have decided by itself.
     """
-    tolerance, bar = settings.tolerance or 0.0, settings.alpha / p.shape[1]
     least: dict[tuple[int, int], float] = {}
     largest: dict[tuple[int, int], tuple[float, str]] = {}
-    for i, j, test, reason in tested:
-        if (chance := test.p_beyond(tolerance)) < 1:
+    for i, j, test, reason in tested_cells(view):
+        if (chance := test.p_beyond(view.tolerance)) < 1:
             least[i, j] = min(chance, least.get((i, j), 1))
             largest[i, j] = max((test.size, reason), largest.get((i, j), (0, "")))
     decided = {}
+    bar = view.alpha / len(view.columns)
     for cell, (size, reason) in largest.items():
-        if size >= distances[cell] - TOLERANCE or by_run[cell] or p[cell] > max(bar, least[cell]):
+        is_largest = size >= view.values["distance"][cell] - TOLERANCE
+        if is_largest or by_run[cell] or p[cell] > max(bar, least[cell]):
             decided[cell] = reason
         p[cell] = min(p[cell], least[cell])
     return decided
@@ -183,9 +196,10 @@ def _add_tests(
 
 def holm(p_values: Array, alpha: float) -> Array:
     """Mark the tests that Holm's method rejects, along each row. NaN never is."""
-    rejected, count = np.zeros(p_values.shape, bool), p_values.shape[1]
+    count = p_values.shape[1]
     rows = np.unique(np.flatnonzero(p_values <= alpha / count) // count)
     ascending = np.sort(p_values[rows], axis=1)
     passed = np.logical_and.accumulate(ascending <= alpha / np.arange(count, 0, -1), axis=1)
+    rejected = np.zeros(p_values.shape, bool)
     rejected[rows] = p_values[rows] <= np.where(passed, ascending, 0).max(axis=1, keepdims=True)
     return rejected

@@ -113,8 +113,7 @@ class Metric:
     # A column's `distance` is the largest of its parts, and `score` the sum of its own.
     part_of: Literal["distance", "score"] | None = None
     part: str | None = None  # the field that counts there, if it is one `beside` the metric's own
-    is_reason: bool = False  # it is a part of `distance`, and a `reason` of its own
-    g_test: GTest | None = None
+    g_test: GTest | None = None  # a part of `distance` that has one is a `reason` of its own
     flaw: Flaw | None = None
     has_interval: bool = False  # in the fields NAME_low and NAME_high
     # It is noisy, so it shows its flaw only where its `bound` is beyond the tolerance.
@@ -136,7 +135,8 @@ class Metric:
 
     @property
     def fields(self) -> tuple[Field, ...]:
-        return (self.field, *self.interval, *[self.bound] * self.is_tested, *self.beside)
+        bound = [self.bound] if self.is_tested else []
+        return (self.field, *self.interval, *bound, *self.beside)
 
     @property
     def interval(self) -> tuple[Field, ...]:
@@ -156,7 +156,8 @@ class Metric:
 
     def tolerated(self, tolerance: float | None) -> float:
         """Return the most that is no flaw. A tolerance is a share of the way to the worst."""
-        return self.best + self.is_tested * (tolerance or 0.0) * (self.worst - self.best)
+        share = tolerance if tolerance and self.is_tested else 0.0
+        return self.best + share * (self.worst - self.best)
 
     def shows_flaw(self, value: Callable[[str], Any], tolerance: float | None) -> Any:
         """Tell whether one candidate does, or each of an array, from what gives their fields."""

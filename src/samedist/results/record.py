@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.core.errors import counted, quoted
+from samedist.core.thresholds import LEAST_WHOLE_SHARE
 from samedist.results.column_list import ColumnInfo, ColumnList
 from samedist.results.detail import Detail
 from samedist.results.saving import SPARSE, Absent
-from samedist.results.scores import WHOLE, Scores
+from samedist.results.scores import Scores
 
 FORMAT_VERSION = 4
 Command: TypeAlias = Literal["compare", "bootstrap", "power", "audit"]
@@ -59,16 +60,50 @@ class Within:
     entities: list[int] | None = field(default=None, metadata=SPARSE)
     pool: Pool | None = field(default=None, metadata=SPARSE)
 
+    @property
+    def unit(self) -> str:
+        """What sizes count, in the plural."""
+        return "entities" if self.entities else "rows"
+
+    @property
+    def whole_share(self) -> float:
+        """The whole table's share of alpha."""
+        return max(1 / (len(self.subgroups) + 1), LEAST_WHOLE_SHARE)
+
+    @property
+    def subgroup_share(self) -> float:
+        """Each subgroup's share of alpha."""
+        return (1 - self.whole_share) / len(self.subgroups)
+
+    def is_pool(self, g: int) -> bool:
+        return bool(self.pool) and g == len(self.subgroups) - 1
+
     def others(self, names: Sequence[str]) -> Array:
         """Return the places of the columns that are compared in each subgroup."""
         return np.flatnonzero([name not in self.columns for name in names])
 
     def where(self, g: int) -> str:
         """Name a subgroup, as the start of a sentence."""
-        if self.pool and g == len(self.subgroups) - 1:
+        if self.is_pool(g):
             return "In the pool of small subgroups"
         verb = "is" if len(self.columns) == 1 else "are"
         return f"Where {' and '.join(self.columns)} {verb} {self.subgroups[g]}"
+
+
+class Terms(NamedTuple):
+    """What a run's scores are judged by. All of it is known before any candidate is read."""
+
+    columns: ColumnList
+    within: Within | None
+    alpha: float
+    tolerance: float
+    original_rows: int
+    entity: str | None
+    paired: bool
+
+    def units(self, count: float) -> str:
+        """Say so many rows or, if they belong to entities, so many of those."""
+        return counted(int(count), "entity" if self.entity else "row")
 
 
 @dataclass(frozen=True)
@@ -208,8 +243,19 @@ class Header:
         return "rows" if self.entity is None else "entities"
 
     def units(self, count: float) -> str:
-        """Say so many rows or, if they belong to entities, so many of those."""
-        return counted(int(count), "entity" if self.entity else "row")
+        return self.terms.units(count)
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(
+            self.described,
+            self.within,
+            self.settings.alpha,
+            self.settings.tolerance or 0.0,
+            self.original.rows,
+            self.entity,
+            bool(self.paired),
+        )
 
     @property
     def row_columns(self) -> int:
@@ -239,25 +285,3 @@ class Record(Header):
     def errors(self) -> dict[str, str]:
         causes = self.scores.by_candidate["error"]
         return {self.names[i]: causes[i] for i in np.flatnonzero(~self.scores.readable)}
-
-
-class Cell(NamedTuple):
-    """One column of one candidate, or of the holdout."""
-
-    record: Record
-    scores: Scores
-    candidate: int
-    column: int
-
-    @property
-    def name(self) -> str:
-        return self.record.described.names[self.column]
-
-    def value(self, field: str) -> Any:
-        """Return a field's value, or NaN for one that the result lacks."""
-        fields = self.scores.by_column
-        return fields[field][self.candidate, self.column] if field in fields else np.nan
-
-    def is_mean(self, metric: str) -> bool:
-        """Tell whether a metric's value is a mean over subgroups, and not the whole table's."""
-        return bool(abs(self.value(metric) - self.value(WHOLE + metric)) > 0)

@@ -54,6 +54,11 @@ class Scores:
         }
         return Scores(self.names, self.by_candidate, self.by_column | whole, self.findings)
 
+    def is_mean(self, metric: str, i: int, j: int) -> bool:
+        """Tell whether a column's value is a mean over subgroups, and not the whole table's."""
+        whole = self.by_column.get(WHOLE + metric)
+        return whole is not None and bool(abs(self.by_column[metric][i, j] - whole[i, j]) > 0)
+
     def listing_order(self) -> list[int]:
         """Order the candidates by rank, then name. Those that could not be read come last."""
         ranks = np.nan_to_num(self.by_candidate["rank"], nan=np.inf).tolist()

@@ -11,7 +11,6 @@ from samedist.code.references import paired_original
 from samedist.code.samples import Sample
 from samedist.count.workspace import Workspace
 from samedist.explain.plots.detail import detail_of
-from samedist.judge.subgroups import evidence
 from samedist.results.detail import CLOSE_UP_COLUMNS, CLOSE_UP_SUBGROUPS, CloseUp, Detail
 from samedist.results.scores import Scores
 from samedist.run.plots import PLOTTED_CASES, PlotCounts, with_close_ups
@@ -59,8 +58,8 @@ def with_worst_subgroups(
     def worst_subgroups(i: int) -> list[CloseUp]:
         cells = {name: values[i] for name, values in scores.in_subgroups.items()}
         is_shown = can_show & (cells["n"] > 0) & (cells["m"] > 0)
-        p = evidence(scores.take(np.array([i])), within, subgroups.columns, subgroups.tolerance)[0]
-        p, distances = np.where(is_shown, p, np.inf), np.where(is_shown, cells["distance"], 0)
+        p = np.where(is_shown, cells["p"], np.inf)
+        distances = np.where(is_shown, cells["distance"], 0)
         found = []
         for g in np.lexsort((-distances.max(axis=1), p.min(axis=1)))[:CLOSE_UP_SUBGROUPS].tolist():
             worst = set(np.lexsort((-distances[g], p[g]))[:CLOSE_UP_COLUMNS].tolist())

@@ -10,7 +10,6 @@ from samedist.core.version import __version__
 from samedist.explain.plots.detail import detail_of
 from samedist.judge import ranking, verdict
 from samedist.judge.fewest_rows import mark_too_few_rows
-from samedist.judge.generators import generators
 from samedist.results.record import Header, OriginalInfo, Record
 from samedist.results.scores import Scores, joined
 from samedist.run.job import Job
@@ -103,11 +102,11 @@ class Collector(Generic[Summary]):
         scores, summaries, plots = self._finished(self.candidates, blank)
         holdout, of_holdout, holdout_plots = self._finished(self.holdout, blank)
         scores.by_candidate["rank"] = ranking.ranks(scores)
-        header.generators = generators(scores, header.settings.confidence)
+        header.generators = ranking.generators(scores, header.settings.confidence)
         if settings.detail:
             header.detail = detail_of(original, settings, holdout_plots, plots)
         record = Record(**vars(header), scores=scores, holdout=holdout or None)
-        verdict.judge(record)
+        verdict.judge_record(record)
         mark_too_few_rows(record)
         study.conclude(record, settings, summaries, next(iter(of_holdout), None))
         return record

@@ -10,9 +10,11 @@ from samedist.core.arrays import Array
 from samedist.core.errors import InputError, StorageError
 from samedist.core.memory import out_of_memory
 from samedist.count.workspace import Needs, Workspace
+from samedist.explain import too_few  # noqa: F401 (it registers a sentence)
 from samedist.explain.wording import worded
-from samedist.judge import ranking
 from samedist.judge.subgroups import shortfalls
+from samedist.judge.verdict import judge
+from samedist.results.record import Terms
 from samedist.results.scores import Scores
 from samedist.run.batches import Room
 from samedist.run.close_ups import with_worst_cases, with_worst_subgroups
@@ -25,6 +27,7 @@ from samedist.score import catalogue
 from samedist.score.family import Batch, Outcome
 from samedist.score.pairs import PairDistances
 from samedist.score.relations import PairOutcome
+from samedist.score.summary import column_distances, summarise
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +99,7 @@ class Scorer:
         outcomes = _measure(batch, with_curves=False)[1]
         for outcome in outcomes.values():
             batch.by_column |= outcome.by_column
-        distances = ranking.column_distances(batch.by_column)
+        distances = column_distances(batch.by_column)
         return batch.by_column | {"distance": distances}, _pairs(outcomes)
 
     def _plot(self, workspace: Workspace, sample: Sample) -> PlotCounts:
@@ -122,8 +125,8 @@ class Scorer:
             scores.by_subgroup |= by_subgroup
             units = len(original.entity.entities) if original.entity else original.rows
             for name, finding in shortfalls(scores, subgroups.within, units, settings.alpha):
-                scores.findings.setdefault(name, []).append(finding)
-        ranking.summarise(
+                scores.findings.setdefault(name, []).append(worded(finding))
+        summarise(
             scores, original.described, settings.rank_by, subgroups.within if subgroups else None
         )
         if detail:
@@ -131,12 +134,26 @@ class Scorer:
             if original.is_paired:
                 finished.plots = with_worst_cases(finished.plots, batch, scores, self._plot)
             if subgroups:
+                judge(scores, terms_of(self.workspace))
                 finished.plots = with_worst_subgroups(
                     finished.plots, subgroups, scores, settings.show, self._plot
                 )
         if not self._for_resampling:
             return Scored(finished)
         return Scored(finished, curves.bin_counts(), pairs, subgroups.pieces if subgroups else [])
+
+
+def terms_of(workspace: Workspace) -> Terms:
+    original = workspace.original
+    return Terms(
+        original.described,
+        original.subgroups.within if original.subgroups else None,
+        workspace.settings.alpha,
+        workspace.settings.tolerance,
+        original.rows,
+        original.entity.name if original.entity else None,
+        original.is_paired,
+    )
 
 
 def _pairs(outcomes: dict[str, Outcome]) -> PairDistances | None:

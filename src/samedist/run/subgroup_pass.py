@@ -50,7 +50,6 @@ class SubgroupPass:
         self._subgroups, self.within = subgroups, subgroups.within
         self.columns = self.within.others(self._original.described.names)
         self.described = self._original.described.only(self.columns)
-        self.tolerance = batch.workspace.settings.tolerance
         self._members = [Members(subgroups.of_rows(s.block), len(subgroups)) for s in batch.samples]
         self._rows = np.concatenate([members.sizes for members in self._members])
         self._baselines = subgroups.references.get(

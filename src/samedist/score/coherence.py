@@ -21,7 +21,6 @@ COHERENCE = Metric(
     title="Coherence",
     meaning="How differently a column goes from one of an entity's rows to another, from 0 to 1.",
     part_of="distance",
-    is_reason=True,
     g_test=GTest("agreement_g", "agreement_gap", lambda columns: 1),
     beside=(
         Field("agreement", "Agreement", "How often two such rows share a band.", is_share=True),

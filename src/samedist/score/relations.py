@@ -25,7 +25,6 @@ RELATION = Metric(
     meaning="How differently a column goes together with another, at its worst, from 0 to 1.",
     least_columns=2,
     part_of="distance",
-    is_reason=True,
     g_test=GTest(
         "combination_g",
         "combination_gap",

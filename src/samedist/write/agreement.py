@@ -11,6 +11,7 @@ from samedist.judge.verdict import tested_cells
 from samedist.results.detail import Detail
 from samedist.results.record import GateOutcome, Header, Record, StudyRow, Within
 from samedist.results.scores import WHOLE, Scores
+from samedist.results.view import View
 from samedist.score import catalogue
 
 
@@ -53,7 +54,7 @@ def _check_scores(record: Record, scores: Scores) -> None:
     for finding in (f for findings in scores.findings.values() for f in findings if f.test):
         require(finding.columns and names.issuperset(finding.columns), "a finding has no column")
     reasons = values["reason"].copy()
-    for i, j, _, reason in tested_cells(scores, record.columns):
+    for i, j, _, reason in tested_cells(View.whole(record.terms, scores)):
         reasons[i, j] = "shape" if reasons[i, j] == reason else reasons[i, j]
     _check_reasons(values | {"reason": reasons})
 

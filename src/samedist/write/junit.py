@@ -7,8 +7,9 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from samedist.explain.entries import Entry, entries_of
+from samedist.explain.failures import INCOMPLETE
 from samedist.explain.gate_message import by_candidate
-from samedist.judge.gate import INCOMPLETE, Gate
+from samedist.judge.gate import Gate
 from samedist.results.metrics import Level, Metric
 from samedist.results.record import Failure, Record
 from samedist.score import catalogue

@@ -10,6 +10,7 @@ from samedist.judge.gate import Gate
 from samedist.judge.verdict import verdict
 from samedist.results.findings import Finding
 from samedist.results.record import FORMAT_VERSION, Record
+from samedist.results.view import View
 from samedist.score.columns import LABEL_RUNS, RANGE_RUNS
 from samedist.score.copies import wording
 from samedist.score.relations import RELATION
@@ -66,8 +67,9 @@ def upgrade(record: Record) -> None:
     version, record.format_version = record.format_version, FORMAT_VERSION
     for scores in (scores for scores in (record.scores, record.holdout) if scores is not None):
         if version < 2:  # its columns are judged by their distances alone
-            values = {name: v for name, v in scores.by_column.items() if name != "ks_perm_p"}
-            scores.by_column |= verdict(values, record.columns, record.settings)
+            view = View.whole(record.terms, scores)
+            view.values.pop("ks_perm_p", None)
+            scores.by_column |= verdict(view)
         if version < 3 and "copied" in scores.by_candidate:
             for i in np.flatnonzero(scores.by_candidate["copied"] > 0).tolist():
                 fields = {name: values[i] for name, values in scores.by_candidate.items()}

@@ -14,12 +14,14 @@ from samedist.core.errors import InputError
 from samedist.count.base import Draw
 from samedist.count.measures import Contrast
 from samedist.count.workspace import Workspace
-from samedist.judge.bootstrap import BootstrapSummary, ties
+from samedist.explain.too_few import note_missing_intervals
+from samedist.judge.bootstrap import BootstrapSummary
+from samedist.judge.ranking import ties
 from samedist.judge.subgroup_bootstrap import SubgroupSummary
 from samedist.options.settings import Settings
 from samedist.results.record import Record, RunSettings
 from samedist.results.scores import Scores
-from samedist.run.scoring import Scored
+from samedist.run.scoring import Scored, terms_of
 from samedist.run.studies.base import Samples, Study
 from samedist.run.studies.pairs import ResampledPairs
 from samedist.run.studies.resampling import Resampling
@@ -55,6 +57,7 @@ class Bootstrap(Study[BootstrapSummary]):
     def scores_of(self, part: Part[BootstrapSummary]) -> Scores:
         if part.summary:
             part.summary.fill(part.finished.scores)
+            note_missing_intervals(part.finished.scores)
         return part.finished.scores
 
     def conclude(
@@ -66,8 +69,9 @@ class Bootstrap(Study[BootstrapSummary]):
     ) -> None:
         if summaries:
             fields, readable = record.scores.by_candidate, record.scores.readable
-            replicates = np.stack([summary.replicate_scores for summary in summaries])
-            found = ties(replicates, fields["score"][readable], settings.confidence)
+            observed = fields["score"][readable]
+            changes = np.stack([summary.score_changes for summary in summaries])
+            found = ties(observed[:, None] + changes, observed, settings.confidence)
             fields["best_share"][readable], fields["tied_for_best"][readable] = found
 
 
@@ -99,9 +103,7 @@ def _summarise(resampling: Resampling, sample: Sample, scored: Scored) -> Bootst
 
     whole = draws(original.units, sample.units)
     if original.subgroups:
-        within = SubgroupSummary(
-            scores, original.described, rows, settings, original.subgroups.within
-        )
+        within = SubgroupSummary(scores, terms_of(resampling.workspace), rows, settings)
         _resample(
             replace(resampling, share=0.5), sample, scored.pairs, within, rows, lambda _: whole
         )
@@ -118,7 +120,7 @@ def _summarise(resampling: Resampling, sample: Sample, scored: Scored) -> Bootst
         *Batch.of(resampling.workspace, [sample], 1).lengths(range(len(original.columns)))
     )
     n, m = (side[0].clip(min=1).astype(np.int64) for side in lengths)
-    summary = BootstrapSummary(scores, original.described, (n, m), settings)
+    summary = BootstrapSummary(scores.by_column, original.described, (n, m), settings)
     if len(n) == 1:
         _resample(resampling, sample, scored.pairs, summary, rows, lambda _: whole)
     else:  # cases of other lengths need draws of their own

@@ -10,14 +10,14 @@ import numpy as np
 from samedist.core.arrays import Array
 from samedist.explain.entries import Entry
 from samedist.explain.standings import Standing
-from samedist.judge.generators import CONFIDENCE
-from samedist.judge.ranking import score_is_distinct
+from samedist.judge.ranking import CONFIDENCE
 from samedist.results.findings import percent
 from samedist.results.metrics import DType, Field, Metric
 from samedist.results.record import Generator, Record
 from samedist.results.scores import OBJECTS
 from samedist.score import catalogue
 from samedist.score.fields import Fields
+from samedist.score.summary import score_is_distinct
 from samedist.write.report.links import Links, row_id, to_column
 
 

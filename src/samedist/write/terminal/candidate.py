@@ -33,7 +33,7 @@ def column_table(record: Record, i: int, in_full: bool) -> Iterator[Piece]:
             steady = record.columns[j].judged_by_median_tree or np.isnan(tree)
             row["Median\nTree"] = ("" if steady else "~") + number(tree)
         for metric in catalogue.of_families(record.settings.metrics, Level.COLUMN):
-            if metric.is_reason:  # any other is told in its findings, and room is short
+            if metric.g_test:  # any other is told in its findings, and room is short
                 row[metric.name] = number(values[metric.name][j])
         if "ks_low" not in values:
             row["missing"] = number(values["missing"][j], 3)

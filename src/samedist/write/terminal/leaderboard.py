@@ -5,12 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from samedist.explain.entries import HOLDOUT
-from samedist.judge import ranking
-from samedist.judge.generators import CONFIDENCE
+from samedist.judge.ranking import CONFIDENCE
 from samedist.results.metrics import Level
 from samedist.results.record import Generator, Record
 from samedist.results.scores import Scores
 from samedist.score import catalogue
+from samedist.score.summary import (
+    column_metric,
+    judged_columns,
+    score_is_distinct,
+    score_parts,
+    table_values,
+)
 from samedist.write.terminal.cells import Footnote, Piece, interval, number, percent, table
 
 MOST_CANDIDATES = 20
@@ -27,12 +33,12 @@ def leaderboard(record: Record) -> Iterator[Piece]:
     yield from ("", table(rows[0], (row.values() for row in rows), {"candidate", "worst\ncolumn"}))
     if len(order) > MOST_CANDIDATES:
         yield f"… and {len(order) - MOST_CANDIDATES:,} more; -o result.csv holds them all."
-    ranked_by = catalogue.metrics()[ranking.column_metric(settings.rank_by)]
+    ranked_by = catalogue.metrics()[column_metric(settings.rank_by)]
     what = f"mean {ranked_by.name}" if ranked_by.level is Level.COLUMN else ranked_by.name
     better = "higher is better" if ranked_by.higher_is_better else "lower is closer"
     legend = [f"Ranked by {what}; {better}."]
     if "score" in rows[0]:
-        parts = " and ".join(ranking.score_parts(settings.metrics))
+        parts = " and ".join(score_parts(settings.metrics))
         legend = [f"Ranked by score, the mean distance plus {parts}; lower is better."]
     legend.append(f"differ: the columns that do, beyond chance at alpha {settings.alpha:g}")
     legend[-1] += f" and beyond {settings.tolerance:g}." if settings.tolerance else "."
@@ -62,18 +68,14 @@ def _rows(record: Record, scores: Scores) -> list[dict[str, str]]:
     ]
     has_trees = "median_tree" in scores.by_column and has_room and all(m.flaw for m in of_families)
     trees = None
-    if (
-        has_trees
-        and rank_by != "median_tree"
-        and ranking.judged_columns("median_tree", columns).any()
-    ):
-        trees = ranking.table_values("median_tree", scores, columns)
+    if has_trees and rank_by != "median_tree" and judged_columns("median_tree", columns).any():
+        trees = table_values("median_tree", scores, columns)
     rows = []
     for i, name in enumerate(scores.names):
         readable = scores.readable[i]
         mark = TOO_FEW_ROWS if fields["too_few_rows"][i] == 1 else ""
         row = {"#": mark + number(fields["rank"][i], 0), "candidate": name}
-        if ranking.score_is_distinct(record.settings):
+        if score_is_distinct(record.settings):
             row[rank_by] = number(fields["score"][i])
         row["distance"] = number(fields["distance"][i])
         for metric in of_families:

@@ -1,0 +1,167 @@
+"""Says why candidates fail a gate."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import singledispatch
+
+from samedist.core.errors import counted
+from samedist.explain.column_findings import column_findings
+from samedist.explain.findings import clause, in_subgroups, largest_part
+from samedist.explain.relations import relation_finding
+from samedist.judge import breaches
+from samedist.judge.limits import option_for
+from samedist.results.record import Failure, FailureKind, Record
+from samedist.results.view import Cell, View
+
+INCOMPLETE = "The result is incomplete, so it passes no gate."
+NOISE_ADVICE = "--fail-on-different --tolerance, in place of --max, allows for chance"
+
+
+def failures_of(record: Record, found: Iterable[breaches.Breach]) -> list[Failure]:
+    """Word a gate's breaches, by the candidates' ranks and then by column."""
+    failures = [failure for breach in found for failure in _failures(breach, record)]
+    order = {record.names[i]: place for place, i in enumerate(record.scores.listing_order())}
+    columns = {name: j for j, name in enumerate([None, *record.column_names])}
+    return sorted(failures, key=lambda failure: (order[failure.candidate], columns[failure.column]))
+
+
+def over_limit(metric: str, value: float, limit: float) -> str:
+    """Say that a value is over its limit, or under its floor, with enough digits to show it."""
+    spellings = (f"{value:.{digits}g}" for digits in range(4, 18))
+    shown = next(
+        (text for text in spellings if (float(text) - limit) * (value - limit) > 0), f"{value:g}"
+    )
+    return f"{metric} {shown} is {'under' if value < limit else 'over'} the limit {limit:g}"
+
+
+def as_differing(cell: Cell, why: str) -> Failure:
+    """Make the failure of a column that differs. Its limit is what Holm's method held it to."""
+    view = cell.view
+    i = cell.candidate
+    p = float(cell.value("p"))
+    clearer = (view.values["p"][i] < p) & (view.values["m"][i] > 0)
+    limit = view.alpha / (len(view.columns) - int(clearer.sum()))
+    cause = f"differs: {why} (distance {cell.value('distance'):.4g}, p = {p:.2g})"
+    return Failure("differs", view.names[i], cell.name, "p", p, limit, cause)
+
+
+@singledispatch
+def _failures(breach: breaches.Breach, record: Record) -> Iterator[Failure]:
+    raise TypeError(f"{type(breach).__name__} has no wording.")
+
+
+@_failures.register
+def _unreadable(breach: breaches.Unreadable, record: Record) -> Iterator[Failure]:
+    cause = f"could not be read: {record.scores.by_candidate['error'][breach.candidate]}"
+    yield Failure("unreadable", record.names[breach.candidate], None, None, None, None, cause)
+
+
+@_failures.register
+def _unscored(breach: breaches.Unscored, record: Record) -> Iterator[Failure]:
+    cell = Cell(View.whole(record.terms, record.scores), breach.candidate, breach.column)
+    cause = f"could not be scored. {cell.value('note')}"
+    yield Failure("unscored", record.names[cell.candidate], cell.name, "distance", 1.0, None, cause)
+
+
+@_failures.register
+def _failing_finding(breach: breaches.FailingFinding, record: Record) -> Iterator[Failure]:
+    name = record.names[breach.candidate]
+    finding = breach.finding
+    limit = 0 if finding.fails else None
+    yield Failure("finding", name, None, finding.kind, finding.rows, limit, finding.text)
+
+
+@_failures.register
+def _beyond_table_limit(breach: breaches.BeyondTableLimit, record: Record) -> Iterator[Failure]:
+    name = record.names[breach.candidate]
+    metric = breach.metric
+    findings = record.scores.findings.get(name, ())
+    found = [finding.text for finding in findings if finding.metric == metric.name]
+    if math.isnan(breach.value):
+        found += [finding.text for finding in findings if finding.leaves_unjudged]
+        cause = f"{metric.name} could not be measured on these tables, so its limit is not met."
+        advice = f"To do without it, give {option_for(metric)} {metric.name}={metric.worst:g}."
+        cause = " ".join([cause, *found, advice])
+        yield Failure("unjudged", name, None, metric.name, None, breach.limit, cause)
+        return
+    cause = over_limit(metric.name, breach.value, breach.limit)
+    if breach.by_test:
+        cause = f"{metric.name} {breach.value:.4g} is beyond chance"
+        cause += " and the tolerance" if record.settings.tolerance else ""
+    cause = " ".join([f"{cause}.", *found])
+    if metric.flaw:
+        replaces = breach.limit and not breach.by_test
+        cause += f" {metric.flaw.advice}{' in its place' if replaces else ''}."
+    kind: FailureKind = "under_limit" if metric.higher_is_better else "over_limit"
+    yield Failure(kind, name, None, metric.name, breach.value, breach.limit, cause)
+
+
+@_failures.register
+def _beyond_column_limit(breach: breaches.BeyondColumnLimit, record: Record) -> Iterator[Failure]:
+    i = breach.candidate
+    cell = Cell(View.whole(record.terms, record.scores), i, breach.column)
+    cause = over_limit(breach.metric, breach.value, breach.limit)
+    finding = None
+    if breach.value != record.scores.by_column[breach.metric][i, cell.column]:
+        cause += f", as a value that is null or has too few rows counts as {breach.value:g}"
+    elif record.scores.is_mean(breach.metric, i, cell.column):
+        cause += ", as the mean over subgroups, where small ones add their noise"
+    elif finding := largest_part(cell, breach.metric):
+        cause += f": {clause(finding)}"
+    if breach.could_be_chance and not (finding and finding.test):
+        cause += (
+            f". With {cell.value('n'):,.0f} and {cell.value('m'):,.0f} values, chance alone often "
+            f"exceeds this limit. {NOISE_ADVICE}."
+        )
+    name = record.names[i]
+    yield Failure("over_limit", name, cell.name, breach.metric, breach.value, breach.limit, cause)
+
+
+@_failures.register
+def _too_few_rows(breach: breaches.TooFewRows, record: Record) -> Iterator[Failure]:
+    fields = record.scores.by_candidate
+    told = counted(breach.size, breach.unit)
+    if "repeated" in fields and fields["repeated"][breach.candidate] > 0:
+        told += ", with repeats counted once,"
+    cause = f"{told} {'is' if breach.size == 1 else 'are'} too few: "
+    if breach.is_given:
+        cause += f"--min rows asks for {breach.needed:,}"
+    else:
+        cause += (
+            f"a pass needs {breach.needed:,}, or it could miss a large fault. To release fewer on "
+            f"purpose, give --min rows={breach.rows}"
+        )
+    yield Failure(
+        "too_few_rows",
+        record.names[breach.candidate],
+        None if breach.case is None else record.described.names[breach.case],
+        "rows" if breach.case is None else "m",
+        float(breach.size),
+        float(breach.needed),
+        cause,
+    )
+
+
+@_failures.register
+def _hidden_by_tolerance(breach: breaches.HiddenByTolerance, record: Record) -> Iterator[Failure]:
+    cell = Cell(View.whole(record.terms, record.scores), breach.candidate, breach.column)
+    why = clause(relation_finding(cell, by_g=True))
+    size = record.units(breach.size)
+    cause = f"{why}. {size} are too few to show that this is within the tolerance"
+    name = record.names[breach.candidate]
+    yield Failure("too_few_rows", name, None, "rows", breach.size, None, cause)
+
+
+@_failures.register
+def _columns_differ(breach: breaches.ColumnsDiffer, record: Record) -> Iterator[Failure]:
+    view = View.whole(record.terms, record.scores)
+    for cell, findings in column_findings(view, breach.candidate, breach.columns):
+        yield as_differing(cell, "; ".join(map(clause, findings)))
+
+
+@_failures.register
+def _parts_differ(breach: breaches.PartsDiffer, record: Record) -> Iterator[Failure]:
+    for cell, finding in in_subgroups(record, record.scores, breach.candidate, breach.cells):
+        failure = as_differing(cell, clause(finding))
+        yield replace(failure, subgroup=next(iter(finding.subgroups or ())))

@@ -1,0 +1,78 @@
+"""The ways in which a candidate can fail a gate, as numbers. `explain.failures` words them."""
+
+from dataclasses import dataclass
+
+from samedist.core.arrays import Array
+from samedist.results.findings import Finding
+from samedist.results.metrics import Metric
+
+
+@dataclass(frozen=True)
+class Breach:
+    candidate: int  # its place in the scores
+
+
+@dataclass(frozen=True)
+class Unreadable(Breach):
+    """Its table could not be read."""
+
+
+@dataclass(frozen=True)
+class Unscored(Breach):
+    """It has no value in a column."""
+
+    column: int
+
+
+@dataclass(frozen=True)
+class FailingFinding(Breach):
+    finding: Finding
+
+
+@dataclass(frozen=True)
+class BeyondTableLimit(Breach):
+    """A metric of the whole table is beyond its limit, or is null."""
+
+    metric: Metric
+    value: float
+    limit: float
+    by_test: bool  # no limit was given, and the least that it can be is beyond the tolerance
+
+
+@dataclass(frozen=True)
+class BeyondColumnLimit(Breach):
+    column: int
+    metric: str
+    value: float  # as it is judged: a null counts as the worst
+    limit: float
+    could_be_chance: bool
+
+
+@dataclass(frozen=True)
+class TooFewRows(Breach):
+    case: int | None  # of a paired run
+    size: int  # in the floor's units
+    needed: int
+    unit: str
+    rows: int  # what `--min rows` would count
+    is_given: bool  # by `--min rows`
+
+
+@dataclass(frozen=True)
+class HiddenByTolerance(Breach):
+    """It lost a column's relation, and the tables are too small to tell by how much."""
+
+    column: int
+    size: float
+
+
+@dataclass(frozen=True)
+class ColumnsDiffer(Breach):
+    columns: Array  # their places
+
+
+@dataclass(frozen=True)
+class PartsDiffer(Breach):
+    """It differs in some columns of the parts that `--within` makes."""
+
+    cells: Array  # flags [part, column]

@@ -1,0 +1,169 @@
+"""Puts `distance` and `score` together from their parts, and says which columns count."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from samedist.code.grids.trees import greatest_depth
+from samedist.core.arrays import TOLERANCE, Array
+from samedist.core.errors import InputError
+from samedist.results.column_list import ColumnInfo, ColumnList
+from samedist.results.metrics import Level
+from samedist.results.record import RunSettings, Within
+from samedist.results.scores import WHOLE, Scores
+from samedist.score import catalogue
+from samedist.score.columns import LABEL_DISTANCE, compact
+
+
+def judged_columns(name: str, columns: Sequence[ColumnInfo]) -> Array:
+    """Mark the columns in which a metric counts for a ranking or a gate."""
+    metric = catalogue.metrics()[name]
+    described = ColumnList.of(columns)
+    judged = described.are(*metric.kinds) & (len(columns) >= metric.least_columns)
+    return judged & described.facts.judged_by_median_tree if metric.needs_steady_tree else judged
+
+
+def needs(name: str) -> str:
+    """Say what a metric needs, of one that does not judge every table and column."""
+    metric = catalogue.metrics()[name]
+    if metric.least_columns > 1:
+        more = "a second column" if metric.least_columns == 2 else f"{metric.least_columns} columns"
+        return f"It needs {more}."
+    kinds = "labels" if "categorical" in metric.kinds else "numbers or dates"
+    steady = " with over two distinct values, and at most 90% zeros"
+    return f"It needs {kinds}{steady if metric.needs_steady_tree else ''}."
+
+
+def require_judged(name: str, columns: Sequence[ColumnInfo], option: str) -> None:
+    if not judged_columns(name, columns).any():
+        raise InputError(f"{option} {name} applies to no column here. {needs(name)}")
+
+
+def counts_as_worst(name: str, by_column: dict[str, Array], columns: Sequence[ColumnInfo]) -> Array:
+    """Mark the values that are null, or are of a tree that the candidate was too small for."""
+    worst = np.isnan(by_column[name]) | (by_column["m"] == 0)
+    if catalogue.metrics()[name].needs_steady_tree:
+        worst |= by_column["depth"] < ColumnList.of(columns).facts.depths
+    return worst
+
+
+def judged_values(name: str, by_column: dict[str, Array], columns: Sequence[ColumnInfo]) -> Array:
+    worst = catalogue.metrics()[name].worst
+    return np.where(counts_as_worst(name, by_column, columns), worst, by_column[name])
+
+
+def table_values(name: str, scores: Scores, columns: Sequence[ColumnInfo]) -> Array:
+    """Return each candidate's value, or its mean over the columns. Null counts as the worst."""
+    metric = catalogue.metrics()[name]
+    if metric.level is Level.TABLE:
+        values = scores.by_candidate.get(name, np.full(len(scores), np.nan))
+        return np.nan_to_num(values, nan=metric.worst)
+    judged = judged_values(name, scores.by_column, columns)[:, judged_columns(name, columns)]
+    return np.ascontiguousarray(judged).mean(axis=1)
+
+
+def column_metric(rank_by: str) -> str:
+    """Name the metric that the score is made of, or starts from."""
+    return "distance" if rank_by == "score" else rank_by
+
+
+def score_parts(metrics: Iterable[str]) -> list[str]:
+    """Name the metrics that `score` adds to the mean distance."""
+    return [m.name for m in catalogue.reported(metrics, Level.TABLE) if m.part_of == "score"]
+
+
+def score_is_distinct(settings: RunSettings) -> bool:
+    """Tell whether the score is more than another name for a field of the candidate."""
+    if settings.rank_by == "score":
+        return bool(score_parts(settings.metrics))
+    is_mean = catalogue.metrics()[settings.rank_by].level is Level.COLUMN
+    return is_mean and settings.rank_by != "distance"
+
+
+def column_distances(by_column: dict[str, Array]) -> Array:
+    """Return the largest of each column's parts, or 1 where the candidate has no value."""
+    parts = [m.part or m.name for m in catalogue.metrics().values() if m.part_of == "distance"]
+    first, second, *rest = (by_column[p] for p in (*parts, LABEL_DISTANCE) if p in by_column)
+    distances = np.fmax(first, second)
+    for part in rest:
+        np.fmax(distances, part, out=distances)
+    if (unscored := compact(by_column["m"]) == 0).any():
+        np.copyto(distances, 1.0, where=unscored)
+    return distances
+
+
+def summarise(
+    scores: Scores, columns: Sequence[ColumnInfo], rank_by: str, within: Within | None = None
+) -> None:
+    """Add `distance`, and the fields of a candidate that need no other candidate."""
+    scores.by_column["distance"] = column_distances(scores.by_column)
+    if within:
+        _average(scores, ColumnList.of(columns), within)
+    distances = scores.by_column["distance"]
+    fields = scores.by_candidate
+    # Along short rows, `argmax` is several times faster than `max`.
+    largest = distances[np.arange(len(distances)), distances.argmax(axis=1)]
+    penalty = sum(np.nan_to_num(fields[name]) for name in score_parts(fields))
+    fields["distance"] = distances.mean(axis=1)
+    fields["score"] = (
+        fields["distance"] + penalty
+        if rank_by == "score"
+        else table_values(rank_by, scores, columns)
+    )
+    if (ranked := catalogue.metrics()[rank_by]).higher_is_better:
+        fields["score"] = ranked.best - fields["score"]
+    worst = np.argmax(distances >= largest[:, None] - TOLERANCE, axis=1)
+    names = ColumnList.of(columns).names
+    fields["worst_column"] = np.fromiter(map(names.__getitem__, worst.tolist()), object, len(worst))
+    fields["possible_copy"] = np.fmax(largest <= TOLERANCE, fields.get("possible_copy", 0.0))
+
+
+def subgroup_values(name: str, scores: Scores, within: Within, depth: int) -> tuple[Array, Array]:
+    """Return a metric [candidate, subgroup, column] as it is averaged, and each value's weight.
+
+    As for a table, what the candidate lacks counts as the worst, and so does a tree cut short.
+    """
+    metric = catalogue.metrics()[name]
+    cells = scores.in_subgroups
+    values = cells[name]
+    is_worst = (cells["m"] == 0) & np.isnan(values)
+    if metric.needs_steady_tree:
+        is_worst = np.isnan(values) | (
+            cells["depth"] < np.minimum(depth, greatest_depth(cells["n"]))
+        )
+    values = np.where(is_worst & (cells["n"] > 0), metric.worst, values)
+    weights = np.array(within.rows, float)[:, None] * ~np.isnan(values)
+    return np.nan_to_num(values), weights / weights.sum(axis=1, keepdims=True).clip(min=1)
+
+
+def _average(scores: Scores, columns: ColumnList, within: Within) -> None:
+    """Make each column's metrics their means over the subgroups, and sum up each subgroup."""
+    by_column = scores.by_column
+    cells = scores.in_subgroups
+    others = within.others(columns.names)
+    for name in (name for name in catalogue.metrics() if name in by_column):
+        whole = by_column[WHOLE + name] = by_column[name]
+        if name in cells:
+            values, weights = subgroup_values(name, scores, within, int(columns.facts.depths.max()))
+            applies = (
+                weights.any(axis=1) & (by_column["m"] > 0)[:, others] & ~np.isnan(whole[:, others])
+            )
+            by_column[name] = whole.astype(float)
+            by_column[name][:, others] = np.where(
+                applies, (values * weights).sum(axis=1), whole[:, others]
+            )
+    # The parts that no subgroup has are judged on the whole table, as ever.
+    of_table = (m for m in catalogue.metrics().values() if not catalogue.of_subgroups([m.name]))
+    parts = {f.name: by_column[f.name] for m in of_table for f in m.fields if f.name in by_column}
+    parts |= {"ks": by_column["distance"], "missing": by_column["distance"], "m": by_column["m"]}
+    by_column["distance"] = column_distances(parts)
+
+    distances = np.nan_to_num(cells["distance"], nan=-1)
+    worst = np.argmax(distances >= distances.max(axis=2, keepdims=True) - TOLERANCE, axis=2)
+    counts = (distances >= 0).sum(axis=2)
+    names = np.array(columns.names, object)[others]
+    scores.by_subgroup |= {
+        "original_rows": np.broadcast_to(np.array(within.rows, float), counts.shape),
+        "distance": distances.clip(min=0).sum(axis=2) / np.where(counts, counts, np.nan),
+        "worst_column": np.where(counts, names[worst], np.array(None)),
+    }
