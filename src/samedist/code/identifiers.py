@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from samedist.code.units import Units
 from samedist.core.arrays import Array
 from samedist.read.columns.cells import Dialect, Distinct, is_comparable, is_instant, plain, tidy
-from samedist.read.columns.column import naming, require_comparable
+from samedist.read.columns.column import comparable_cells, naming
 from samedist.read.columns.keys import NUMBERED, are_unguessable, keys_within
 from samedist.read.declarations import ENTITY, IDENTIFIER, INDEX, PERSONAL_DATA
 from samedist.read.table import Table
@@ -92,7 +92,9 @@ class Identifier:
         cls, table: Table, position: int, missing: tuple[str, ...], units: Units
     ) -> "Identifier | None":
         """Read a real table's column, unless it holds nothing to compare."""
-        if (text := _text(table, position, missing)) is None or text.null_count == len(text):
+        with naming(table, table.names[position]):
+            text = _text(plain(table.column(position)), missing)
+        if text is None:
             return None
         keys = _keys(text, units)
         first_rows = np.unique(keys.of_row, return_index=True)[1][: len(keys.values)]
@@ -109,6 +111,7 @@ class Identifier:
         )
 
     def shared(self, keys: Keys) -> SharedValues:
+        """Find a candidate's values among these."""
         places = pc.index_in(keys.values, value_set=self.values).fill_null(-1).to_numpy()
         floor = 0.0
         if self.numbering:
@@ -116,8 +119,10 @@ class Identifier:
             numbers, is_alike = _numbers(keys.values, prefix)
             beside = np.mean([np.isin(numbers + k * step, ascending) for k in _NEIGHBOURS], axis=0)
             floor = float(np.average(beside * is_alike, weights=keys.counts))
-        there, first_rows = (np.append(v, 0)[places] for v in (self.counts, self.first_rows))
-        sources, of_words = map(self.secrets.row_of, (keys.values, keys.in_texts.values))
+        there = np.append(self.counts, 0)[places]
+        first_rows = np.append(self.first_rows, 0)[places]
+        sources = self.secrets.row_of(keys.values)
+        of_words = self.secrets.row_of(keys.in_texts.values)
         sources[keys.of_row[keys.in_texts.rows[of_words >= 0]]] = of_words[of_words >= 0]
         first_rows = np.where(sources < 0, first_rows, sources)
         return SharedValues(keys, there, first_rows, sources >= 0, floor)
@@ -136,10 +141,10 @@ def keys_of(table: Table, position: int, missing: tuple[str, ...], units: Units)
 
     Raises InputError for one of a type that could hide real values, such as lists.
     """
+    cells = comparable_cells(table, position)
     with naming(table, table.names[position]):
-        require_comparable(plain(table.column(position)))
-    text = _text(table, position, missing)
-    return None if text is None or text.null_count == len(text) else _keys(text, units)
+        text = _text(cells, missing)
+    return None if text is None else _keys(text, units)
 
 
 def entities_of(table: Table, position: int | None, missing: tuple[str, ...]) -> Units:
@@ -153,8 +158,8 @@ def entities_of(table: Table, position: int | None, missing: tuple[str, ...]) ->
 
 def ranks_of(table: Table, position: int, missing: tuple[str, ...]) -> Array:
     """Return each cell's place among its column's distinct texts, or NaN where it is empty."""
+    cells = comparable_cells(table, position)
     with naming(table, table.names[position]):
-        require_comparable(cells := plain(table.column(position)))
         distinct = Distinct.of(tidy(cells.cast(pa.large_string()), Dialect(missing)))
     return distinct.by_row(np.argsort(pc.sort_indices(distinct.values).to_numpy()).astype(float))
 
@@ -166,18 +171,17 @@ def _keys(text: pa.ChunkedArray, units: Units) -> Keys:
     return Keys(distinct.values, counts, distinct.index, Secrets(_folded(words), rows))
 
 
-def _text(table: Table, position: int, missing: tuple[str, ...]) -> pa.ChunkedArray | None:
-    """Read a column as text, however it was stored. An empty cell names nobody, and is null."""
-    with naming(table, table.names[position]):
-        cells = plain(table.column(position))
-        if not is_comparable(cells) or is_instant(cells):
-            return None
-        if pa.types.is_floating(cells.type):
-            numbers = cells.to_numpy()
-            is_integer = (numbers == np.rint(numbers)) & (np.abs(numbers) < 2.0**63)
-            integers = np.where(is_integer, numbers, 0).astype(np.int64)
-            cells = pa.chunked_array([pa.array(integers, mask=~is_integer)])
-        return tidy(cells.cast(pa.large_string()), Dialect(missing))
+def _text(cells: pa.ChunkedArray, missing: tuple[str, ...]) -> pa.ChunkedArray | None:
+    """Return cells as text, with null for those that name nobody, or None if that is all."""
+    if not is_comparable(cells) or is_instant(cells):
+        return None
+    if pa.types.is_floating(cells.type):
+        numbers = cells.to_numpy()
+        is_integer = (numbers == np.rint(numbers)) & (np.abs(numbers) < 2.0**63)
+        integers = np.where(is_integer, numbers, 0).astype(np.int64)
+        cells = pa.chunked_array([pa.array(integers, mask=~is_integer)])
+    text = tidy(cells.cast(pa.large_string()), Dialect(missing))
+    return text if text.null_count < len(text) else None
 
 
 def _folded(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:

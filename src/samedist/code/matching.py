@@ -57,9 +57,11 @@ def by_position(original: Original, label: str, data: list[int]) -> dict[str, in
 
 
 def _by_name(original: Original, known: Names, label: str, given: list[str]) -> list[int]:
-    names, picked = Names(given), []
+    names = Names(given)
+    picked = []
     for column in original.columns:
-        alike, twins = names.alike(column.name), len(known.alike(column.name))
+        alike = names.alike(column.name)
+        twins = len(known.alike(column.name))
         if len(alike) > max(1, twins):
             clash = listed(quoted(given[j]) for j in alike)
             raise InputError(f"{label} has duplicate column names: {clash}.")

@@ -12,15 +12,14 @@ DeviceArray: TypeAlias = Any
 # Metrics this close are equal, for ranks, gates and resampling.
 TOLERANCE = 1e-12
 
-_DLPACK_CUDA, _DLPACK_CUDA_MANAGED = 2, 13
+_DLPACK_CUDA = 2
+_DLPACK_CUDA_MANAGED = 13
 
 
 def on_gpu(value: Any) -> bool:
     # Arrow arrays have no shape, and their DLPack method raises when they hold nulls.
-    return hasattr(value, "shape") and (
-        hasattr(value, "__dlpack_device__")
-        and value.__dlpack_device__()[0] in (_DLPACK_CUDA, _DLPACK_CUDA_MANAGED)
-    )
+    is_array = hasattr(value, "shape") and hasattr(value, "__dlpack_device__")
+    return is_array and value.__dlpack_device__()[0] in (_DLPACK_CUDA, _DLPACK_CUDA_MANAGED)
 
 
 def offsets_of(parts: list[Array]) -> Array:
@@ -37,14 +36,9 @@ def padded(parts: list[Array], width: int, filler: float | None = None) -> Array
     return rows
 
 
-def widened(rows: Array, width: int, filler: float | None = None) -> Array:
-    """Fill out the last axis to a width, with `filler` or else each row's last value."""
-    if rows.shape[-1] == width:
-        return rows
-    out = np.empty((*rows.shape[:-1], width), rows.dtype)
-    out[..., : rows.shape[-1]] = rows
-    out[..., rows.shape[-1] :] = rows[..., -1:] if filler is None else filler
-    return out
+def widened(rows: Array, width: int) -> Array:
+    """Fill out the last axis to a width, with each row's last value."""
+    return rows if rows.shape[-1] == width else rows.take(np.arange(width), axis=-1, mode="clip")
 
 
 def as_padded(flat: Array, sizes: Array, width: int, filler: Array | float) -> Array:

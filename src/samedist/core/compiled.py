@@ -19,7 +19,8 @@ Helper = TypeVar("Helper", bound=Callable[..., Any])
 Announcer = Callable[[], AbstractContextManager[object]]
 
 # About what it takes to start Numba and compile a first loop, and to compile a further one.
-START_SECONDS, COMPILE_SECONDS = 1.8, 1.0
+START_SECONDS = 1.8
+COMPILE_SECONDS = 1.0
 # Where the cache lasts from run to run, a loop is soon repaid, and is likely to be there already.
 CACHED_SECONDS = 0.05
 # Numba holds about a quarter of this, which a smaller memory limit cannot spare.
@@ -48,8 +49,10 @@ class Loop(Generic[Arguments, Result]):
         plain: Callable[Arguments, Result],
         nanoseconds: float,
     ) -> None:
-        self.body, self.plain = body, plain
-        self._nanoseconds, self._plain_seconds = nanoseconds, 0.0
+        self.body = body
+        self.plain = plain
+        self._nanoseconds = nanoseconds
+        self._plain_seconds = 0.0
         self._by_types: dict[tuple[object, ...], Callable[Arguments, Result]] = {}
         # Numba names its cache by this, and sees no change in a constant from another file.
         constants = [value for value in body.__globals__.values() if type(value) in (int, float)]

@@ -5,7 +5,7 @@ import pickle
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
@@ -32,11 +32,13 @@ def waiting_on_disk() -> Iterator[None]:
 class DiskList(Generic[Item]):
     """An append-only list in a file that has no name, so nothing outlives the process."""
 
-    def __init__(self) -> None:
+    def __init__(self, items: Iterable[Item] = ()) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed by the finalizer)
         weakref.finalize(self, self._file.close)
         self._offsets: list[int] = []
         self._lock = threading.Lock()
+        for item in items:
+            self.append(item)
 
     def append(self, item: Item) -> None:
         with self._lock, waiting_on_disk():

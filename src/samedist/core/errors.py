@@ -37,7 +37,8 @@ def listed(names: Iterable[str], most: int = 8) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun if number == 1 else re.sub('(?<=t)y$', 'ie', noun) + 's'}"
+    plural = re.sub("(?<=t)y$", "ie", noun) + "s"
+    return f"{number:,} {noun if number == 1 else plural}"
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -27,7 +27,8 @@ def identity(path: Path) -> object:
 
 def check_outputs(outputs: list[Path], inputs: list[Path], suffixes: tuple[str, ...]) -> None:
     """Raise InputError for an output that cannot be written, or that is on or inside an input."""
-    read, written = _contents(inputs if outputs else []), set()
+    read = _contents(inputs if outputs else [])
+    written = set()
     for path in outputs:
         for place in (path, *Path(os.path.realpath(path)).parents):
             if given := read.get(identity(place)):

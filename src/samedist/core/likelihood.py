@@ -11,7 +11,8 @@ CRITICAL_G = 10.83
 
 def g_of_table(a: ArrayLike, b: ArrayLike, c: ArrayLike, d: ArrayLike) -> Array:
     """Return G for the 2 × 2 table [[a, b], [c, d]]."""
-    first, second = np.add(a, b), np.add(c, d)
+    first = np.add(a, b)
+    second = np.add(c, d)
     pooled = np.add(a, c) / np.maximum(first + second, 1e-300)
     return g_of_share(a, first, pooled) + g_of_share(c, second, pooled)
 

@@ -4,9 +4,11 @@ MAX_COLUMNS = 50_000
 MAX_CELL_BYTES = 100_000
 MAX_LINE_BYTES = 1 << 20
 # JSON lines may leave keys out. Past this many cells, one in so many must be given.
-MAX_SPARSE_CELLS, MAX_CELLS_PER_VALUE = 10_000_000, 100
+MAX_SPARSE_CELLS = 10_000_000
+MAX_CELLS_PER_VALUE = 100
 # Reading a workbook may take this much memory, and so many times the size of its file.
-WORKBOOK_BYTES, WORKBOOK_GROWTH = 512 << 20, 1000
+WORKBOOK_BYTES = 512 << 20
+WORKBOOK_GROWTH = 1000
 MAX_LABELS = 1_000_000
 # Counts are 32-bit, also over two pooled tables, and their products fit in 63 bits.
 MAX_ROWS = 1_000_000_000

@@ -19,6 +19,8 @@ def fold(name: str) -> str:
 
 
 class Names:
+    """A table's column names, to look up by how a user or another table spells them."""
+
     def __init__(self, names: Sequence[str]) -> None:
         self._names = [name.strip() for name in names]
         self._alike: dict[str, list[int]] = defaultdict(list)
@@ -32,7 +34,9 @@ class Names:
         """Return the position of an exact match, or else of the only near one."""
         alike = self.alike(name)
         exact = [position for position in alike if self._names[position] == name.strip()]
-        return exact[0] if exact else alike[0] if len(alike) == 1 else None
+        if exact:
+            return exact[0]
+        return alike[0] if len(alike) == 1 else None
 
     def require(self, name: str, option: str, table: str) -> int:
         if (position := self.find(name)) is None:

@@ -18,7 +18,9 @@ _ADDRESSES_PER_THREAD = 512 << 20
 # For Arrow's CSV reader and OpenBLAS, which abort where they cannot map what they need.
 _ADDRESSES_KEPT_FREE = 192 << 20
 _LEAST_ADDRESSES_LEFT = 128 << 20
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+_M_ARENA_MAX = -8
 _MOST_MMAP_THRESHOLD = 32 << 20
 
 
@@ -62,7 +64,8 @@ def share_one_heap(largest: int) -> None:
 
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     with suppress(AttributeError, TypeError):  # only glibc has it
-        mallopt, largest = ctypes.CDLL(None).mallopt, min(largest, _MOST_MMAP_THRESHOLD)
+        mallopt = ctypes.CDLL(None).mallopt
+        largest = min(largest, _MOST_MMAP_THRESHOLD)
         mallopt(_M_ARENA_MAX, 1)
         mallopt(_M_MMAP_THRESHOLD, largest)
         mallopt(_M_TRIM_THRESHOLD, 2 * largest)

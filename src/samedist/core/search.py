@@ -7,7 +7,8 @@ from samedist.core.arrays import Array
 
 def count_under(ascending: Array, segments: Array, bounds: Array, strictly: bool = False) -> Array:
     """Count the values at or under `bounds` in rows `segments`. Those two broadcast."""
-    size, flat = ascending.shape[1], ascending.reshape(-1)
+    size = ascending.shape[1]
+    flat = ascending.reshape(-1)
     is_under = np.less if strictly else np.less_equal
     starts = segments * size
     places = np.empty(np.broadcast_shapes(starts.shape, bounds.shape), np.intp)

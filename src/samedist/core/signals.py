@@ -32,8 +32,9 @@ def uninterrupted() -> Iterator[None]:
 @contextmanager
 def _handled_by(handler: Callable[[int, FrameType | None], object]) -> Iterator[None]:
     with ExitStack() as restoring:
-        for number in _STOPPING if threading.current_thread() is threading.main_thread() else ():
+        is_main = threading.current_thread() is threading.main_thread()
+        for number in _STOPPING:
             # As under nohup; and a handler that is not Python's could not be put back.
-            if signal.getsignal(number) not in (signal.SIG_IGN, None):
+            if is_main and signal.getsignal(number) not in (signal.SIG_IGN, None):
                 restoring.callback(signal.signal, number, signal.signal(number, handler))
         yield

@@ -23,6 +23,8 @@ UNEVENNESS_BY_CHANCE = 1.63
 UNGUESSABLE_SPARE_BITS = 30
 # With no more distinct values, cells such as `5 mg` beside `placebo` are labels.
 MOST_QUANTITIES_AS_LABELS = 20
+# So few unreadable spellings are more likely words for a missing value than garbled cells.
+MOST_WORDS_FOR_MISSING = 5
 # A column is constant within groups of rows if it is so in this share of them.
 CONSTANT_GROUP_SHARE = 0.95
 # That takes so many groups in which anything varies, or else all that there are.

@@ -1,6 +1,6 @@
 """Splits one table into the candidates that `--group-by` names."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from samedist.core.arrays import Array
 from samedist.core.names import Names
-from samedist.read.columns.cells import ColumnError, Dialect, plain
-from samedist.read.columns.column import naming, require_comparable
+from samedist.read.columns.cells import ColumnError, Dialect
+from samedist.read.columns.column import comparable_cells, naming
 from samedist.read.columns.labels import Cells
 from samedist.read.table import Table, take
 
@@ -25,19 +25,21 @@ def split_groups(table: Table, column: str, values_at_once: int) -> Iterator[tup
     while first < len(names):
         stop = max(first + 1, int(bounds.searchsorted(bounds[first] + rows_at_once, "right")) - 1)
         window = order[bounds[first] : bounds[stop]]
-        held = None
         if stop > first + 1:
             held = [take(table.column(j), window) for j in range(len(table.names))]
         for group in range(first, stop):
-            rows, start = order[bounds[group] : bounds[group + 1]], bounds[group] - bounds[first]
-            yield names[group], _group(table, position, rows, held, int(start))
+            part = table.take(order[bounds[group] : bounds[group + 1]])
+            if stop > first + 1:
+                start = int(bounds[group] - bounds[first])
+                part = replace(part, column=_sliced(held, start, part.rows))
+            yield names[group], replace(part, index=table.index | {position})
         first = stop
 
 
 def group_numbers(table: Table, position: int) -> tuple[list[str], Array]:
     """Return the groups' names, in order of first appearance, and each row's group."""
+    column = comparable_cells(table, position)
     with naming(table, table.names[position]):
-        require_comparable(column := plain(table.column(position)))
         # By spelling, and not by value: runs 1.1 and 1.10 are two.
         cells = Cells.of(column, Dialect())
         names = list(dict.fromkeys(text for text in cells.texts if text))
@@ -49,8 +51,5 @@ def group_numbers(table: Table, position: int) -> tuple[list[str], Array]:
     return names, group_of_row
 
 
-def _group(
-    table: Table, position: int, rows: Array, held: list[pa.ChunkedArray] | None, start: int
-) -> Table:
-    group = replace(table.take(rows), index=table.index | {position})
-    return replace(group, column=lambda j: held[j].slice(start, len(rows))) if held else group
+def _sliced(held: list[pa.ChunkedArray], start: int, rows: int) -> Callable[[int], pa.ChunkedArray]:
+    return lambda j: held[j].slice(start, rows)

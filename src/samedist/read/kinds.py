@@ -32,9 +32,8 @@ from samedist.read.columns.keys import (
     may_be_index,
     may_be_keys,
 )
-from samedist.read.columns.numbers import look_like_numbers, look_like_quantities
+from samedist.read.columns.numbers import first_code, look_like_numbers, look_like_quantities
 from samedist.read.columns.units import DURATION
-from samedist.read.columns.zeros import first_code
 from samedist.read.declarations import (
     IDENTIFIER,
     PERSONAL_DATA,

@@ -58,9 +58,8 @@ class Table:
     decimal_mark: str | None = None  # the one that a text file as a whole points to
     percents_are_fractions: bool = False  # a sheet stores 0.12 where it shows 12%
     locate: Callable[[int], str] = row_number
-    separator: str | None = None  # of a text file, like its encoding
-    encoding: str = "utf-8"
-    has_bom: bool = False
+    separator: str | None = None  # of a text file
+    encoding: str = "utf-8"  # that writes it back as it was, with any byte order mark
     header: tuple[str, ...] = ()  # the names as stored, before blanks and repeats were renamed
     schema: pa.Schema | None = None  # of a table that was stored with types
     holds_nested_text: bool = False  # JSON's lists and objects were not kept
@@ -86,7 +85,8 @@ class Table:
 
 def _with_blanks_named(names: list[str]) -> list[str]:
     """Call a blank third name, or pandas' `Unnamed: 2`, `column 3`. The first ones are an index."""
-    blanks, named = list(map(_UNNAMED.fullmatch, names)), list(names)
+    blanks = list(map(_UNNAMED.fullmatch, names))
+    named = list(names)
     index_columns = max(1, len(list(takewhile(bool, blanks))))
     for j, blank in enumerate(blanks):
         if blank and (position := int(blank[1] or j)) >= index_columns:
@@ -102,7 +102,8 @@ def take(cells: pa.ChunkedArray, rows: Array) -> pa.ChunkedArray:
 
 def _numbered(names: list[str], index: frozenset[int]) -> list[str]:
     """Rename repeats of `x` to `x.1` and `x.2`, as pandas does."""
-    taken, repeats = set(map(str.strip, names)), dict[str, int]()
+    taken = set(map(str.strip, names))
+    repeats: dict[str, int] = {}
     numbered = list(names)
     for j, name in enumerate(map(str.strip, names)):
         if j in index:

@@ -38,25 +38,21 @@ _ROWS_OF_A_KEY = 1 << 15
 _ROWS_OF_OTHERS = 1 << 11
 
 
-class _Source(NamedTuple):
-    """A column to probe. `Grouping` says what the fields mean."""
-
-    name: str
-    place: int | None
-    read: Callable[[], Array]
-    is_key: bool = False
-    is_personal: bool = False
-
-
 @dataclass(frozen=True, eq=False)
-class Grouping:
-    """A column in which values repeat, and what the rows that share one have in common."""
+class _Source:
+    """A column to probe."""
 
     name: str
     place: int | None  # among the compared columns
     read: Callable[[], Array]  # a number for each row's value, or NaN
     is_key: bool  # by its values, by the metadata, or at least by its name
     is_personal: bool  # it may name people, whatever its rows have in common
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping(_Source):
+    """A column in which values repeat, and what the rows that share one have in common."""
+
     is_numeric: bool
     is_key_shaped: bool  # it holds labels, or numbers that are spread as keys are
     count: int  # of its distinct values
@@ -117,7 +113,7 @@ class Grouping:
 class _Sampled(NamedTuple):
     place: int | None
     groups: Groups
-    grouping: Callable[[Likeness], Grouping]
+    grouping: partial[Grouping]  # which lacks only its likeness
 
 
 def settled(groupings: list[Grouping], settings: Settings) -> list[Grouping]:
@@ -135,10 +131,12 @@ def find_groupings(
     """
     if original.rows < FEWEST_ROWS or len(original.names) < 2:
         return []
-    probes, found = Probes.of(original), []
+    probes = Probes.of(original)
+    found = []
     sources = _hinted(original, declared) if table else []
     sources += _repeating(original, probes, sources)
-    sources += _skipped(original, table, declared, settings) if table else []
+    if table:
+        sources += _skipped(original, table, declared, settings)
     for some in slices(len(sources), _MOST_PROBED):
         found += _measured(original, probes, sources[some])
     return sorted(found, key=lambda grouping: (-grouping.count, grouping.name))
@@ -161,14 +159,15 @@ def _hinted(original: Original, declared: Declarations) -> list[_Source]:
 
 def _repeating(original: Original, probes: Probes, known: list[_Source]) -> list[_Source]:
     """Return some other compared columns in which several values repeat."""
-    described, distinct = original.described, probes.is_first.sum(axis=1)
+    described = original.described
+    distinct = probes.is_first.sum(axis=1)
     # A column of few values can only protect labels.
     fewest = FEWEST_ROWS if described.are("categorical").any() else KEY_MANY_VALUES // 2
     is_wanted = (probes.is_tied.sum(axis=1) >= fewest) & ~described.are("datetime")
     is_wanted[[source.place for source in known]] = False
     places = sorted(np.flatnonzero(is_wanted).tolist(), key=lambda j: -distinct[j])
     return [
-        _Source(original.columns[j].name, j, partial(original.in_row_order, j))
+        _Source(original.columns[j].name, j, partial(original.in_row_order, j), False, False)
         for j in places[:_MOST_PROBED]
     ]
 
@@ -183,7 +182,8 @@ def _skipped(
         read = partial(ranks_of, table, position, settings.missing)
         return _Source(name, None, read, is_key, is_personal)
 
-    found, skipped = [], {skip.name: skip.reason for skip in original.skipped}
+    found = []
+    skipped = {skip.name: skip.reason for skip in original.skipped}
     for known in original.identifiers:
         if (name := known.name) in skipped and known.counts.max() > 1:
             is_key = known.is_personal or hints_at_key(name) or declared.of(name).skip == IDENTIFIER
@@ -205,32 +205,33 @@ def _measured(original: Original, probes: Probes, sources: list[_Source]) -> lis
         return []
     places = [found.place for found in sampled]
     measured = likenesses(original, probes, [found.groups for found in sampled], places)
-    return [found.grouping(likeness) for found, likeness in zip(sampled, measured, strict=True)]
+    return [found.grouping(likeness=alike) for found, alike in zip(sampled, measured, strict=True)]
 
 
 def _sampled(original: Original, source: _Source) -> _Sampled | None:
     """Sample a column's groups, if it has any. Nothing of the column's own size is kept."""
     values = source.read()
+    column = None
     if source.place is None:
-        column, ascending = None, np.sort(values[~np.isnan(values)])
+        ascending = np.sort(values[~np.isnan(values)])
     else:
-        column, ascending = (
-            original.columns[source.place],
-            original.prepared[source.place][0].ascending,
-        )
+        column = original.columns[source.place]
+        ascending = original.prepared[source.place][0].ascending
     if not (ascending[1:] == ascending[:-1]).any():
         return None
     distinct, ends = runs(ascending)
     sizes = np.diff(ends, prepend=0)
-    is_numeric = column is not None and not column.labels
-    is_key_shaped = column is None or _is_key_shaped(column, distinct)
-    counts = len(distinct), len(ascending), int(sizes.max())
-    groups = Groups.of(
-        values, distinct, sizes, _ROWS_OF_A_KEY if source.is_key else _ROWS_OF_OTHERS
+    grouping = partial(
+        Grouping,
+        **vars(source),
+        is_numeric=column is not None and not column.labels,
+        is_key_shaped=column is None or _is_key_shaped(column, distinct),
+        count=len(distinct),
+        rows=len(ascending),
+        most_rows=int(sizes.max()),
     )
-    return _Sampled(
-        source.place, groups, partial(Grouping, *source, is_numeric, is_key_shaped, *counts)
-    )
+    rows = _ROWS_OF_A_KEY if source.is_key else _ROWS_OF_OTHERS
+    return _Sampled(source.place, Groups.of(values, distinct, sizes, rows), grouping)
 
 
 def _is_key_shaped(column: Column, distinct: Array) -> bool:

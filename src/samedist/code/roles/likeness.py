@@ -1,4 +1,4 @@
-"""Measures how alike the rows are that share a value. See docs/entities.md.
+"""Measures how alike the rows are that share a value.
 
 Rows that share a measurement are alike too, but hardly more than rows whose measurements lie next
 to each other. Rows that share a key are. So each group of rows is held against the next one.
@@ -61,7 +61,8 @@ class Groups(NamedTuple):
     def of(cls, values: Array, distinct: Array, sizes: Array, most_rows: int) -> "Groups":
         """Sample the groups of a column in which some value repeats, given each one's rows."""
         random = np.random.default_rng(0)
-        chosen, pairs = np.flatnonzero(sizes > 1), most_rows // _ROWS_A_GROUP // 2
+        chosen = np.flatnonzero(sizes > 1)
+        pairs = most_rows // _ROWS_A_GROUP // 2
         if len(chosen) > 2 * pairs:
             runs_of_groups = chosen[: len(chosen) // pairs * pairs].reshape(pairs, -1)
             chosen = runs_of_groups[:, :2].ravel()
@@ -71,7 +72,8 @@ class Groups(NamedTuple):
         count = int(share * len(values))
         rows = np.arange(count) if share == 1 else random.choice(len(values), count, replace=False)
         places = pc.index_in(values[rows] + 0.0, value_set=pa.array(distinct[chosen] + 0.0))
-        rows, group = rows[np.asarray(places.is_valid())], places.drop_null().to_numpy()
+        rows = rows[np.asarray(places.is_valid())]
+        group = places.drop_null().to_numpy()
         is_kept = random.random(len(rows)) * share < wanted[group]
         kept = np.bincount(group[is_kept], minlength=len(chosen))
         is_kept &= kept[group] > 1
@@ -100,10 +102,13 @@ def likenesses(
     columns = np.array(probes.varied_columns(), int)
     rows = np.concatenate([some.rows for some in groups])
     sizes = np.concatenate([some.sizes for some in groups])
-    starts, are_labels = np.cumsum(sizes) - sizes, original.described.are("categorical")[columns]
+    starts = np.cumsum(sizes) - sizes
+    are_labels = original.described.are("categorical")[columns]
     cells = np.zeros((len(columns), len(rows)), np.uint8)
     varies = np.zeros((len(columns), len(sizes)), bool)
-    for k, j in enumerate(columns.tolist() if len(rows) else ()):
+    for k, j in enumerate(columns.tolist()):
+        if not len(rows):
+            break
         values = original.in_row_order(j)[rows]
         cells[k] = _cells(values, None if are_labels[k] else probes.values[j])
         values = np.nan_to_num(values, nan=np.pi)
@@ -131,7 +136,8 @@ def _strength(cells: Array, are_labels: Array, sizes: Array) -> Array:
     """Return by column how much closer rows are within a group than across adjacent ones."""
     if len(sizes) < 3 or not len(cells):
         return np.zeros(len(cells))
-    shape, group = (len(cells), len(sizes), _CELLS), np.repeat(np.arange(len(sizes)), sizes)
+    shape = (len(cells), len(sizes), _CELLS)
+    group = np.repeat(np.arange(len(sizes)), sizes)
     keys = (np.arange(len(cells))[:, None] * len(sizes) + group) * _CELLS + cells
     shares = np.bincount(keys.ravel(), minlength=np.prod(shape)).reshape(shape) / sizes[:, None]
     to_cell = shares @ _DISTANCES[are_labels.astype(int)]
@@ -141,7 +147,8 @@ def _strength(cells: Array, are_labels: Array, sizes: Array) -> Array:
     anywhere = (to_cell.mean(axis=1) * shares.mean(axis=1)).sum(axis=1)
 
     gains = adjacent - (within[:, :-1] + within[:, 1:]) / 2
-    gain, error = gains.mean(axis=1), gains.std(axis=1) / np.sqrt(len(sizes) - 2)
+    gain = gains.mean(axis=1)
+    error = gains.std(axis=1) / np.sqrt(len(sizes) - 2)
     # Along a measurement, most of the likeness reaches the adjacent group too.
     is_clear = (gain > LIKENESS_STANDARD_ERRORS * error) & (
         2 * gain > anywhere - within.mean(axis=1)

@@ -47,9 +47,13 @@ def _suspects(groupings: list[Grouping], entity: str | None, settings: Settings)
 def _hide(original: Original, suspect: Grouping) -> bool:
     """Hide the labels that few of its values have, and tell whether any could have been named."""
     places = np.flatnonzero(original.described.are("categorical")).tolist()
-    people, hides = suspect.read() if places else np.empty(0), False
+    if not places:
+        return False
+    people = suspect.read()
+    hides = False
     for j in places:
-        column, grid = original.columns[j], original.prepared[j][0]
+        column = original.columns[j]
+        grid = original.prepared[j][0]
         assert column.labels
         codes, ends = grid.distinct
         codes = codes[(np.diff(ends, prepend=0) >= FEWEST_ROWS) & column.labels.may_name(codes)]
@@ -57,7 +61,8 @@ def _hide(original: Original, suspect: Grouping) -> bool:
             fewest = min(FEWEST_ROWS, suspect.count)
             codes = _held_by_few(codes, original.in_row_order(j), people, fewest)
         if len(codes):
-            original.columns[j], hides = replace(column, labels=column.labels.hiding(codes)), True
+            original.columns[j] = replace(column, labels=column.labels.hiding(codes))
+            hides = True
     return hides
 
 

@@ -1,6 +1,7 @@
 """What reading any kind of column shares: plain Arrow types, missing cells, distinct values."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,17 +13,28 @@ from samedist.core.errors import quoted
 from samedist.core.limits import MAX_CELL_BYTES
 from samedist.results.detail import FEWEST_ROWS
 
+MISSING_OR_LABEL_ADVICE = (
+    "If it means a missing value, name it with --missing; "
+    "if the column holds labels, use --categorical."
+)
 # Missing among numbers, dates and booleans, in any letter case. Among text they are labels.
 NA_WORDS = ("na", "n/a", "nan", "null", "none", "nat", "<na>", "#n/a", "\\n", ".")
 # One person's name or number may recur too, so only such as `?`, `unknown` or `not stated` is told.
 _WORD_FOR_MISSING = re.compile(
     r"((not?|don't|prefer not to) )?[^\d\s@]{1,12}|#DIV/0!", re.IGNORECASE
 )
-_SPACE = " \t\r\n\v\f\xa0\u2002\u2003\u2007\u2009\u202f\u3000\u200b\ufeff\0\x1a"
+_TRIMMED = " \t\r\n\v\f\xa0\u2002\u2003\u2007\u2009\u202f\u3000\u200b\ufeff\0\x1a"
 # Full-width characters and a word processor's punctuation and spaces, as they would be typed.
 PLAIN_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | dict(
     zip(map(ord, "‘’“”–—\xa0\u202f"), b"''\"\"--  ", strict=True)
 )
+
+_LONG_COLUMN = 4096
+_TRIED_FIRST = 64
+
+MOST_TRUTH_SPELLINGS = 8  # in one column, such as yes, Yes and YES
+_TRUTH_PAIRS = (("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t"))
+TRUTHS = {word: value for pair in _TRUTH_PAIRS for value, word in enumerate(pair)}
 
 
 def _type_ids(names: str) -> frozenset[int]:
@@ -31,7 +43,7 @@ def _type_ids(names: str) -> frozenset[int]:
 
 _PLAIN_NUMBERS = _type_ids("bool i1 i2 i4 i8 u1 u2 u4 u8 f4 f8")
 _TEXTS = _type_ids("string large_string")
-_KEY_BYTES = frozenset({12, 16, 20, 28, 32, 48, 64})
+_KEY_LENGTHS = frozenset({12, 16, 20, 28, 32, 48, 64})  # in bytes, of UUIDs and hashes
 _INSTANTS = _type_ids("timestamp[s] date32 date64 time32[s] time64[us]")
 
 
@@ -48,7 +60,7 @@ class Dialect:
 
     @property
     def missing_numbers(self) -> tuple[float, ...]:
-        return tuple(float(text) for text in self.missing if _is_number(text))
+        return tuple(float(text) for text in self.missing if is_float(text))
 
 
 class ColumnError(Exception):
@@ -68,15 +80,6 @@ class ColumnError(Exception):
         self.quoting = quoting or problem
         self.row = row
         self.garbled = garbled  # flags by row, where the fault is in some cells and not the column
-
-
-def problem_of(error: Exception, may_quote: bool) -> str:
-    """Word an error in reading a column. A library's own words may show a cell too."""
-    if isinstance(error, ColumnError):
-        return error.quoting if may_quote else str(error)
-    if may_quote:
-        return str(error)
-    return "a cell is damaged or out of range for its type. --ignore leaves a column out."
 
 
 @dataclass(frozen=True)
@@ -145,8 +148,8 @@ def plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_float16(kind):
         return cells.cast(pa.float32())
     if pa.types.is_duration(kind):
-        per_second = 1000.0 ** ("s", "ms", "us", "ns").index(kind.unit)
-        return pc.divide(cells.cast(pa.int64()).cast(pa.float64(), safe=False), per_second)
+        ticks = cells.cast(pa.int64()).cast(pa.float64(), safe=False)
+        return pc.divide(ticks, float(ticks_a_second(kind)))
     is_bytes = "binary" in str(kind) and not pa.types.is_nested(kind)
     if pa.types.is_decimal(kind) or str(kind) in ("null", "string_view") or is_bytes:
         try:
@@ -160,7 +163,7 @@ def _in_hex(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Spell bytes as UUIDs and hashes are spelled, if all have one such length."""
     distinct = Distinct.of(cells.cast(pa.large_binary()))
     lengths = pc.binary_length(distinct.values).unique().to_pylist()
-    if len(lengths) > 1 or not set(lengths) <= _KEY_BYTES:
+    if len(lengths) > 1 or not set(lengths) <= _KEY_LENGTHS:
         return cells
     texts = [value.hex() for value in distinct.values.to_pylist()]
     return pa.chunked_array([pa.array([*texts, None], pa.large_string()).take(distinct.index)])
@@ -183,7 +186,7 @@ def is_comparable(cells: pa.ChunkedArray) -> bool:
 
 def tidy(text: pa.ChunkedArray, dialect: Dialect, na_words: bool = True) -> pa.ChunkedArray:
     """Return trimmed text, with missing cells null."""
-    text = pc.utf8_trim(text, _SPACE)
+    text = pc.utf8_trim(text, _TRIMMED)
     missing = pc.is_in(text, pa.array(["", *map(str.strip, dialect.missing)], text.type))
     if na_words:
         missing = pc.or_(missing, pc.is_in(pc.ascii_lower(text), pa.array(NA_WORDS, text.type)))
@@ -191,6 +194,7 @@ def tidy(text: pa.ChunkedArray, dialect: Dialect, na_words: bool = True) -> pa.C
 
 
 def matches(text: pa.Array, pattern: str) -> Array:
+    """Flag the cells that match in full, in any letter case."""
     found = pc.match_substring_regex(text, f"^(?:{pattern})$", ignore_case=True)
     return np.asarray(found.fill_null(False))
 
@@ -198,16 +202,27 @@ def matches(text: pa.Array, pattern: str) -> Array:
 def try_cast(text: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
     try:
         # A failing cast is slow, as it still visits every cell.
-        if len(text) > 4096:
-            text.slice(0, 64).cast(kind)
+        if len(text) > _LONG_COLUMN:
+            text.slice(0, _TRIED_FIRST).cast(kind)
         return text.cast(kind)
     except pa.ArrowInvalid:
         return None
 
 
-def _is_number(text: str) -> bool:
+def is_float(text: str) -> bool:
     try:
         float(text)
     except ValueError:
         return False
     return True
+
+
+def are_one_pair(words: Collection[str]) -> bool:
+    """Tell whether the words are one pair of truths: `F` is false beside `T`, not beside `M`."""
+    folded = {word.casefold() for word in words}
+    return any(folded <= set(pair) for pair in _TRUTH_PAIRS)
+
+
+def ticks_a_second(kind: pa.DataType) -> int:
+    """Return the resolution of a type of timestamps, times or durations, or of `date64`."""
+    return 1000 ** ("s", "ms", "us", "ns").index(getattr(kind, "unit", "ms"))

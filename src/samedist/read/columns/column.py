@@ -1,6 +1,6 @@
 """One compared column: its kind, and how any table's cells become its numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from samedist.core.arrays import Array
 from samedist.core.errors import InputError, quoted
+from samedist.core.thresholds import MOST_WORDS_FOR_MISSING
 from samedist.options.settings import Settings
 from samedist.read.columns import units
 from samedist.read.columns.cells import (
@@ -18,17 +19,17 @@ from samedist.read.columns.cells import (
     is_comparable,
     is_text,
     plain,
-    problem_of,
 )
 from samedist.read.columns.dates import DAY_SECONDS, NANOS, Instants, read_instants
-from samedist.read.columns.garbled import read_garbled
 from samedist.read.columns.labels import Cells, Labels
 from samedist.read.columns.large_integers import LargeIntegers
-from samedist.read.columns.numbers import Quantities, read_numbers
-from samedist.read.columns.zeros import ZEROS_ADVICE, first_code
+from samedist.read.columns.numbers import ZEROS_ADVICE, first_code, read_numbers
 from samedist.read.table import Table
 from samedist.results.findings import Finding
 from samedist.results.metrics import Kind
+
+# Beyond every range, so that it counts against the candidate, where NaN might pass for missing.
+_WRONG_VALUE = np.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +65,11 @@ class Column:
         dialect = dialect_of(table, settings, self.date_format, self.decimal_mark)
         with naming(table, self.name, may_quote=garbled is not None):
             stored = table.column(position)
-            cells, is_duration = plain(stored), pa.types.is_duration(stored.type)
+            cells = plain(stored)
+            is_duration = pa.types.is_duration(stored.type)
             if cells.null_count == len(cells):
                 return np.full(len(cells), np.nan)
-            require_comparable(cells)
+            _require_comparable(cells)
             if self.labels:
                 if (codes := self.labels.encode_as_spelled(cells)) is not None:
                     return codes
@@ -77,7 +79,7 @@ class Column:
                 return self.labels.encode(keyed)
             if garbled is None:
                 return self._values(cells, is_duration, dialect)
-            values, rows = read_garbled(cells, lambda c: self._values(c, is_duration, dialect))
+            values, rows = _read_garbled(cells, lambda c: self._values(c, is_duration, dialect))
         if len(rows):
             text = (
                 f"{self.name}: {len(rows):,} cells are garbled, the first in "
@@ -94,8 +96,10 @@ class Column:
         if self.unit == units.DURATION and pa.types.is_time(cells.type):
             cells = cells.cast(pa.large_string())
         numbers = read_numbers(cells, dialect)
-        if is_text(cells) and not self.declared:
-            _refuse_codes(cells)
+        if is_text(cells) and not self.declared and (row := first_code(cells)) is not None:
+            problem = "has leading zeros, like a label, but the original holds numbers."
+            quoting = f"{quoted(cells[row].as_py())} {problem} {ZEROS_ADVICE}"
+            raise ColumnError(f"the cell {problem} {ZEROS_ADVICE}", row, quoting=quoting)
         values = self._converted(numbers.values, units.DURATION if is_duration else numbers.unit)
         return self.integers.encode(cells, values) if self.integers else values
 
@@ -120,18 +124,11 @@ class Column:
         return values
 
 
-def _refuse_codes(text: pa.ChunkedArray) -> None:
-    if (row := first_code(text)) is not None:
-        problem = f"has leading zeros, like a label, but the original holds numbers. {ZEROS_ADVICE}"
-        quoting = f"{quoted(text[row].as_py())} {problem}"
-        raise ColumnError(f"the cell {problem}", row, quoting=quoting)
-
-
 def first_reading(column: Column, cells: pa.ChunkedArray, dialect: Dialect) -> tuple[Column, Array]:
     """Read the original's cells, which fix the column's labels, origin or unit."""
-    require_comparable(cells)
+    _require_comparable(cells)
     if column.kind == "numeric":
-        return _first_numbers(column, cells, read_numbers(cells, dialect), dialect)
+        return _first_numbers(column, cells, dialect)
     if column.kind == "datetime":
         instants = read_instants(cells, dialect)
         origin = instants.earliest() if instants.present.any() else (0, 0)
@@ -143,9 +140,9 @@ def first_reading(column: Column, cells: pa.ChunkedArray, dialect: Dialect) -> t
 
 
 def _first_numbers(
-    column: Column, cells: pa.ChunkedArray, numbers: Quantities, dialect: Dialect
+    column: Column, cells: pa.ChunkedArray, dialect: Dialect
 ) -> tuple[Column, Array]:
-    values, unit, mark = numbers
+    values, unit, mark = read_numbers(cells, dialect)
     if not mark and is_text(cells) and (dialect.file_mark == "." or _shows_a_point(cells)):
         mark = "."
     integers = LargeIntegers.of(cells, values)
@@ -173,7 +170,15 @@ def dialect_of(
     )
 
 
-def require_comparable(cells: pa.ChunkedArray) -> None:
+def comparable_cells(table: Table, position: int) -> pa.ChunkedArray:
+    """Return a column's plain cells. Raises InputError for a type such as lists."""
+    with naming(table, table.names[position]):
+        cells = plain(table.column(position))
+        _require_comparable(cells)
+    return cells
+
+
+def _require_comparable(cells: pa.ChunkedArray) -> None:
     if not is_comparable(cells):
         raise ColumnError(f"values of type {cells.type} cannot be compared.")
 
@@ -184,7 +189,45 @@ def naming(table: Table, column: str, may_quote: bool = False) -> Iterator[None]
     try:
         yield
     except (ColumnError, pa.ArrowInvalid, pa.ArrowNotImplementedError, UnicodeError) as error:
-        row = getattr(error, "row", None)
-        where = "" if row is None else f", {table.locate(row)}"
-        problem = problem_of(error, may_quote)
+        where = ""
+        if isinstance(error, ColumnError):
+            problem = error.quoting if may_quote else str(error)
+            where = "" if error.row is None else f", {table.locate(error.row)}"
+        elif may_quote:
+            problem = str(error)
+        else:  # a library's own words may show a cell too
+            problem = (
+                "a cell is damaged or out of range for its type. --ignore leaves a column out."
+            )
         raise InputError(f"{table.label}{where}, column {quoted(column)}: {problem}") from None
+
+
+def _read_garbled(
+    cells: pa.ChunkedArray, read: Callable[[pa.ChunkedArray], Array]
+) -> tuple[Array, Array]:
+    """Return the values, with _WRONG_VALUE where `read` refuses a cell, and the rows of those.
+
+    The refusal stands if they have few spellings, or if no more cells are readable than not.
+    """
+    garbled = np.zeros(len(cells), bool)
+    readable = cells
+    first_error = None
+    while True:
+        try:
+            values = read(readable)
+            break
+        except ColumnError as error:
+            if error.garbled is None:
+                raise
+            first_error = first_error or error
+            garbled = garbled | error.garbled
+            readable = pc.if_else(pa.array(garbled), pa.scalar(None, cells.type), cells)
+            if 2 * garbled.sum() >= len(cells) - cells.null_count:
+                raise first_error from None
+    rows = np.flatnonzero(garbled)
+    if first_error:
+        is_few = len(cells.take(rows).unique()) <= MOST_WORDS_FOR_MISSING
+        if is_few or len(rows) >= np.count_nonzero(~np.isnan(values)):
+            raise first_error
+        values = np.where(garbled, _WRONG_VALUE, values)
+    return values, rows

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from samedist.core.arrays import Array
-from samedist.read.columns.cells import Distinct, matches
+from samedist.read.columns.cells import MISSING_OR_LABEL_ADVICE, Distinct, matches
 
 _CLOCK = (
     r"(?:(?P<days>[+-]?\d{1,9}) days?,? )?(?P<sign>[+-]?)(?P<hours>\d{1,9}):(?P<minutes>[0-5]\d)"
@@ -30,22 +30,21 @@ def read_seconds(distinct: Distinct) -> Array:
         parts = pc.extract_regex(distinct.values, f"(?i)^{spelling}$")
         fits = np.asarray(parts.is_valid()) & matches(distinct.values, r".*\d.*")
         parts = parts.filter(fits)
-        days, hours, minutes, rest = (
-            _number(parts.field(name)) for name in ("days", "hours", "minutes", "seconds")
-        )
+        days = _number(parts.field("days"))
+        clock = 3600 * _number(parts.field("hours")) + 60 * _number(parts.field("minutes"))
         sign = np.where(matches(parts.field("sign"), "-"), -1, 1)
         # In `-1 days +23:00:00` the days have their own sign. In `-P1DT1H` all parts share one.
-        days *= sign if spelling is _ISO else 1
-        seconds[fits] = (86_400 * days + sign * (3600 * hours + 60 * minutes)) + sign * rest
+        if spelling is _ISO:
+            days = days * sign
+        seconds[fits] = 86_400 * days + sign * clock + sign * _number(parts.field("seconds"))
     if np.isnan(seconds).any():
         raise distinct.unreadable(
             np.isnan(seconds),
-            "is not a duration, like the other cells. If it means a missing value, name it with "
-            "--missing; if the column holds labels, use --categorical.",
+            f"is not a duration, like the other cells. {MISSING_OR_LABEL_ADVICE}",
         )
     return seconds
 
 
 def _number(digits: pa.Array) -> Array:
     pointed = pc.replace_substring(pc.utf8_lpad(digits, 1, "0"), ",", ".")
-    return pointed.cast(pa.float64()).to_numpy().copy()
+    return pointed.cast(pa.float64()).to_numpy()

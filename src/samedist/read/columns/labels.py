@@ -18,7 +18,7 @@ from samedist.core import noise
 from samedist.core.arrays import Array
 from samedist.core.errors import quoted
 from samedist.core.limits import MAX_LABELS
-from samedist.read.columns.cells import ColumnError, Dialect, Distinct, is_text, tidy
+from samedist.read.columns.cells import TRUTHS, ColumnError, Dialect, Distinct, is_text, tidy
 from samedist.read.columns.label_keys import (
     Key,
     aliases_among,
@@ -34,8 +34,7 @@ from samedist.read.columns.label_keys import (
     noisy_among,
     unpadded,
 )
-from samedist.read.columns.truths import TRUTHS
-from samedist.read.columns.zeros import ZEROS_ADVICE
+from samedist.read.columns.numbers import ZEROS_ADVICE
 
 
 @dataclass(frozen=True)
@@ -95,10 +94,10 @@ class Labels:
         for alias, key in aliases.items():
             names.setdefault(key, names[alias])
         keys = sorted(key for key in names if key and key not in aliases)
-        has_words = any(key[0] and not is_na_word(key) for key in keys)
-        keys = keys if has_words else [key for key in keys if not key[0]]
+        has_words = any(key.is_word and not is_na_word(key) for key in keys)
+        keys = keys if has_words else [key for key in keys if not key.is_word]
         exact = not has_words and all(map(fits_float, keys))
-        codes = [float(key[1]) for key in keys] if exact else range(len(keys))
+        codes = [float(key.value) for key in keys] if exact else range(len(keys))
         shown = [names[key] or "" for key in keys]
         out = cls(keys, shown, np.array(codes, float), exact, has_words, cells.has_empty, aliases)
         if not keys or not is_text(cells.distinct.values):
@@ -111,7 +110,7 @@ class Labels:
 
     @cached_property
     def _by_folded_case(self) -> dict[str, Key]:
-        words = [key for key in self.keys if key[0]]
+        words = [key for key in self.keys if key.is_word]
         uses = Counter(map(folded, words))
         return {folded(key): key for key in words if uses[folded(key)] == 1}
 
@@ -121,7 +120,7 @@ class Labels:
 
     @cached_property
     def _are_truths(self) -> bool:
-        return not self.has_words and all(key[1] in (0, 1) for key in self.keys)
+        return not self.has_words and all(key.value in (0, 1) for key in self.keys)
 
     @cached_property
     def _by_unpadded(self) -> dict[Key, Key]:
@@ -131,7 +130,7 @@ class Labels:
     def _by_loose_spelling(self) -> dict[str, list[Key]]:
         alike = defaultdict(list)
         for key in self.keys:
-            if key[0]:
+            if key.is_word:
                 alike[loose(key)].append(key)
         return alike
 
@@ -165,7 +164,8 @@ class Labels:
         unknown = {key for key in keys if key and key not in self._code_of}
         noisy = noisy_among(unknown)
         new = sorted(unknown - noisy.keys())
-        known, new_codes = self._code_of, dict(zip(new, self._place(new), strict=True))
+        known = self._code_of
+        new_codes = dict(zip(new, self._place(new), strict=True))
         new_codes |= {alias: new_codes[key] for alias, key in noisy.items()}
         codes = [np.nan if not key else known.get(key, new_codes.get(key)) for key in keys]
         return np.array(codes, float)
@@ -181,15 +181,15 @@ class Labels:
         unknown = [i for i, key in enumerate(cells.keys) if key and key not in self._code_of]
         matched = {i: self._as_original(cells.keys[i]) for i in unknown}
         new = {i: key for i, key in matched.items() if key and key not in self._code_of}
-        for i, key in new.items() if about_zeros else ():
-            if unpadded(key) in self._by_unpadded:
+        for i, key in new.items():
+            if about_zeros and unpadded(key) in self._by_unpadded:
                 raise cells.distinct.error(
                     i,
                     f"differs from a label of the original only in leading zeros. {ZEROS_ADVICE}",
                 )
         # No label is quoted, as a rare one may be confidential.
         if self._lookalikes.difference(cells.keys) or any(
-            key[0] and loose(key) in self._by_loose_spelling for key in new.values()
+            key.is_word and loose(key) in self._by_loose_spelling for key in new.values()
         ):
             notes.append(
                 "some labels differ only in letter case or a last period, and count apart."
@@ -204,8 +204,10 @@ class Labels:
         return bool((distinct[1:] <= noise.greatest_equal(distinct[:-1])).any())
 
     def _missing_doubt(self, cells: Cells) -> tuple[str, bool] | None:
-        """Return a message if one table has a label like NA where the other has empty cells,
-        and whether the first has no empty cell, so that the label may well be its blank."""
+        """Word the doubt if one table has a label like NA where the other has empty cells.
+
+        Also tell whether the first has no empty cell, so that the label may well be its blank.
+        """
         if not self.has_words:
             return None
         ours = self._na_labels
@@ -215,7 +217,7 @@ class Labels:
             ("the original", "this table", ours - theirs, self.has_empty, cells.has_empty),
         ):
             if only and other_empty:
-                word = str(min(only)[1])
+                word = str(min(only).value)
                 option = f"--missing {shlex.quote(word)}"
                 return (
                     f"{owner} has the label {quoted(word)} where {other} has empty cells. If it "
@@ -224,11 +226,12 @@ class Labels:
         return None
 
     def _as_original(self, key: Key | None) -> Key | None:
+        """Return the original's label that this one spells, else itself, or None if missing."""
         if not key or key in self._code_of:
             return key
         if key in self.aliases:
             return self.aliases[key]
-        if not key[0]:
+        if not key.is_word:
             above = bisect_left(self.keys, key)
             near = self.keys[max(above - 1, 0) : above + 1]
             return next((known for known in near if are_equal_but_for_noise(known, key)), key)
@@ -241,8 +244,9 @@ class Labels:
         return self._by_folded_case.get(folded(key), key)
 
     def _place(self, new: list[Key]) -> list[float]:
+        """Return codes for labels that the original lacks, which come in order."""
         if not self.codes_are_values:
             return [bisect_left(self.keys, key) - 1 + fraction_of(key) for key in new]
-        numbers = [float(key[1]) for key in new if not key[0]]
+        numbers = [float(key.value) for key in new if not key.is_word]
         beyond = min(max([1.0, self.codes[-1], *numbers]), 1e300)
         return numbers + [beyond * (i + 2) for i in range(len(new) - len(numbers))]

@@ -72,7 +72,8 @@ class LargeIntegers:
         if values.dtype != np.float64:  # the original is rounded to meet float32
             return values
         rows, exact = _large(cells, values)
-        placed, is_negative = values.copy(), exact.real < 0
+        placed = values.copy()
+        is_negative = exact.real < 0
         placed[rows[is_negative]] = -self.negative.place(-exact[is_negative])
         placed[rows[~is_negative]] = self.positive.place(exact[~is_negative])
         return placed

@@ -9,10 +9,14 @@ import pyarrow.compute as pc
 from samedist.core.arrays import Array
 from samedist.read.columns import units
 from samedist.read.columns.cells import (
+    MISSING_OR_LABEL_ADVICE,
+    MOST_TRUTH_SPELLINGS,
     PLAIN_FORMS,
+    TRUTHS,
     ColumnError,
     Dialect,
     Distinct,
+    are_one_pair,
     is_instant,
     is_text,
     matches,
@@ -21,7 +25,6 @@ from samedist.read.columns.cells import (
 )
 from samedist.read.columns.dates import look_like_dates
 from samedist.read.columns.durations import look_like_durations, read_seconds
-from samedist.read.columns.truths import TRUTHS, are_one_pair
 
 _GAP = r"[ '’_\x{A0}\x{202F}\x{2009}]"
 _SPELLING = (
@@ -36,9 +39,10 @@ _CONVENTIONS = {
 _ANY_SPELLING = "|".join(spelling for spelling, _ in _CONVENTIONS.values())
 _GROUPED_BY_POINTS = r"[+-]?[1-9]\d{0,2}(?:\.\d{3})*|0"
 _DECORATION = r"^[(<>≤≥~'=\"]+\s*|\s*[%‰)\"-]+$"
-_OTHERWISE = (
-    "If it means a missing value, name it with --missing; "
-    "if the column holds labels, use --categorical."
+
+ZEROS_ADVICE = (
+    "If 0311 is 311, as where a spreadsheet's format adds the zeros, give the column to --numeric; "
+    "if they are two labels, to --categorical."
 )
 
 
@@ -113,8 +117,10 @@ def _in_ascii(text: pa.Array) -> pa.Array:
 
 def _from_spellings(distinct: Distinct, dialect: Dialect) -> Quantities:
     """Return the number of each distinct value."""
-    if len(distinct.values) <= 8 and are_one_pair(set(words := distinct.values.to_pylist())):
-        return Quantities(np.array([TRUTHS[word.lower()] for word in words], float))
+    if len(distinct.values) <= MOST_TRUTH_SPELLINGS and are_one_pair(
+        words := distinct.values.to_pylist()
+    ):
+        return Quantities(np.array([TRUTHS[word.casefold()] for word in words], float))
     text, signs = units.split_currency(_in_ascii(distinct.values))
     unit = _only_unit(distinct, signs, "currency")
     if not (is_number := matches(text, _ANY_SPELLING)).all():
@@ -149,7 +155,8 @@ def _only_unit(distinct: Distinct, found: pa.Array, noun: str) -> str | None:
 def _without_unit(distinct: Distinct, text: pa.Array) -> tuple[pa.Array, str | None]:
     """Split off the column's unit. One that few cells have may be a stray word, and stays."""
     bare, found = units.split_unit(text)
-    has_unit, counts = np.asarray(found.is_valid()), distinct.counts
+    has_unit = np.asarray(found.is_valid())
+    counts = distinct.counts
     is_plain = ~has_unit & ~matches(text, r"0([.,]0*)?")
     if counts[has_unit].sum() <= counts[is_plain].sum():
         return text, None
@@ -166,7 +173,7 @@ def _not_a_number(distinct: Distinct, stray: Array, dialect: Dialect) -> ColumnE
             "is a date, but the column is compared as numbers. If the original's numbers count "
             "days, as a spreadsheet's do, save them as dates.",
         )
-    problem = f"is not a number. {_OTHERWISE}"
+    problem = f"is not a number. {MISSING_OR_LABEL_ADVICE}"
     if distinct.counts[stray].sum() == 1 and distinct.index[0] == np.argmax(stray):
         problem += " If this row is the header, remove the line above it."
     return distinct.unreadable(stray, problem)
@@ -208,3 +215,42 @@ def _settled_mark(has_commas: bool, unit: str | None, dialect: Dialect) -> str |
 def _parse(text: pa.Array, mark: str) -> Array:
     digits = pc.replace_substring_regex(text, _CONVENTIONS[mark][1], "")
     return pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy()
+
+
+def first_code(text: pa.ChunkedArray) -> int | None:
+    """Return the first row with leading zeros, if they may matter: `0311` is then not `311`."""
+    if not any(map(_any_padded, text.chunks)):
+        return None
+    distinct = Distinct.of(text)
+    padded = matches(distinct.values, r"0\d+")
+    if not padded.any() or _are_incidental(distinct, padded):
+        return None
+    return int(np.argmax(distinct.by_row(padded, False)))
+
+
+def _any_padded(text: pa.Array) -> bool:
+    """Look at each cell's first two bytes, which is several times faster than Arrow's functions."""
+    _, offsets, data = text.buffers()
+    width = np.int64 if pa.types.is_large_string(text.type) else np.int32
+    if not data or not len(text):
+        return False
+    ends: Array = np.frombuffer(offsets, width, len(text) + 1, text.offset * width().itemsize)
+    characters = np.frombuffer(data, np.uint8)
+    rows = np.flatnonzero(characters.take(ends[:-1], mode="clip") == ord("0"))
+    starts = ends[rows]
+    return bool((characters[starts[ends[rows + 1] > starts + 1] + 1] >= ord("0")).any())
+
+
+def _are_incidental(distinct: Distinct, padded: Array) -> bool:
+    """Tell whether the zeros are for looks, as in months, or a rare slip among amounts."""
+    values = distinct.values
+    counts = distinct.counts
+    widths = pc.binary_length(values).to_numpy()
+    rows = int(counts.sum())
+    bare = pc.replace_substring_regex(values.filter(padded), r"^0+(\d)", r"\1")
+    is_spelled_twice = pc.any(pc.is_in(bare, values)).as_py()
+    if (widths[padded] == 2).all() and not is_spelled_twice:
+        return True
+    strays = int(counts[padded].sum())
+    is_rare = 50 * strays <= rows or (strays == 1 and rows > 2 and not is_spelled_twice)
+    return is_rare and (widths.min() < widths.max() or (rows >= 50 and 2 * len(values) > rows))

@@ -44,7 +44,8 @@ def open_parquet(file: Stored, room: int) -> Table:
         return table
 
     with reading(file.label, "Parquet"):
-        schema, leaves = opened("us").schema_arrow, list[range]()
+        schema = opened("us").schema_arrow
+        leaves: list[range] = []
         for field in schema:
             start = leaves[-1].stop if leaves else 0
             leaves.append(range(start, start + _leaf_count(field.type)))
@@ -92,7 +93,8 @@ def _table(
             table.validate(full=True)
             return table
 
-    every, fitting = range(len(schema)), room // (CELL_BYTES * max(rows, 1))
+    every = range(len(schema))
+    fitting = room // (CELL_BYTES * max(rows, 1))
     if fitting >= len(every):
         return arrow_table(checked(every).replace_schema_metadata(schema.metadata), label)
     windows = _Windows(checked, every, max(1, min(WINDOW_COLUMNS, fitting // 2)))
@@ -105,7 +107,9 @@ class _Windows:
     """A cache of the last two runs of columns, since threads ask for neighbours out of order."""
 
     def __init__(self, read: ReadColumns, every: range, width: int) -> None:
-        self._read, self._every, self._width = read, every, width
+        self._read = read
+        self._every = every
+        self._width = width
         self._kept: dict[int, pa.Table] = {}
         self._lock = threading.Lock()
 

@@ -1,5 +1,8 @@
 """Reads CSV and its like. Arrow splits the cells; all stay text until their column has a kind."""
 
+import math
+import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,16 +10,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from samedist.core.disk_list import DiskList
 from samedist.core.errors import InputError, counted
 from samedist.core.limits import MAX_LINE_BYTES
 from samedist.options.settings import Settings
+from samedist.read.columns.cells import ColumnError, Dialect
+from samedist.read.columns.numbers import read_numbers
 from samedist.read.table import KnownNames, Table, check_shape
-from samedist.read.tables.footer import footer_rows
 from samedist.read.tables.header import REMARK, Shape, shape_of
 from samedist.read.tables.layout import TextLayout, find_layout, first_lines, separator_of
-from samedist.read.tables.store import ColumnStore
 from samedist.read.tables.stored import Stored, as_csv
 from samedist.read.tables.text_file import TextFile, as_text
+
+_TOTALS = re.compile(
+    r"((grand|overall) )?(tota+l(s|e|es)?|sum(me|a)?|(ins)?gesamt|итого|合計|合计|总计)\b.{0,20}"
+    r"|all",
+    re.IGNORECASE,
+)
+# A label stands at the left.
+_LABELLED_COLUMNS = 50
 
 
 def read_delimited(
@@ -27,7 +39,8 @@ def read_delimited(
         above, head = first_lines(file)
         separator = separator_of(head, settings.separator)
         if separator == " " and _is_aligned(head):
-            file, separator = _without_alignment(file), ","
+            file = _without_alignment(file)
+            separator = ","
         layout = find_layout(file, above, separator, settings, expected)
         return _table(layout, _read_cells(layout, room), settings.missing)
 
@@ -43,15 +56,59 @@ def _without_alignment(file: TextFile) -> TextFile:
     return TextFile(replace(file.stored, codec=None, held=as_csv(rows)), "utf-8")
 
 
+class _ColumnStore:
+    """A store of cells that moves them to disk, by column, whenever they pass `room` bytes."""
+
+    def __init__(self, width: int, room: int) -> None:
+        self.width = width
+        self.rows = 0
+        self._room = room
+        self._held: list[pa.RecordBatch] = []
+        self._held_bytes = 0
+        self._spilled: DiskList[pa.ChunkedArray] | None = None
+        self._last_rows: pa.Table = None
+
+    def add(self, batch: pa.RecordBatch) -> None:
+        if self._held and self._held_bytes > self._room:
+            self._spill()
+        self.rows += len(batch)
+        self._held.append(batch)
+        self._held_bytes += batch.get_total_buffer_size()
+
+    def finish(self) -> None:
+        self._last_rows = pa.Table.from_batches(self._held)
+
+    def column(self, j: int) -> pa.ChunkedArray:
+        last = self._last_rows.column(j)
+        if self._spilled is None:
+            return last
+        pieces = [self._spilled[k] for k in range(j, len(self._spilled), self.width)]
+        return pa.chunked_array([chunk for piece in (*pieces, last) for chunk in piece.chunks])
+
+    def cell(self, row: int, j: int) -> str:
+        from_end = self.rows - row
+        column = self._last_rows.column(j) if from_end <= len(self._last_rows) else self.column(j)
+        return column[-from_end].as_py() or ""
+
+    def _spill(self) -> None:
+        if self._spilled is None:
+            self._spilled = DiskList()
+        for column in pa.Table.from_batches(self._held).itercolumns():
+            self._spilled.append(pa.table([column], [""]).combine_chunks().column(0))
+        self._held = []
+        self._held_bytes = 0
+
+
 @dataclass
 class _Cells:
-    store: ColumnStore
+    store: _ColumnStore
     empty_rows: int = 0
     remarks: int = 0
 
 
 def _table(layout: TextLayout, cells: _Cells, missing: tuple[str, ...]) -> Table:
-    label, store = layout.file.label, cells.store
+    label = layout.file.label
+    store = cells.store
     check_shape(label, store.rows, len(layout.names))
     store.finish()
     # Arrow closes an open quote at the end of the file without a word.
@@ -62,13 +119,15 @@ def _table(layout: TextLayout, cells: _Cells, missing: tuple[str, ...]) -> Table
         _refuse_recurring_names(layout, store)
     names = [_name(layout, store, j) for j in range(len(layout.names))]
     kept = [j for j, name in enumerate(names) if name is not None]
-    footer = footer_rows(store, layout.names, missing)
-    rows, messages = store.rows - len(footer), list(layout.messages)
+    footer = _footer_rows(store, layout.names, missing)
+    rows = store.rows - len(footer)
+    messages = list(layout.messages)
     for row, content in enumerate(footer, rows):
         messages.append(f"{label}: left out row {row + 1:,}, which holds {content}.")
-    for count, noun in ((cells.empty_rows, "empty row"), (cells.remarks, "remark")):
-        if count:
-            messages.append(f"{label}: left out {counted(count, noun)}.")
+    if cells.empty_rows:
+        messages.append(f"{label}: left out {counted(cells.empty_rows, 'empty row')}.")
+    if cells.remarks:
+        messages.append(f"{label}: left out {counted(cells.remarks, 'remark')}.")
     return Table(
         label,
         [name for name in names if name is not None],
@@ -79,13 +138,12 @@ def _table(layout: TextLayout, cells: _Cells, missing: tuple[str, ...]) -> Table
         decimal_mark=layout.decimal_mark,
         locate=layout.locate,
         separator=layout.separator,
-        encoding=layout.file.encoding,
-        has_bom=layout.file.has_bom,
+        encoding=layout.file.encoding_to_write,
         header=tuple(layout.names[j] for j in kept),
     )
 
 
-def _refuse_recurring_names(layout: TextLayout, store: ColumnStore) -> None:
+def _refuse_recurring_names(layout: TextLayout, store: _ColumnStore) -> None:
     """Raise if a name is also a label in its column. It is not quoted: it may be a person's."""
     for j, name in enumerate(map(str.strip, layout.names)):
         is_label = name and shape_of(name) is not Shape.NUMBER
@@ -97,7 +155,7 @@ def _refuse_recurring_names(layout: TextLayout, store: ColumnStore) -> None:
             )
 
 
-def _name(layout: TextLayout, store: ColumnStore, j: int) -> str | None:
+def _name(layout: TextLayout, store: _ColumnStore, j: int) -> str | None:
     """Return a column's name, or None if a stray separator made it. An index stays unnamed."""
     name = layout.names[j]
     if name.strip() and (layout.named or j + 1 < len(layout.names)):
@@ -116,8 +174,9 @@ def _name(layout: TextLayout, store: ColumnStore, j: int) -> str | None:
 
 def _read_cells(layout: TextLayout, room: int, skip_uneven: bool = False) -> _Cells:
     width = len(layout.names)
-    cells = _Cells(ColumnStore(width, room))
-    parsed = through_last_data = 0
+    cells = _Cells(_ColumnStore(width, room))
+    parsed = 0
+    through_last_data = 0
 
     def skip(row: arrow_csv.InvalidRow) -> str:
         if REMARK.match(row.text):
@@ -137,7 +196,8 @@ def _read_cells(layout: TextLayout, room: int, skip_uneven: bool = False) -> _Ce
     try:
         with _open_reader(layout, parsing, room) as reader:
             for batch in reader:
-                filled, count = _filled_rows(batch), len(batch)
+                filled = _filled_rows(batch)
+                count = len(batch)
                 if len(filled):
                     batch = batch.take(filled) if len(filled) < count else batch
                     cells.store.add(_unquoted(batch) if layout.spaced_quotes else batch)
@@ -197,3 +257,47 @@ def _is_filled(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
 def _unquoted(batch: pa.RecordBatch) -> pa.RecordBatch:
     columns = [pc.replace_substring_regex(c, r'^ +"([^"]*)" *$', r"\1") for c in batch.columns]
     return pa.record_batch(columns, schema=batch.schema)
+
+
+def _footer_rows(store: _ColumnStore, names: list[str], missing: tuple[str, ...]) -> list[str]:
+    """Describe each row below the data, from the top."""
+    rows = store.rows
+    while rows > 1 and _is_remark(store, rows - 1):
+        rows -= 1
+    remarks = ["a remark"] * (store.rows - rows)
+    has_totals = rows > 1 and _holds_totals(store, names, missing, rows - 1)
+    return ["totals", *remarks] if has_totals else remarks
+
+
+def _is_remark(store: _ColumnStore, row: int) -> bool:
+    first = store.cell(row, 0)
+    if not REMARK.match(first) or (store.width == 1 and not first.startswith("```")):
+        return False
+    return not any(store.cell(row, j).strip() for j in range(1, store.width))
+
+
+def _holds_totals(
+    store: _ColumnStore, names: list[str], missing: tuple[str, ...], row: int
+) -> bool:
+    """Tell whether only this row is labelled a total, and a number in it sums those above."""
+    labels = {j: store.cell(row, j) for j in range(min(store.width, _LABELLED_COLUMNS))}
+    if not any(
+        _TOTALS.fullmatch(label.strip()) and pc.index(store.column(j), label).as_py() == row
+        for j, label in labels.items()
+    ):
+        return False
+    return any(
+        _ends_in_its_sum(store.column(j)[: row + 1], missing)
+        for j, name in enumerate(names)
+        if name and any(map(str.isdigit, store.cell(row, j)))
+    )
+
+
+def _ends_in_its_sum(cells: pa.ChunkedArray, missing: tuple[str, ...]) -> bool:
+    for mark in ".,":
+        with suppress(ColumnError), np.errstate(over="ignore", invalid="ignore"):
+            numbers = read_numbers(cells, Dialect(missing, decimal=mark, file_mark=mark)).values
+            # A sheet rounds what it shows.
+            if numbers[-1] and math.isclose(np.nansum(numbers[:-1]), numbers[-1], rel_tol=1e-3):
+                return True
+    return False

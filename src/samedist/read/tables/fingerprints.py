@@ -30,7 +30,8 @@ class Fingerprint:
 
         A folder's is the hash of the lines that `sha256sum` prints for its parts, in their order.
         """
-        if not isinstance(path := self.file, Path):
+        path = self.file
+        if not isinstance(path, Path):
             return hashlib.sha256(path.held).hexdigest() if path else None
         with suppress(OSError):
             if path.is_dir():

@@ -47,11 +47,9 @@ def open_object(value: Any, label: str) -> Table | Stack:
         if is_frame(value):
             if _is_of("polars", value):  # column by column, as Arrow lacks some of its types
                 return _from_dict(value.to_dict(), label)
-            return (
-                _from_pandas(value, label)
-                if _is_of("pandas", value)
-                else _from_stream(value, label)
-            )
+            if _is_of("pandas", value):
+                return _from_pandas(value, label)
+            return arrow_table(value if isinstance(value, pa.Table) else pa.table(value), label)
         if is_array(value):
             return from_array(value, label)
         if is_column(value):
@@ -66,7 +64,8 @@ def open_object(value: Any, label: str) -> Table | Stack:
 
 
 def arrow_table(table: pa.Table, label: str) -> Table:
-    index = index_columns(schema := table.schema)
+    schema = table.schema
+    index = index_columns(schema)
     return Table(label, schema.names, len(table), table.column, index=index, schema=schema)
 
 
@@ -85,8 +84,9 @@ def from_array(array: Any, label: str) -> Table | Stack:
     dimensions = len(array.shape)
     if not 1 <= dimensions <= 3:
         raise InputError(f"{label} has {dimensions} dimensions; an array of tables has 1 to 3.")
-    values = array if dimensions == 3 else array[None] if dimensions == 2 else array[None, :, None]
-    return Stack(values, many=dimensions == 3, flat=dimensions == 1)
+    if dimensions == 1:
+        return Stack(array[None, :, None], many=False, flat=True)
+    return Stack(array) if dimensions == 3 else Stack(array[None], many=False)
 
 
 def table_of(values: Array, names: list[str] | None, label: str, flat: bool = False) -> Table:
@@ -155,13 +155,10 @@ def _from_dict(columns: Mapping[Any, Any], label: str) -> Table:
     return Table(label, [str(name) for name in columns], rows, lambda j: to_arrow(values[j]))
 
 
-def _from_stream(frame: Any, label: str) -> Table:
-    return arrow_table(frame if isinstance(frame, pa.Table) else pa.table(frame), label)
-
-
 def _from_pandas(frame: Any, label: str) -> Table:
     """Open a frame column by column, so that an odd column or index costs only itself."""
-    names, width = [str(name) for name in frame.columns], len(frame.columns)
+    names = [str(name) for name in frame.columns]
+    width = len(frame.columns)
     columns = [series for _, series in frame.items()]
     levels = [name for name in frame.index.names if name is not None and str(name) not in names]
     columns += [frame.index.get_level_values(name) for name in levels]

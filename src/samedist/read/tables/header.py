@@ -163,7 +163,8 @@ class Head:
         return not self._looks_like_a_row(index + 1) and not self.is_units(index + 1)
 
     def _looks_like_a_row(self, index: int) -> bool:
-        cells, above = self.records[index].cells, self.records[index - 1].cells
+        cells = self.records[index].cells
+        above = self.records[index - 1].cells
         if len(cells) != self.width:
             return False
         values, words = self._values_and_words(cells)
@@ -176,7 +177,8 @@ class Head:
 
     def _numbers_are_names(self, index: int) -> bool:
         """Tell whether the record's numbers name columns: 0, 1, 2, years, or a matrix's scale."""
-        cells, rows = self.records[index].cells, self._below(index)
+        cells = self.records[index].cells
+        rows = self._below(index)
         if self.expected and not self.expected.named:
             return False
         if not cells[0] and _heads_a_matrix(cells[1:], [row[0] for row in rows]):

@@ -17,6 +17,7 @@ from samedist.read.table import Table, check_shape
 from samedist.read.tables.text_file import LINE_CHARACTERS, TextFile
 
 BATCH_ROWS = 2000
+_BLOCK = 1 << 16  # characters read at once
 _BYTES_PER_CHARACTER = 16  # once it is decoded
 _ADVICE = (
     "Write one whole object on each line, one for each row, as pandas does with "
@@ -26,12 +27,17 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 
 
 def read_json_lines(file: TextFile) -> Table:
-    objects, batches = _objects(file), list[pa.Table]()
-    keys, nested, rows_read, values = set[str](), set[str](), 0, 0
+    objects = _objects(file)
+    batches: list[pa.Table] = []
+    keys: set[str] = set()
+    nested: set[str] = set()
+    rows_read = 0
+    values = 0
     while rows := list(islice(objects, BATCH_ROWS)):
         names = dict.fromkeys(name for row in rows for name in row)
         keys.update(names)
-        rows_read, values = rows_read + len(rows), values + sum(map(len, rows))
+        rows_read = rows_read + len(rows)
+        values = values + sum(map(len, rows))
         if rows_read * len(keys) > max(MAX_SPARSE_CELLS, MAX_CELLS_PER_VALUE * values):
             raise InputError(
                 f"{file.label}: the first {rows_read:,} objects have {len(keys):,} different keys, "
@@ -66,12 +72,13 @@ def read_json_lines(file: TextFile) -> Table:
 
 def _objects(file: TextFile) -> Iterator[dict[str, Any]]:
     # pandas writes its records as one array, unless it is told otherwise.
-    is_document = file.stored.suffix == ".json"
-    most = max(LINE_CHARACTERS, is_document and free_memory() // _BYTES_PER_CHARACTER)
+    most = LINE_CHARACTERS
+    if file.stored.suffix == ".json":
+        most = max(most, free_memory() // _BYTES_PER_CHARACTER)
     with file.open() as text:
         for number, line in enumerate(iter(lambda: text.readline(most), ""), 1):
             if line.strip() == "[":
-                line += "".join(islice(iter(lambda: text.read(1 << 16), ""), (most >> 16) + 1))
+                line += "".join(islice(iter(lambda: text.read(_BLOCK), ""), most // _BLOCK + 1))
             if len(line) >= most:
                 raise InputError(
                     f"{file.label}, line {number} is over {most:,} characters long. {_ADVICE}"

@@ -10,16 +10,28 @@ from samedist.core.errors import InputError, counted
 from samedist.core.limits import MAX_CELL_BYTES, MAX_LINE_BYTES
 from samedist.options.settings import Settings
 from samedist.read.table import EmptyError, KnownNames, check_shape
-from samedist.read.tables.header import COMMENT, REMARK, Head, could_be_data
-from samedist.read.tables.separators import SEPARATORS, find_separator
+from samedist.read.tables.header import (
+    COMMENT,
+    REMARK,
+    Head,
+    Shape,
+    could_be_data,
+    shape_of,
+    usual_width,
+)
 from samedist.read.tables.text_file import TextFile, TextRecord
 
-HEAD_RECORDS = 50
+_HEAD_RECORDS = 50
 _SAMPLED_CELLS = 2000
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE | re.ASCII)
 _CLEAR_DECIMAL = r"(?m)^ *-?(\d*{0}(\d\d?|\d{{4,}})|(0|\d{{4,}}){0}\d+)([eE][+-]?\d+)? *$"
 _POINT_DECIMAL = re.compile(_CLEAR_DECIMAL.format(r"\."))
 _COMMA_DECIMAL = re.compile(_CLEAR_DECIMAL.format(","))
+
+# On a tie the earlier wins, since commas are the likeliest to stand inside cells.
+_SEPARATORS = "\t;|,"
+_QUOTED_AND_SPACED = re.compile(r'"[^"]*"( "[^"]*")*')
+_COMMA_NUMBER = re.compile(r"-?\d+(,\d+)?")
 
 
 @dataclass(frozen=True)
@@ -41,7 +53,8 @@ class TextLayout:
 
     def fault(self, strict: bool = False) -> InputError | None:
         """Return an error for the first row that does not fit the table."""
-        label, line = self.file.label, self.lines_above + 1
+        label = self.file.label
+        line = self.lines_above + 1
         try:
             for lines, cells in self._rows(strict):
                 if sum(map(len, cells)) + len(cells) > MAX_LINE_BYTES + 64 * len(self.names):
@@ -70,16 +83,19 @@ class TextLayout:
 
 def first_lines(file: TextFile) -> tuple[int, list[str]]:
     """Return how many lines are certainly above the table, and the first ones after those."""
-    above, last, head = 0, 0, list[str]()
+    above = 0
+    last = 0
+    head: list[str] = []
     for number, line in enumerate(file.lines(), 1):
-        if not line.strip(SEPARATORS + " \r\n"):
+        if not line.strip(_SEPARATORS + " \r\n"):
             continue
         # Of a run of comments, only the last may be the header.
         if len(head) == 1 and COMMENT.match(head[0]) and COMMENT.match(line):
-            above, head = last, []
+            above = last
+            head = []
         last = number
         head.append(line)
-        if len(head) == HEAD_RECORDS:
+        if len(head) == _HEAD_RECORDS:
             break
     if not head:
         raise EmptyError(f"{file.label} is empty.")
@@ -92,15 +108,16 @@ def separator_of(head: list[str], given: str | None) -> str:
     hint = _EXCEL_HINT.fullmatch(head[0])
     if hint and hint[1].isascii() and hint[1] not in '"\r':
         return given or hint[1]
-    return given or find_separator(head[1:] if COMMENT.match(head[0]) and head[1:] else head)
+    return given or _find_separator(head[1:] if COMMENT.match(head[0]) and head[1:] else head)
 
 
 def find_layout(
     file: TextFile, above: int, separator: str, settings: Settings, expected: KnownNames | None
 ) -> TextLayout:
     """Find the table in a file. `expected` holds the original's names, for a candidate."""
-    label, messages = file.label, []
-    records = list(islice(file.records(separator, above), HEAD_RECORDS))
+    label = file.label
+    messages = []
+    records = list(islice(file.records(separator, above), _HEAD_RECORDS))
     if records and _EXCEL_HINT.fullmatch(separator.join(records[0].cells)):
         del records[0]
     check_shape(label, len(records), len(records[0].cells) if records else 1)
@@ -113,7 +130,7 @@ def find_layout(
 
     is_header = head.is_header(start) if settings.header is None else settings.header
     named = is_header is not False
-    rows = records[start + named :]
+    rows = records[start + 1 :] if named else records[start:]
     check_shape(label, len(rows), len(first.cells))
     lines_above = first.lines[-1] if named else first.lines[0] - 1
     if settings.header is None and not named:
@@ -152,13 +169,14 @@ def find_layout(
         is_header is None,
         mark,
         spaced_quotes,
-        (*messages,),
+        tuple(messages),
     )
 
 
 def _names(header: list[str], rows: list[list[str]], separator: str) -> list[str]:
     """Fit the header to the rows: a trailing separator may stand on either alone."""
-    names, width = list(header), len(rows[0])
+    names = list(header)
+    width = len(rows[0])
     if names[0] == "#" and separator == " " and len(names) > width:  # from NumPy's savetxt
         del names[0]
     if width > len(names) > 1 and not any("".join(row[len(names) :]).strip() for row in rows):
@@ -181,3 +199,58 @@ def _decimal_mark(cells: str, separator: str) -> str | None:
     if "." in cells and _POINT_DECIMAL.search(cells):
         return "."
     return "," if separator == ";" or ("," in cells and _COMMA_DECIMAL.search(cells)) else None
+
+
+def _find_separator(head: list[str]) -> str:
+    lines = [line.strip(" \r\n") for line in head]
+    if _is_from_write_table(lines):
+        return " "
+    text = "".join(head)
+    marks = [mark for mark in _SEPARATORS if mark in text]
+    if _is_one_column_of_decimal_commas(lines):
+        return ";"
+    rows_split = {mark: _rows_split_evenly(head, mark) for mark in marks}
+    if any(rows for rows, _ in rows_split.values()):
+        return max(rows_split, key=rows_split.__getitem__)
+    if in_header := [mark for mark in marks if mark in head[0]]:
+        return in_header[0]
+    return " " if " " in lines[-1] and _has_spaced_numbers(lines) else ","
+
+
+def _rows_split_evenly(head: list[str], mark: str) -> tuple[int, bool]:
+    """Score a mark by how many rows have the usual number of cells, if that is more than one."""
+    split = list(csv.reader(head, delimiter=mark))
+    width = usual_width(split)
+    rows = sum(len(row) == width for row in split)
+    # A header that this mark splits settles a tie with one that only splits cells.
+    in_header = mark in re.sub(r'"[^"]*"', "", head[0])
+    if width < 2 or (rows < 2 and not in_header):
+        return 0, False
+    return rows, in_header
+
+
+def _is_from_write_table(lines: list[str]) -> bool:
+    """Tell whether the names are quoted and stand between spaces, as R writes them."""
+    first = next((i for i, line in enumerate(lines) if '"' in line), 0)
+    if not _QUOTED_AND_SPACED.fullmatch(lines[first]):
+        return False
+    if '" "' in lines[first]:
+        return True
+    return not first and bool(re.match(r'"[^"]*" [^,;|\t]', "".join(lines[1:2])))
+
+
+def _is_one_column_of_decimal_commas(lines: list[str]) -> bool:
+    is_name = shape_of(lines[0]) is Shape.TEXT and not set(lines[0]) & set(_SEPARATORS)
+    numbers = [line for line in lines[1:] if shape_of(line)] if is_name else []
+    return "," in "".join(numbers) and all(map(_COMMA_NUMBER.fullmatch, numbers))
+
+
+def _has_spaced_numbers(lines: list[str]) -> bool:
+    """Tell whether spaces part two columns of numbers. One proves nothing: cells hold spaces."""
+    first, *rows = csv.reader(lines, delimiter=" ", skipinitialspace=True)
+    if len({len(row) for row in rows}) != 1 or abs(len(rows[0]) - len(first)) > 1:
+        return False
+    if shape_of(lines[-1]) is Shape.DATE or (len(first) == 1 and len(rows[0]) == 2):
+        return False
+    shapes = [set(map(shape_of, column)) - {None} for column in zip(*rows, strict=True)]
+    return shapes.count({Shape.NUMBER}) >= 2

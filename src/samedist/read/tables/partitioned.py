@@ -16,6 +16,7 @@ from samedist.options.settings import Settings
 from samedist.read.columns.cells import plain
 from samedist.read.table import EmptyError, KnownNames, Table, reading
 from samedist.read.tables.files import PARQUET, SUFFIXES, open_file
+from samedist.read.tables.stored import as_unicode
 from samedist.results.findings import Finding
 
 _MARKERS = {"_SUCCESS", "_metadata", "_common_metadata", "_temporary"}
@@ -97,7 +98,7 @@ def open_parts(
         files = part_files(folder)
     for file in files:
         inner = file.relative_to(folder)
-        part_label = os.path.join(label, str(inner).encode(errors="backslashreplace").decode())
+        part_label = os.path.join(label, as_unicode(str(inner)))
         suffix = folder.suffix.lower() if not file.suffix else None
         try:
             part = open_file(file, part_label, settings, room // 2, expected, suffix)
@@ -145,6 +146,8 @@ def _with_partitions(part: Table, inner: Path) -> Table:
 
 
 class _Joined:
+    """The parts that were read so far. Their cells move to disk once they pass `room` bytes."""
+
     def __init__(self, room: int) -> None:
         self.parts: list[Table] = []
         self._starts = [0]
@@ -174,16 +177,14 @@ class _Joined:
             messages=tuple(message for part in self.parts for message in part.messages),
             findings=tuple(finding for part in self.parts for finding in part.findings),
             holds_nested_text=any(part.holds_nested_text for part in self.parts),
-            decimal_mark="." if "." in marks else "," if "," in marks else None,
+            decimal_mark=next((mark for mark in ".," if mark in marks), None),
             locate=self._locate,
         )
 
     def _keep(self, piece: pa.ChunkedArray) -> None:
         self._room -= piece.get_total_buffer_size()
-        if self._room < 0 and isinstance(held := self._pieces, list):
-            self._pieces = DiskList()
-            for earlier in held:
-                self._pieces.append(earlier)
+        if self._room < 0 and isinstance(self._pieces, list):
+            self._pieces = DiskList(self._pieces)
         self._pieces.append(piece)
 
     def _column(self, j: int) -> pa.ChunkedArray:

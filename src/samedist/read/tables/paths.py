@@ -35,7 +35,8 @@ def find_tables(
 
     A folder or glob leaves out those in `taken`, and adds to it.
     """
-    text, search = os.path.expanduser(given), _FolderSearch()
+    text = os.path.expanduser(given)
+    search = _FolderSearch()
     if os.path.isdir(text) and not is_parts_folder(Path(text)):
         search.enter(Path(text), 0)
     elif glob.has_magic(text) and not os.path.exists(text):
@@ -110,7 +111,8 @@ def short_names(depths: Mapping[Path, int]) -> dict[Path, str]:
 
 
 def _spellings(path: Path, least_depth: int) -> list[str]:
-    folders, names = Path(os.path.abspath(path)).parent.parts[1:], (stem(path), path.name)
+    folders = Path(os.path.abspath(path)).parent.parts[1:]
+    names = (stem(path), path.name)
     return [
         "/".join((*folders[len(folders) - depth :], name))
         for depth in range(min(least_depth, len(folders)), len(folders) + 1)

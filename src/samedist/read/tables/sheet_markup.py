@@ -64,7 +64,8 @@ def _format(code: str) -> Format | None:
 
 
 def _of_xlsx(read: Callable[[str], bytes], sheet: str) -> Markup:
-    book, styles = fromstring(read("xl/workbook.xml")), fromstring(read("xl/styles.xml"))
+    book = fromstring(read("xl/workbook.xml"))
+    styles = fromstring(read("xl/styles.xml"))
     entry = next(e for e in book.iterfind("{*}sheets/*") if e.get("name") == sheet)
     link = next(value for key, value in entry.items() if key.endswith("}id"))
     links = fromstring(read("xl/_rels/workbook.xml.rels"))
@@ -80,7 +81,8 @@ def _of_xlsx(read: Callable[[str], bytes], sheet: str) -> Markup:
     results: dict[int, dict[Place, str | None]] = defaultdict(dict)  # of formulas, by column
     for place, cell in _xlsx_cells(xml):
         namespace = cell.tag[:-1]
-        value, kind = cell.findtext(namespace + "v"), cell.get("t", "n")
+        value = cell.findtext(namespace + "v")
+        kind = cell.get("t", "n")
         if cell.find(namespace + "f") is not None:
             results[place[1]][place] = value
             if not value and kind not in ("str", "inlineStr"):
@@ -99,7 +101,8 @@ def _xlsx_cells(xml: bytes) -> Iterator[tuple[Place, Element]]:
     row = 0
     for _, element in iterparse(io.BytesIO(xml)):
         if element.tag.endswith("}row"):
-            row, column = int(element.get("r", row + 1)), 0
+            row = int(element.get("r", row + 1))
+            column = 0
             for cell in element:
                 letters = cell.get("r", "").rstrip("0123456789")
                 column = _column_number(letters) if letters else column + 1
@@ -112,24 +115,29 @@ def _column_number(letters: str) -> int:
 
 
 def _of_ods(archive: ZipFile, sheet: str) -> Markup:
-    markup, top = Markup(), 0
+    markup = Markup()
+    top = 0
     for _, element in iterparse(archive.open("content.xml")):
         if element.tag == _TABLE + "table-row":
-            rows = range(top, top := top + int(element.get(_TABLE + "number-rows-repeated", 1)))
+            rows = range(top, top + int(element.get(_TABLE + "number-rows-repeated", 1)))
+            top = rows.stop
             left = 0
             for cell in element:
                 repeats = int(cell.get(_TABLE + "number-columns-repeated", 1))
-                _add_ods_cell(markup, cell, rows, range(left, left := left + repeats))
+                _add_ods_cell(markup, cell, rows, range(left, left + repeats))
+                left += repeats
             element.clear()
         elif element.tag == _TABLE + "table":
             if element.get(_TABLE + "name") == sheet:
                 break
-            markup, top = Markup(), 0
+            markup = Markup()
+            top = 0
     return markup
 
 
 def _add_ods_cell(markup: Markup, cell: Element, rows: range, columns: range) -> None:
-    kind, text = cell.get(_OFFICE + "value-type"), cell.findtext("{*}p")
+    kind = cell.get(_OFFICE + "value-type")
+    text = cell.findtext("{*}p")
     if kind == "percentage":
         shown = _percent(float(cell.attrib[_OFFICE + "value"]))
         markup.shown |= dict.fromkeys(product(rows, columns), shown)

@@ -15,7 +15,8 @@ from samedist.core.process_limits import address_limit
 from samedist.read.tables.sheet_markup import Area, Place, read_markup
 
 # Excel's day 0, and the first day on which its calendar is right.
-_DAY_ZERO, _FIRST_TRUE_DAY = datetime(1899, 12, 31), "1900-03-01"
+_DAY_ZERO = datetime(1899, 12, 31)
+_FIRST_TRUE_DAY = "1900-03-01"
 
 
 class Workbook(NamedTuple):
@@ -47,7 +48,8 @@ def serve() -> None:
         import resource
 
         cap = WORKBOOK_BYTES + WORKBOOK_GROWTH * len(workbook.content)
-        resource.setrlimit(resource.RLIMIT_AS, (min(cap, address_limit() or cap),) * 2)
+        cap = min(cap, address_limit() or cap)
+        resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     try:
         pickle.dump(_save(workbook), sys.stdout.buffer)
@@ -56,15 +58,17 @@ def serve() -> None:
 
 
 def _save(workbook: Workbook) -> SavedSheet:
-    label, is_named = workbook.label, workbook.sheet is not None
+    label = workbook.label
+    is_named = workbook.sheet is not None
     sheets, is_hidden = _load(workbook)
     sheet = _largest([s for s in sheets if is_named or not is_hidden[s.name]], sheets, workbook)
     others = [
-        quoted(name) + " (hidden)" * is_hidden[name]
+        f"{quoted(name)} (hidden)" if is_hidden[name] else quoted(name)
         for name in (is_hidden if is_named else (s.name for s in sheets))
         if name != sheet.name
     ]
-    messages, unchecked = [], []
+    messages = []
+    unchecked = []
     if others:
         which = quoted(sheet.name) + ("" if is_named else ", its largest visible sheet")
         messages.append(f"{label}: read {which}, and not {listed(others, 20)}.")
@@ -193,8 +197,10 @@ def _fill_down(sheet: _Sheet, merged: list[Area]) -> None:
 
 def _as_csv(sheet: _Sheet) -> bytes:
     """Write each row on the line of its number. In one column, a blank is a missing value."""
-    text, columns = io.StringIO(), sheet.columns
-    writer, line = csv.writer(text), min(sheet.rows)
+    text = io.StringIO()
+    columns = sheet.columns
+    writer = csv.writer(text)
+    line = min(sheet.rows)
     text.write("\n" * line)
     for number, row in sheet.rows.items():
         text.write(("\n" if len(columns) > 1 else '""\n') * (number - line))

@@ -27,9 +27,12 @@ from samedist.read.tables.frames import (
 )
 from samedist.read.tables.gpu_arrays import Intake
 from samedist.read.tables.partitioned import open_parts, part_files
-from samedist.read.tables.stored import STANDARD_INPUT, Piped, is_pipe
+from samedist.read.tables.stored import STANDARD_INPUT, Piped, as_unicode, is_pipe
 
 _MEMBER_BITS = 32
+# How many times its own size it takes to read a file.
+_GROWTH = 3
+_GROWTH_IF_PACKED = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +69,7 @@ class Source:
     def size(self) -> int:
         """Estimate the bytes that reading it takes."""
         if isinstance(self.content, Piped):
-            return 3 * self.content.held.size
+            return _GROWTH * self.content.held.size
         if isinstance(self.content, Path):
             with suppress(OSError):  # opening it will tell what is wrong
                 files = part_files(self.content) if self.content.is_dir() else [self.content]
@@ -74,11 +77,9 @@ class Source:
         content = self.content.values if isinstance(self.content, Stack) else self.content
         if isinstance(content, Mapping):
             return sum(8 * len(column) for column in content.values() if is_column(column))
-        return (
-            8 * math.prod(content.shape)
-            if hasattr(content, "shape")
-            else getattr(content, "nbytes", 8)
-        )
+        if hasattr(content, "shape"):
+            return 8 * math.prod(content.shape)
+        return getattr(content, "nbytes", 8)
 
 
 def source_number(position: int) -> int:
@@ -88,12 +89,12 @@ def source_number(position: int) -> int:
 
 def _size_when_read(file: Path) -> int:
     is_packed = file.suffix.lower() not in (".csv", ".tsv", ".npy", ".feather")
-    return file.stat().st_size * (12 if is_packed else 3)
+    return file.stat().st_size * (_GROWTH_IF_PACKED if is_packed else _GROWTH)
 
 
 def _file_source(number: int, name: str, path: Path, alone: bool = False) -> Source:
     """Return a file's source. A pipe is drained here: a source may be opened twice, or remotely."""
-    label = "Standard input" if str(path) == STANDARD_INPUT else _as_unicode(str(path))
+    label = "Standard input" if str(path) == STANDARD_INPUT else as_unicode(str(path))
     return Source(number, name, label, Piped.drain(path, label) if is_pipe(path) else path, alone)
 
 
@@ -103,7 +104,7 @@ def real_source(table: Any, role: str, intake: Intake) -> Source:
         return table
     if paths.is_path(table):
         path = Path(os.path.expanduser(table))
-        return replace(_file_source(0, _as_unicode(paths.stem(path)), path), is_real=True)
+        return replace(_file_source(0, as_unicode(paths.stem(path)), path), is_real=True)
     if hasattr(table, "read_all"):  # a stream of record batches, which can be read only once
         table = table.read_all()
     return Source(0, role, f"The {role}", intake.take(table), is_real=True)
@@ -197,14 +198,15 @@ class Candidates:
         return [(f"{name}/{short}", file) for file, short in paths.short_names(files).items()]
 
     def _source(self, number: int, name: str | None, content: Any, alone: bool) -> Source:
-        name = str(number - 1) if name is None else _as_unicode(name)
+        name = str(number - 1) if name is None else as_unicode(name)
         while self._uses[name]:
             self._uses[name] += 1
             name = f"{name}#{self._uses[name]}"
         self._uses[name] = 1
         if isinstance(content, Path):
             return _file_source(number, name, content, alone)
-        label, content = f"Candidate {name}", self.intake.take(content)
+        label = f"Candidate {name}"
+        content = self.intake.take(content)
         if is_array(content) and len(content.shape) in (2, 3):
             stack = from_array(content, label)
             if isinstance(stack, Stack):
@@ -217,11 +219,6 @@ def as_candidates(stack: Stack, flat: bool) -> Stack:
     if flat and not stack.many and not stack.flat:
         return replace(stack, values=stack.values[0][:, :, None], many=True)
     return stack
-
-
-def _as_unicode(name: str) -> str:
-    """Escape the bytes in a file's name that are not text, which no output could carry."""
-    return name.encode(errors="backslashreplace").decode()
 
 
 def _snapshot(table: Any) -> Any:

@@ -69,13 +69,16 @@ def is_pipe(path: Path) -> bool:
         return False
 
 
-def table_suffix(path: PurePath) -> str:
-    return (PurePath(path.stem) if path.suffix.lower() in COMPRESSED else path).suffix.lower()
+def as_unicode(name: str) -> str:
+    """Escape the bytes in a file's name that are not text, which no output could carry."""
+    return name.encode(errors="backslashreplace").decode()
 
 
 def unpacked(path: Path, label: str, held: pa.Buffer | None = None) -> Stored:
+    """Return the table's own bytes, inside any compression or archive."""
     packing = path.suffix.lower()
-    file = Stored(path, label, table_suffix(path), _ARROW_CODECS.get(packing), held)
+    inner = PurePath(path.stem) if packing in COMPRESSED else path
+    file = Stored(path, label, inner.suffix.lower(), _ARROW_CODECS.get(packing), held)
     if packing == ".xz":
         with reading(label, "xz"), file.open() as raw, lzma.open(raw) as stream:
             return Stored(path, label, file.suffix, held=spooled(stream))

@@ -34,10 +34,10 @@ class TextFile:
         return self.stored.label
 
     @property
-    def has_bom(self) -> bool:
-        marks = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    def encoding_to_write(self) -> str:
         with self.stored.open() as stream:
-            return bool(stream.read(3).startswith(marks))
+            is_marked = self.encoding == "utf-8" and stream.read(3) == codecs.BOM_UTF8
+        return "utf-8-sig" if is_marked else self.encoding
 
     def lines(self) -> Iterator[str]:
         with self.open() as text:
@@ -48,9 +48,11 @@ class TextFile:
         with self.open() as text:
             for _ in range(after):
                 text.readline()
-            reader, last = csv.reader(text, delimiter=separator, strict=strict), after
+            reader = csv.reader(text, delimiter=separator, strict=strict)
+            last = after
             for cells in reader:
-                first, last = last + 1, after + reader.line_num
+                first = last + 1
+                last = after + reader.line_num
                 if cells and (cells == [""] or any(map(str.strip, cells))):
                     yield TextRecord(range(first, last + 1), cells)
 

@@ -1,6 +1,5 @@
 """Writes a table's rows to a file."""
 
-import codecs
 import io
 import re
 from pathlib import Path
@@ -14,7 +13,8 @@ from samedist.code.original import Original
 from samedist.core.errors import InputError, quoted
 from samedist.core.files import atomic
 from samedist.options.settings import Settings
-from samedist.read.columns.dates import DAY_SECONDS
+from samedist.read.columns.cells import ticks_a_second
+from samedist.read.columns.dates import DAY_SECONDS, NANOS
 from samedist.read.table import Table
 from samedist.write.cleaned.typed import stored_names, typed
 
@@ -42,8 +42,7 @@ def save_rows(table: Table, path: Path, original: Original, settings: Settings) 
 def _write_text(table: Table, file: IO[bytes], separator: str) -> None:
     names = stored_names(table)
     columns = [_as_text(table, j) for j in range(len(names))]
-    is_marked = table.has_bom and codecs.lookup(table.encoding).name == "utf-8"
-    text = io.TextIOWrapper(file, "utf-8-sig" if is_marked else table.encoding, newline="")
+    text = io.TextIOWrapper(file, table.encoding, newline="")
     try:
         if table.named:
             text.write(_lines([pa.array([name or None], _TEXT) for name in names], separator))
@@ -61,7 +60,8 @@ def _lines(columns: list[pa.ChunkedArray], separator: str) -> str:
     is_alone = len(columns) == 1
     # Alone, an empty or blank cell would make a blank line, and any separator a second column.
     special = r'^\s*$|[",;|\s]' if is_alone else rf'^$|^ |["\r\n{re.escape(separator)}]'
-    quote, nothing = pa.scalar('"', _TEXT), pa.scalar("", _TEXT)
+    quote = pa.scalar('"', _TEXT)
+    nothing = pa.scalar("", _TEXT)
 
     def written(cells: pa.ChunkedArray) -> pa.ChunkedArray:
         cells = cells.fill_null(nothing) if is_alone else cells
@@ -101,9 +101,9 @@ def _as_text(table: Table, j: int) -> pa.ChunkedArray:
 
 def _spans_as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Spell durations as pandas does: `2 days 03:00:00`, or `-1 days +23:00:00`."""
-    a_second = 1000 ** ("s", "ms", "us", "ns").index(cells.type.unit)
+    a_second = ticks_a_second(cells.type)
     days, rest = np.divmod(cells.cast(pa.int64()).fill_null(0).to_numpy(), DAY_SECONDS * a_second)
-    clock = pa.array(rest * (10**9 // a_second), pa.time64("ns")).cast(_TEXT)
+    clock = pa.array(rest * (NANOS // a_second), pa.time64("ns")).cast(_TEXT)
     text = pc.binary_join_element_wise(
         pa.array(days, mask=np.asarray(cells.is_null())).cast(_TEXT),
         pc.replace_substring_regex(clock, r"(\.000000000|000000|000)$", ""),

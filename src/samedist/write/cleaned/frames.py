@@ -47,7 +47,8 @@ def as_given(
             rows = [row if cell is None else [*row[:j], cell, *row[j + 1 :]] for row, cell in pairs]
         return rows
     if hasattr(candidate, "iloc"):
-        frame, compared = candidate.iloc[kept].copy(), compared_columns(table, original)
+        frame = candidate.iloc[kept].copy()
+        compared = compared_columns(table, original)
         for j, (_, column) in enumerate(candidate.items()):
             if j in mended:
                 frame.isetitem(j, _column(column, kept, mended[j]).array)

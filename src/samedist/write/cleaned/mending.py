@@ -8,7 +8,7 @@ import pyarrow as pa
 from samedist.core.arrays import Array
 from samedist.core.errors import InputError
 from samedist.options.settings import Settings
-from samedist.read.columns.cells import ColumnError, is_text, plain
+from samedist.read.columns.cells import ColumnError, is_text, plain, ticks_a_second
 from samedist.read.columns.column import Column, dialect_of
 from samedist.read.columns.dates import DAY_SECONDS
 from samedist.read.columns.numbers import read_numbers
@@ -28,7 +28,8 @@ def with_values(
 
     A cell stays as it is if it cannot be written so, as do an index and a dictionary.
     """
-    cells, old = table.column(position), values_of(table, position, column, settings)
+    cells = table.column(position)
+    old = values_of(table, position, column, settings)
     is_changed = np.isfinite(old) & np.isfinite(values) & (old != values)
     if not is_changed.any() or position in table.index or pa.types.is_dictionary(cells.type):
         return table
@@ -55,10 +56,6 @@ def with_values(
     return changed_in(is_changed & is_right, new.filter(is_right[is_changed]))
 
 
-def _ticks_a_second(kind: pa.DataType) -> int:
-    return int(1000 ** ("s", "ms", "us", "ns").index(getattr(kind, "unit", "ms")))
-
-
 def _at_midnight(cells: pa.ChunkedArray) -> pa.Array:
     def midnight(clock: re.Match[str]) -> str:
         return "12:00 AM" if clock[1] else re.sub(r"\d", "0", clock[0])
@@ -66,7 +63,7 @@ def _at_midnight(cells: pa.ChunkedArray) -> pa.Array:
     if is_text(cells):
         return pa.array([_CLOCK.sub(midnight, cell, 1) for cell in cells.to_pylist()], cells.type)
     ticks = cells.cast(pa.int64()).to_numpy()
-    return pa.array(ticks - ticks % (DAY_SECONDS * _ticks_a_second(cells.type))).cast(cells.type)
+    return pa.array(ticks - ticks % (DAY_SECONDS * ticks_a_second(cells.type))).cast(cells.type)
 
 
 def _numbers_like(cells: pa.ChunkedArray, numbers: Array, mark: str) -> pa.Array:
@@ -75,7 +72,7 @@ def _numbers_like(cells: pa.ChunkedArray, numbers: Array, mark: str) -> pa.Array
         pairs = zip(cells.to_pylist(), numbers.tolist(), strict=True)
         return pa.array([_respelled(cell, number, mark) for cell, number in pairs], kind)
     if pa.types.is_duration(kind):
-        return pa.array(np.rint(numbers * _ticks_a_second(kind)).astype(np.int64)).cast(kind)
+        return pa.array(np.rint(numbers * ticks_a_second(kind)).astype(np.int64)).cast(kind)
     return pa.array(np.rint(numbers) if pa.types.is_integer(kind) else numbers).cast(kind, False)
 
 

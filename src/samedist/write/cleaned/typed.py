@@ -14,7 +14,7 @@ from samedist.core.arrays import Array
 from samedist.core.errors import InputError
 from samedist.options.settings import Settings
 from samedist.read.columns import units
-from samedist.read.columns.cells import ColumnError, is_text, matches, tidy, try_cast
+from samedist.read.columns.cells import ColumnError, is_float, is_text, matches, tidy, try_cast
 from samedist.read.columns.column import Column, dialect_of
 from samedist.read.columns.numbers import read_numbers
 from samedist.read.table import Table
@@ -58,11 +58,13 @@ def values_of(table: Table, position: int, column: Column, settings: Settings) -
 
 def typed(table: Table, original: Original, settings: Settings) -> pa.Table:
     """Return the table with types. Text gets one only where it then reads as it did."""
-    names, compared = stored_names(table), compared_columns(table, original)
+    names = stored_names(table)
+    compared = compared_columns(table, original)
     if not table.schema and len(set(names)) < len(names):
         names = table.names  # pandas cannot read a Parquet file whose names repeat
     stored = list(table.schema or ())
-    fields, columns = [], []
+    fields = []
+    columns = []
     for j, name in enumerate(names):
         cells = table.column(j)
         if j < len(stored) and stored[j].type == cells.type:
@@ -105,10 +107,7 @@ def _readings(
 ) -> Iterator[pa.ChunkedArray]:
     """Yield what a column of text could be. A number that stands for a missing value is kept."""
     dialect = dialect_of(table, settings, None, column.decimal_mark if column else None)
-    words = (
-        word for word in dialect.missing if not replace(dialect, missing=(word,)).missing_numbers
-    )
-    dialect = replace(dialect, missing=tuple(words))
+    dialect = replace(dialect, missing=tuple(w for w in dialect.missing if not is_float(w)))
     text = tidy(table.column(j), dialect)
     filled = text.drop_null()
     if not len(filled) and not (column and column.kind == "numeric"):
