@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from samedist.core.derived import Derived
 from samedist.read.table import Table, reading
 from samedist.read.tables.frames import arrow_table, index_columns
 from samedist.read.tables.stored import Stored
@@ -97,28 +98,15 @@ def _table(
     fitting = room // (CELL_BYTES * max(rows, 1))
     if fitting >= len(every):
         return arrow_table(checked(every).replace_schema_metadata(schema.metadata), label)
-    windows = _Windows(checked, every, max(1, min(WINDOW_COLUMNS, fitting // 2)))
-    return Table(
-        label, schema.names, rows, windows.column, index=index_columns(schema), schema=schema
-    )
+    width = max(1, min(WINDOW_COLUMNS, fitting // 2))
+    windows = Derived(most=2)  # since threads ask for neighbours out of order
+    one_read_at_a_time = threading.Lock()
 
+    def column(j: int) -> pa.ChunkedArray:
+        span = every[j - j % width :][:width]
+        with one_read_at_a_time:
+            if width == 1:  # even one may be more than there is room to keep
+                return checked(span).column(0)
+            return windows.get(span, lambda: checked(span)).column(j % width)
 
-class _Windows:
-    """A cache of the last two runs of columns, since threads ask for neighbours out of order."""
-
-    def __init__(self, read: ReadColumns, every: range, width: int) -> None:
-        self._read = read
-        self._every = every
-        self._width = width
-        self._kept: dict[int, pa.Table] = {}
-        self._lock = threading.Lock()
-
-    def column(self, j: int) -> pa.ChunkedArray:
-        start = j - j % self._width
-        with self._lock:
-            if self._width == 1:  # even one may be more than there is room to keep
-                return self._read(range(j, j + 1)).column(0)
-            if start not in self._kept:
-                self._kept = dict(list(self._kept.items())[-1:])
-                self._kept[start] = self._read(self._every[start : start + self._width])
-            return self._kept[start].column(j - start)
+    return Table(label, schema.names, rows, column, index=index_columns(schema), schema=schema)

@@ -1,7 +1,9 @@
 """Reads CSV and its like. Arrow splits the cells; all stay text until their column has a kind."""
 
+import csv
 import math
 import re
+import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -10,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from samedist.core.disk_list import DiskList
+from samedist.core.disk_list import DiskList, waiting_on_disk
 from samedist.core.errors import InputError, counted
 from samedist.core.limits import MAX_LINE_BYTES
 from samedist.options.settings import Settings
@@ -19,7 +21,7 @@ from samedist.read.columns.numbers import read_numbers
 from samedist.read.table import KnownNames, Table, check_shape
 from samedist.read.tables.header import REMARK, Shape, shape_of
 from samedist.read.tables.layout import TextLayout, find_layout, first_lines, separator_of
-from samedist.read.tables.stored import Stored, as_csv
+from samedist.read.tables.stored import Stored, mapped
 from samedist.read.tables.text_file import TextFile, as_text
 
 _TOTALS = re.compile(
@@ -52,8 +54,9 @@ def _is_aligned(head: list[str]) -> bool:
 
 def _without_alignment(file: TextFile) -> TextFile:
     """Rewrite aligned columns as CSV, since Arrow takes no run of spaces for one separator."""
-    rows = (line.split() for line in file.lines())
-    return TextFile(replace(file.stored, codec=None, held=as_csv(rows)), "utf-8")
+    with waiting_on_disk(), tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as text:
+        csv.writer(text).writerows(map(str.split, file.lines()))
+        return TextFile(replace(file.stored, codec=None, held=mapped(text)), "utf-8")
 
 
 class _ColumnStore:

@@ -126,8 +126,9 @@ class Candidates:
         self._taken = set(map(identity, self.not_candidates))
         self._uses: Counter[str] = Counter()
         self._depths: dict[Path, int] = {}
+        entries = self._entries()
         self._sources: list[Source] | None = None
-        if (entries := self._entries()) is not None:
+        if entries is not None:
             entries = [file for entry in entries for file in self._expanded(*entry)]
             short = paths.short_names(self._depths)
             self._sources = []
@@ -162,6 +163,7 @@ class Candidates:
             yield self._source(number, name, _snapshot(content), alone=False)
 
     def _entries(self) -> list[tuple[str | None, Any]] | None:
+        """Return each thing that was given with its name, if any, or None for an iterator."""
         given = self.given
         if given is None:
             return []

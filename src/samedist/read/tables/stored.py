@@ -1,17 +1,14 @@
 """A file's bytes: on disk, compressed, in an archive, or taken from a pipe."""
 
-import csv
-import io
 import lzma
 import mmap
+import shutil
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path, PurePath
-from typing import IO
+from typing import IO, Any
 
 import pyarrow as pa
 
@@ -23,7 +20,6 @@ STANDARD_INPUT = "-"
 _ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 COMPRESSED = (*_ARROW_CODECS, ".xz")
 _NOTES = ("", ".txt", ".rst", ".rtf", ".doc", ".docx")
-_BLOCK_BYTES = 1 << 20
 _HELD_BYTES = 16 << 20
 
 
@@ -108,30 +104,17 @@ def _accompanies(name: str) -> bool:
 
 
 def spooled(stream: IO[bytes] | lzma.LZMAFile) -> pa.Buffer:
-    return _joined(iter(lambda: stream.read(_BLOCK_BYTES), b""))
-
-
-def as_csv(rows: Iterable[Iterable[str]]) -> pa.Buffer:
-    def blocks() -> Iterator[bytes]:
-        remaining = iter(rows)
-        while some := list(islice(remaining, 1000)):
-            csv.writer(text := io.StringIO()).writerows(some)
-            yield text.getvalue().encode()
-
-    return _joined(blocks())
-
-
-def _joined(blocks: Iterator[bytes]) -> pa.Buffer:
-    """Join the blocks in memory or, if they are many, in a file without a name."""
-    first = bytearray()
-    for block in blocks:
-        first += block
-        if len(first) > _HELD_BYTES:
-            break
-    else:
+    """Return all of a stream: in memory or, if it is long, in a file without a name."""
+    first = stream.read(_HELD_BYTES)
+    if len(first) < _HELD_BYTES:
         return pa.py_buffer(first)
     with waiting_on_disk(), tempfile.TemporaryFile() as file:
         file.write(first)
-        file.writelines(blocks)
-        file.flush()
-        return pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        shutil.copyfileobj(stream, file)
+        return mapped(file)
+
+
+def mapped(file: IO[Any]) -> pa.Buffer:
+    """Return what was written to a file, which lasts after the file is closed."""
+    file.flush()
+    return pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
