@@ -20,13 +20,29 @@ from samedist.write.cleaned import as_given
 
 
 class Reference:
-    """An original prepared once, to score candidates against many times."""
+    """An original prepared once, to score candidates against many times.
+
+    Examples
+    --------
+    >>> random = np.random.default_rng(0)
+    >>> real, fresh = random.normal(size=(2, 500, 3))
+    >>> reference = samedist.Reference(real, metrics="per_column")
+    >>> [bool(reference.compare(fresh + shift)["differs"].any()) for shift in (0, 1)]
+    [False, True]
+    """
 
     @with_every_option
     def __init__(self, original: TableLike, **options: Unpack[Keywords]) -> None:
-        """Prepare the original. The keywords are the defaults of every later call."""
+        """Prepare the original. The keywords are the defaults of every later call.
+
+        Parameters
+        ----------
+        original : table
+            The real data: a path, a frame, a dict of columns or an array [row, column].
+        """
         require_known(options)
-        self._settings, self._request = Settings().updated(options), Request().updated(options)
+        self._settings = Settings().updated(options)
+        self._request = Request().updated(options)
         catalogue.selected(self._settings.metrics)
         self._reference = PreparedReference.of(original, self._settings, self._request)
 
@@ -37,31 +53,32 @@ class Reference:
 
     @property
     def skipped(self) -> list[dict[str, str]]:
+        """The columns that are not compared, each with the reason."""
         return plain(self._reference.original.skipped)
 
     @with_every_option
     def compare(self, candidates: Any, **options: Unpack[Keywords]) -> Result:
-        """Score and rank the candidates."""
+        """Score and rank the candidates. See `samedist.compare`."""
         return self._run("compare", candidates, options)
 
     @with_every_option
     def bootstrap(self, candidates: Any, **options: Unpack[Keywords]) -> Result:
-        """Compare, with intervals, permutation p-values and ties for best."""
+        """Compare, with intervals, p-values and ties. See `samedist.bootstrap`."""
         return self._run("bootstrap", candidates, options)
 
     @with_every_option
     def power(self, candidates: Any = None, **options: Unpack[Keywords]) -> Result:
-        """Find the distance that chance gives at each size, and how often candidates exceed it."""
+        """Find the chance level and the power by size. See `samedist.power`."""
         return self._run("power", candidates, options)
 
     @with_every_option
     def audit(self, candidates: Any, **options: Unpack[Keywords]) -> Result:
-        """Compare, with privacy risks, a detector and usefulness. It needs a `holdout`."""
+        """Compare, with privacy risks and usefulness. See `samedist.audit`."""
         return self._run("audit", candidates, options)
 
     @with_every_option
     def clean(self, candidate: TableLike, **options: Unpack[Keywords]) -> TableLike:
-        """Return the candidate without its copied and impossible rows."""
+        """Drop the copied and impossible rows. See `samedist.clean`."""
         settings, request = self._options(options)
         reference = self._with_holdout(options)
         found = cleaned(reference, candidate, settings, request)
@@ -110,21 +127,85 @@ def _result(outcome: RunOutcome, depth: int) -> Result:
 def compare(original: TableLike, candidates: Any, **options: Unpack[Keywords]) -> Result:
     """Score each candidate against the original, and rank them.
 
-    A table is a path, a frame, a dict of columns or an array [row, column]. `candidates` is one
-    table, a list, iterator or dict of tables, or an array [candidate, row, column].
+    Parameters
+    ----------
+    original : table
+        The real data: a path, a frame, a dict of columns or an array [row, column].
+    candidates : table or tables
+        One table; a list, iterator or dict of tables; a folder or a glob; or an array [candidate,
+        row, column].
+
+    Returns
+    -------
+    Result
+        Each candidate's metrics, verdicts and findings. A gate that fails raises nothing until
+        `Result.check` is called.
+
+    Raises
+    ------
+    InputError
+        If the input is bad, or no candidate can be read. If only some cannot, it warns.
+
+    Examples
+    --------
+    >>> random = np.random.default_rng(0)
+    >>> real, fresh = random.normal(size=(2, 500, 3))
+    >>> result = samedist.compare(real, {"shifted": fresh + 1, "faithful": fresh})
+    >>> result.ranking
+    ['faithful', 'shifted']
     """
     return Reference(original, **options)._run("compare", candidates, {})
 
 
 @with_every_option
 def bootstrap(original: TableLike, candidates: Any, **options: Unpack[Keywords]) -> Result:
-    """Compare, with intervals, permutation p-values and ties for best."""
+    """Compare, with intervals, permutation p-values and ties for best.
+
+    Parameters
+    ----------
+    original, candidates
+        As for `compare`.
+
+    Returns
+    -------
+    Result
+        That of `compare`, with fields such as `ks_low`, `ks_perm_p` and `tied_for_best`.
+
+    Examples
+    --------
+    >>> random = np.random.default_rng(0)
+    >>> real, fresh = random.normal(size=(2, 500, 3))
+    >>> result = samedist.bootstrap(real, [fresh, fresh + 1], replicates=100)
+    >>> result["tied_for_best"]
+    array([1., 0.])
+    """
     return Reference(original, **options)._run("bootstrap", candidates, {})
 
 
 @with_every_option
 def power(original: TableLike, candidates: Any = None, **options: Unpack[Keywords]) -> Result:
-    """Find the distance that chance gives at each size, and how often candidates exceed it."""
+    """Find the distance that chance gives at each size, and how often candidates exceed it.
+
+    Parameters
+    ----------
+    original : table
+        The real data: a path, a frame, a dict of columns or an array [row, column].
+    candidates : table or tables, optional
+        As for `compare`. Without any, only the thresholds are found.
+
+    Returns
+    -------
+    Result
+        That of `compare`. Its `study` has a row for each size, column and metric.
+
+    Examples
+    --------
+    >>> random = np.random.default_rng(0)
+    >>> real, fresh = random.normal(size=(2, 500, 3))
+    >>> result = samedist.power(real, {"shifted": fresh + 2}, sizes=[50], replicates=100)
+    >>> result.study[0]["power"]
+    {'shifted': 1.0}
+    """
     return Reference(original, **options)._run("power", candidates, {})
 
 
@@ -133,19 +214,55 @@ def audit(original: TableLike, candidates: Any, **options: Unpack[Keywords]) -> 
     """Compare, with privacy risks, a detector and, for a `target`, usefulness.
 
     It needs a `holdout`: real rows that the generator never saw.
+
+    Parameters
+    ----------
+    original, candidates
+        As for `compare`.
+
+    Returns
+    -------
+    Result
+        That of `compare`, with fields such as `membership`, `inference` and `detection`.
+
+    Examples
+    --------
+    >>> random = np.random.default_rng(0)
+    >>> real, holdout = random.normal(size=(2, 500, 3))
+    >>> result = samedist.audit(real, real + 1e-4, holdout=holdout, metrics="membership")
+    >>> bool(result["membership"][0] > 0.9)
+    True
     """
     return Reference(original, **options)._run("audit", candidates, {})
 
 
 @with_every_option
 def paired(references: Any, samples: Any, **options: Unpack[Keywords]) -> Result:
-    """Score each sample against its own reference. The result's columns are the cases.
+    """Score each sample against its own reference.
 
-    Both are arrays [case, value], or lists of 1-D arrays of any lengths. A dict of such samples is
-    many candidates. Given `replicates`, it also does what `bootstrap` does.
+    Given `replicates`, it also does what `bootstrap` does.
+
+    Parameters
+    ----------
+    references : array or list
+        An array [case, value], or a list of 1-D arrays of any lengths.
+    samples : array, list or dict
+        The same, with a sample for each reference. A dict of those is many candidates.
+
+    Returns
+    -------
+    Result
+        Its columns are the cases.
+
+    Examples
+    --------
+    >>> result = samedist.paired([[1, 2, 3, 4], [5, 6]], [[1, 2, 3, 4], [7, 8, 9]])
+    >>> result["ks"]
+    array([[0., 1.]])
     """
     require_known(options)
-    settings, request = paired_settings(options), Request().updated(options)
+    settings = paired_settings(options)
+    request = Request().updated(options)
     resamples = options.get("replicates") is not None
     reference, candidates = paired_inputs(references, samples, settings, request, resamples)
     command: Command = "bootstrap" if resamples else "compare"
@@ -154,9 +271,31 @@ def paired(references: Any, samples: Any, **options: Unpack[Keywords]) -> Result
 
 @with_every_option
 def clean(original: TableLike, candidate: TableLike, **options: Unpack[Keywords]) -> TableLike:
-    """Return the candidate without its copied and impossible rows, as the same kind of table.
+    """Return the candidate without its copied and impossible rows.
 
-    A file gives an Arrow table. Values that only lack the original's rounding are rounded. Raises
-    NotCleanableError where dropping rows would hide copies, show who is real or bias the table.
+    Values that only lack the original's rounding are rounded.
+
+    Parameters
+    ----------
+    original, candidate : table
+        Each is a path, a frame, a dict of columns or an array [row, column].
+
+    Returns
+    -------
+    table
+        The same kind of table as the candidate. A file gives an Arrow table.
+
+    Raises
+    ------
+    NotCleanableError
+        Where dropping rows would hide copies, show who is real or bias the table.
+
+    Examples
+    --------
+    >>> random = np.random.default_rng(0)
+    >>> real, fresh = random.normal(size=(2, 500, 3))
+    >>> leaky = np.vstack([fresh, real[:50]])
+    >>> len(samedist.clean(real, leaky))
+    500
     """
     return Reference(original, **options).clean(candidate)

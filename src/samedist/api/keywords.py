@@ -24,11 +24,13 @@ def with_every_option(function: Function) -> Function:
         for name, record in DEFAULTS.items()
     ]
     vars(function)["__signature__"] = signature.replace(parameters=positional + keywords)
-    lines = [inspect.getdoc(function) or "", "", "Other Parameters", "----------------"]
+    opening, heading, examples = (inspect.getdoc(function) or "").partition("\n\nExamples\n")
+    lines = [opening, "", "Other Parameters", "----------------"]
     for name, record in DEFAULTS.items():
-        declared, default = record.options()[name], record.default_text(name)
+        declared = record.options()[name]
+        default = record.default_text(name)
         meaning = declared.help + (" One value, or a list." if declared.repeatable else "")
         meaning += f" Default: {default}." if default else ""
         lines += [name, textwrap.indent(textwrap.fill(meaning, 84), "    ")]
-    function.__doc__ = "\n".join(lines)
+    function.__doc__ = "\n".join(lines) + heading + examples
     return function

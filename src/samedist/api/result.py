@@ -74,16 +74,41 @@ def _field(scores: Scores, name: str) -> Array:
 
 
 class Result:
-    """The scores of a run. The parts that the JSON output has are plain lists and dicts."""
+    """The scores of a run. The parts that the JSON output has are plain lists and dicts.
+
+    The examples of its methods go on from this one.
+
+    Examples
+    --------
+    >>> random = np.random.default_rng(0)
+    >>> real, fresh = random.normal(size=(2, 500, 3)).cumsum(axis=2)
+    >>> shuffled = random.permuted(fresh, axis=0)
+    >>> result = samedist.compare(real, {"shuffled": shuffled, "faithful": fresh})
+    >>> result
+    <samedist.Result of compare: 2 candidates × 3 columns, on the ...>
+    """
 
     def __init__(self, record: Record, inputs: Iterable[Path] = ()) -> None:
         self._record = record
         self._inputs = [path.absolute() for path in inputs]  # which `save` will not overwrite
 
     def __getitem__(self, name: str) -> Array:
-        """Return a column's field as [candidate, column], or else a candidate's as [candidate].
+        """Return a field's values.
 
-        Candidates are in the order given, and null is NaN.
+        Parameters
+        ----------
+        name : str
+            A field of a column, or else of a candidate.
+
+        Returns
+        -------
+        array
+            [candidate, column] or [candidate], in the order given. Null is NaN, and true is 1.
+
+        Examples
+        --------
+        >>> result["differs"].shape, result["rank"]
+        ((2, 3), array([2., 1.]))
         """
         return _field(self._record.scores, name)
 
@@ -123,6 +148,7 @@ class Result:
 
     @property
     def column_names(self) -> list[str]:
+        """The compared columns' names."""
         return self._record.column_names
 
     @property
@@ -142,26 +168,32 @@ class Result:
 
     @property
     def command(self) -> str:
+        """The one that made it, such as `compare`."""
         return self._record.command
 
     @property
     def complete(self) -> bool:
+        """False if the run was stopped early."""
         return self._record.complete
 
     @property
     def device(self) -> str:
+        """Where it was counted: cpu, gpu or mixed."""
         return self._record.device
 
     @property
     def messages(self) -> list[str]:
+        """The run's notes."""
         return self._record.messages
 
     @property
     def settings(self) -> dict[str, Any]:
+        """Those that the numbers depend on."""
         return plain(self._record.settings)
 
     @property
     def original(self) -> dict[str, Any]:
+        """The original's name and size."""
         return plain(self._record.original)
 
     @property
@@ -176,10 +208,12 @@ class Result:
 
     @property
     def columns(self) -> list[dict[str, Any]]:
+        """Each compared column's name and kind."""
         return plain(self._record.columns)
 
     @property
     def skipped(self) -> list[dict[str, str]]:
+        """The columns that were not compared, each with the reason."""
         return plain(self._record.skipped)
 
     @property
@@ -194,14 +228,17 @@ class Result:
 
     @property
     def gate(self) -> dict[str, Any] | None:
+        """What the gate asked, and what failed it. None if there was none."""
         return plain(self._record.gate)
 
     @property
     def study(self) -> list[dict[str, Any]] | None:
+        """Of `power`: a row for each size, column and metric."""
         return plain(self._record.study)
 
     @property
     def detail(self) -> dict[str, Any] | None:
+        """The counts that plots are drawn from."""
         return plain(self._record.detail)
 
     def check(
@@ -211,10 +248,34 @@ class Result:
         tolerance: float | None = None,
         min: Limits | None = None,
     ) -> None:
-        """Raise AssertionError unless every candidate passes this gate, or else the run's own."""
+        """Assert that every candidate passes this gate, or else the run's own.
+
+        Parameters
+        ----------
+        max, min : float, str, list or dict, optional
+            What `--max` and `--min` take, or a dict by METRIC or COLUMN:METRIC.
+        fail_on_different : bool
+            Fail if any column differs beyond chance, or a candidate has too few rows.
+        tolerance : float, optional
+            Judge the columns anew, with this in place of the run's tolerance.
+
+        Raises
+        ------
+        AssertionError
+            With the command's message, if a candidate fails.
+
+        Examples
+        --------
+        >>> result.check(max={"ks": 0.2})
+        >>> result.check(fail_on_different=True, tolerance=0.02)
+        Traceback (most recent call last):
+        AssertionError: The gate failed:
+        shuffled, column ...
+        """
         __tracebackhide__ = True  # so that pytest points at the caller
         record = self._record
-        given, saved = Gate.of(max, fail_on_different, min), Gate.recorded(record)
+        given = Gate.of(max, fail_on_different, min)
+        saved = Gate.recorded(record)
         gate = given.in_place_of(saved) if given else saved
         if not gate or (record.complete and not record.names):
             raise InputError("check needs candidates, and max, min or fail_on_different.")
@@ -224,40 +285,122 @@ class Result:
             raise AssertionError("\n".join(map(visible, lines)))
 
     def leaderboard(self) -> Any:
-        """Return a pandas frame with a row for each candidate, by rank, and the holdout last."""
+        """Tabulate the candidates' own fields.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each candidate, by rank, and the holdout last.
+
+        Examples
+        --------
+        >>> result.leaderboard()["candidate"].tolist()
+        ['faithful', 'shuffled']
+        """
         return frames.leaderboard(self._record)
 
     def findings(self, candidate: str | int | None = None) -> list[dict[str, Any]]:
-        """List what is wrong with a candidate, or else with the best, as the JSON output does."""
+        """List what is wrong with a candidate, worst first.
+
+        Parameters
+        ----------
+        candidate : str or int, optional
+            A name, also the holdout's. By default, the best.
+
+        Returns
+        -------
+        list of dict
+            As in the JSON output. Each has its sentence in `text`.
+
+        Examples
+        --------
+        >>> result.findings("shuffled")[0]["kind"]
+        'relation'
+        """
         return plain(list(entry_named(self._record, candidate).findings()))
 
     def pairs(self, candidate: str | int | None = None) -> Any:
-        """Return a pandas frame of each column's worst pair, each pair once, worst first.
+        """Tabulate each column's worst pair, each pair once, worst first.
 
-        `candidate` is a name, also the holdout's; without one, it is the best.
+        Parameters
+        ----------
+        candidate : str or int, optional
+            A name, also the holdout's. By default, the best.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `first`, `second`, `distance`, `correlation` and `original_correlation`.
+
+        Examples
+        --------
+        >>> result.pairs("shuffled").loc[0, ["first", "second"]].tolist()
+        ['1', '2']
         """
         catalogue.require_computed("relation", self._record.settings.metrics, "pairs()")
         return frames.pairs(self._record, entry_named(self._record, candidate))
 
     def rules(self, candidate: str | int | None = None) -> Any:
-        """Return a pandas frame of the rules that a candidate breaks, worst first.
+        """Tabulate the rules that a candidate breaks, worst first.
 
-        `candidate` is a name, also the holdout's; without one, it is the best.
+        Parameters
+        ----------
+        candidate : str or int, optional
+            A name, also the holdout's. By default, the best.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `rule`, and the `rows` and `original_rows` that break it.
+
+        Examples
+        --------
+        >>> tables = ({"x": values} for values in (abs(real[:, 0]), [1.5, -1.5]))
+        >>> samedist.compare(*tables, rule="x >= 0").rules()[["rule", "rows"]].values.tolist()
+        [['x >= 0', 1]]
         """
         catalogue.require_computed("broken", self._record.settings.metrics, "rules()")
         return frames.rules(entry_named(self._record, candidate))
 
     def subgroups(self, candidate: str | int | None = None) -> Any:
-        """Return a pandas frame with a row for each subgroup and column, of a run with `within`.
+        """Tabulate a candidate's subgroups, in a run with `within`.
 
-        `candidate` is a name, also the holdout's; without one, it is the best.
+        Parameters
+        ----------
+        candidate : str or int, optional
+            A name, also the holdout's. By default, the best.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each subgroup and column, with the subgroup's size and the column's fields.
+
+        Examples
+        --------
+        >>> tables = ({"x": table[:, 0], "sex": ["f", "m"] * 250} for table in (real, fresh))
+        >>> samedist.compare(*tables, within="sex").subgroups()["subgroup"].tolist()
+        ['f', 'm']
         """
         return frames.subgroups(self._record, entry_named(self._record, candidate))
 
     def coefficients(self, candidate: str | int | None = None) -> Any:
-        """Return a pandas frame of an audit's linear model, in the original and in a candidate.
+        """Tabulate the linear model of an audit with a `target`.
 
-        Without a `candidate`, it is the best.
+        Parameters
+        ----------
+        candidate : str or int, optional
+            A name, also the holdout's. By default, the best.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each term, with its coefficient in the original and in the candidate.
+
+        Examples
+        --------
+        >>> audited = samedist.audit(real, fresh[:250], holdout=fresh[250:], target="2")
+        >>> len(audited.coefficients())
+        2
         """
         catalogue.require_computed(
             "coefficient_overlap", self.settings["metrics"], "coefficients()"
@@ -272,10 +415,30 @@ class Result:
         *,
         view: str = "shares",
     ) -> Any:
-        """Draw one of the report's figures, as a Plotly figure.
+        """Draw one of the report's figures.
 
-        With one column, `view` is "shares", "cumulative" or "trees". With two, it is the pair in
-        both tables; and with none, the relations of all pairs.
+        Parameters
+        ----------
+        candidate : str or int, optional
+            A name, also the holdout's. By default, the best.
+        column, other : str or int, optional
+            One column, or a pair to draw in both tables. With none, the relations of all pairs.
+        view : {"shares", "cumulative", "trees"}
+            How one column is drawn.
+
+        Returns
+        -------
+        plotly.graph_objects.Figure
+            The original beside the candidate.
+
+        Raises
+        ------
+        InputError
+            If the result did not keep that plot. It says how to get it.
+
+        Examples
+        --------
+        >>> figure = result.plot("shuffled", "1", "2")
         """
         from samedist.write.figures.gallery import plot
 
@@ -284,23 +447,84 @@ class Result:
         return plot(self._record, entry_named(self._record, candidate), names, view)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return what the JSON output holds."""
+        """Return what the JSON output holds.
+
+        Returns
+        -------
+        dict
+            Plain values, with the candidates by rank.
+
+        Examples
+        --------
+        >>> result.to_dict()["candidates"][0]["name"]
+        'faithful'
+        """
         return document.as_plain(self._record)
 
     def to_arrow(self) -> pa.Table:
-        """Return a row for each candidate and column; for `power`, the study."""
+        """Return what the CSV output holds.
+
+        Returns
+        -------
+        pyarrow.Table
+            A row for each candidate and column; for `power`, the study.
+
+        Examples
+        --------
+        >>> result.to_arrow().num_rows
+        6
+        """
         return to_arrow(self._record)
 
     def to_pandas(self) -> Any:
+        """Return `to_arrow` as a frame.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each candidate and column; for `power`, the study.
+
+        Examples
+        --------
+        >>> len(result.to_pandas())
+        6
+        """
         return self.to_arrow().to_pandas()
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write .json, .csv, .parquet, .html or .xml (JUnit), by the extension."""
+        """Write the result to a file.
+
+        Parameters
+        ----------
+        path : str or path
+            It ends in .json, .csv, .parquet, .html or .xml (JUnit), and is none of the inputs.
+
+        Examples
+        --------
+        >>> result.save("report.html")
+        """
         writers.save(self._record, Path(path), self._inputs)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Result":
-        """Open a result that was saved as JSON."""
+        """Open a result that was saved as JSON, by this version or an earlier one.
+
+        Parameters
+        ----------
+        path : str or path
+            The file.
+
+        Returns
+        -------
+        Result
+            Its candidates are in the order of their ranks.
+
+        Examples
+        --------
+        >>> result.save("result.json")
+        >>> samedist.Result.load("result.json").names
+        ['faithful', 'shuffled']
+        """
         from samedist.write.loading import load
 
         return cls(load(Path(path)), [Path(path)])

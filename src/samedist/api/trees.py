@@ -19,9 +19,24 @@ from samedist.read.tables.gpu_arrays import Intake
 
 
 def median_tree(values: Any, depth: int = 5) -> Any:
-    """Return the 2^depth - 1 nested medians along the last axis, ascending. NaN is left out.
+    """Return the nested medians along the last axis.
 
-    The trees of an array on the GPU are on the GPU.
+    Parameters
+    ----------
+    values : array
+        Numbers, on the host or the GPU. NaN is left out.
+    depth : int
+        How many levels of medians, from 1 to 12. Each line needs 2^(depth - 1) values.
+
+    Returns
+    -------
+    array
+        The 2^depth - 1 medians of each line, ascending. They are where the values are.
+
+    Examples
+    --------
+    >>> samedist.median_tree([7, 1, 5, 3, 2, 6, 4], depth=2)
+    array([2., 4., 6.])
     """
     depth = Settings().updated({"depth": depth}).depth
     array = _numbers(values, "values")
@@ -40,10 +55,23 @@ def median_tree(values: Any, depth: int = 5) -> Any:
 
 
 def relative_distance(x: Any, y: Any) -> Any:
-    """Return R = 2‖x − y‖ / (‖x‖ + ‖y‖) along the last axis, from 0 to 2.
+    """Return R = 2‖x − y‖ / (‖x‖ + ‖y‖) along the last axis.
 
-    It is NaN if either is not finite. The other axes broadcast; on the GPU, the shorter shape must
-    be the end of the longer.
+    Parameters
+    ----------
+    x, y : array
+        Median trees of one depth. The other axes broadcast; on the GPU, the shorter shape must be
+        the end of the longer.
+
+    Returns
+    -------
+    float or array
+        From 0 to 2, or NaN if either tree is not finite.
+
+    Examples
+    --------
+    >>> samedist.relative_distance([3, 4], [9, 12])
+    1.0
     """
     few, many = sorted((_numbers(x, "x"), _numbers(y, "y")), key=lambda array: len(array.shape))
     mismatch = InputError(f"Trees of shapes {few.shape} and {many.shape} do not match.")
