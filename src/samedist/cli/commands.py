@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from samedist.cli import options
-from samedist.cli.failures import reported
 from samedist.cli.start import load_libraries
+from samedist.cli.status import reported
 from samedist.cli.streams import say
 from samedist.core.version import __version__
 from samedist.options.option import Topic

@@ -35,7 +35,8 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 def _declared(name: str) -> Callable[[Any], Any]:
     record = DEFAULTS[name]
-    option, default = record.options()[name], record.default_text(name)
+    option = record.options()[name]
+    default = record.default_text(name)
     text = option.help + (" Repeatable." if option.repeatable else "")
     text += f"  [default: {default}]" if default else ""
     if option.metavar:

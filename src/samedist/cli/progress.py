@@ -23,7 +23,8 @@ class Bars:
     """Shown on standard error, if that is a terminal, for work that has lasted a moment."""
 
     def __init__(self) -> None:
-        self._started, self._lock = time.monotonic(), threading.Lock()
+        self._started = time.monotonic()
+        self._lock = threading.Lock()
         self._bars: Progress | None = None
         self._tasks: dict[object, TaskID] = {}
         PROCESS.announce = self._compiling
@@ -42,7 +43,8 @@ class Bars:
 
     @contextmanager
     def _search(self, rows: int) -> Iterator[Callable[[int], None]]:
-        started, done = time.monotonic(), 0
+        started = time.monotonic()
+        done = 0
 
         def advance(searched: int) -> None:
             nonlocal done

@@ -83,7 +83,8 @@ def run_clean(original: str, candidate: str, output: Path, **given: Any) -> Stat
     from samedist.api.cleaning import cleaned
     from samedist.write import cleaned as writing
 
-    settings, request = catalogue.resolved(Settings().updated(given)), Request().updated(given)
+    settings = catalogue.resolved(Settings().updated(given))
+    request = Request().updated(given)
     inputs = _inputs([original, request.holdout, given["metadata"]], [candidate])
     check_outputs([output, *request.files], inputs, writing.SUFFIXES)
     with closing(Bars()) as bars:
@@ -110,7 +111,8 @@ def run_report(
     from samedist.write.loading import load
 
     check_outputs(list(outputs), [result], writers.SUFFIXES)
-    record, request = load(result), Request().updated(gating)
+    record = load(result)
+    request = Request().updated(gating)
     if no_detail:
         record.detail = None
     gate = Gate.requested(request)

@@ -41,9 +41,7 @@ class Finding:
     amounts: dict[str, float] = field(default_factory=dict)
     fails: bool = False  # it fails every gate, whatever the limits
     test: ColumnTest | None = field(default=None, metadata=SPARSE)
-    rule: str | None = field(
-        default=None, metadata=SPARSE
-    )  # the one of the result's that it breaks
+    rule: str | None = field(default=None, metadata=SPARSE)  # the one that it breaks
     subgroups: tuple[str, ...] | None = field(default=None, metadata=SPARSE)
     # Of a finding that explains a column's verdict. It is made anew when the tolerance changes.
     p: float | None = field(default=None, metadata=SPARSE)

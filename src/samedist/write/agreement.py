@@ -40,14 +40,17 @@ def require_agreement(record: Record) -> None:
 
 
 def _check_scores(record: Record, scores: Scores) -> None:
-    overall, values = scores.by_candidate, scores.by_column
-    n, m, names = values["n"], values["m"], set(record.column_names)
+    overall = scores.by_candidate
+    values = scores.by_column
+    n = values["n"]
+    m = values["m"]
+    names = set(record.column_names)
     require(((n > 0) & (n <= record.original.rows)).all(), "a column's n is wrong")
     require((m <= overall["rows"][:, None]).all(), "a column's m is over its candidate's rows")
     require(set(overall["worst_column"]) <= names, "a worst_column is no column")
     _check_ranges(overall, values)
     for metric in (metric for name, metric in catalogue.metrics().items() if name in overall):
-        for field in (*metric.interval, *[metric.bound] * metric.is_tested):
+        for field in (*metric.interval, metric.bound) if metric.is_tested else metric.interval:
             is_alike = np.isnan(overall[field.name]) == np.isnan(overall[metric.name])
             require(is_alike.all(), f"a {field.name} is null, or its {metric.name} is")
     require(not np.isnan(values["ks"][m > 0]).any(), "a column's ks is null")
@@ -62,7 +65,8 @@ def _check_scores(record: Record, scores: Scores) -> None:
 def _check_ranges(*levels: dict[str, Array]) -> None:
     for name, metric in catalogue.metrics().items():
         for held in (fields[name] for fields in levels if name in fields):
-            least, most = min(0, metric.worst), 2 * max(metric.best, metric.worst)
+            least = min(0, metric.worst)
+            most = 2 * max(metric.best, metric.worst)
             require(not ((held < least) | (held > most)).any(), f"a {name} is out of range")
 
 
@@ -74,7 +78,8 @@ def _check_reasons(values: dict[str, Array]) -> None:
 
 
 def require_subgroups(header: Header, within: Within) -> None:
-    columns, count = set(within.columns), len(within.subgroups)
+    columns = set(within.columns)
+    count = len(within.subgroups)
     require(
         0 < len(columns) == len(within.columns) and columns < set(header.column_names),
         "its subgroups have no column",
@@ -93,12 +98,12 @@ def require_subgroups(header: Header, within: Within) -> None:
 
 
 def _check_subgroups(record: Record, within: Within, scores: Scores) -> None:
-    cells, overall, others = (
-        scores.in_subgroups,
-        scores.by_subgroup,
-        within.others(record.column_names),
-    )
-    n, m, rows = cells["n"], cells["m"], overall["rows"]
+    cells = scores.in_subgroups
+    overall = scores.by_subgroup
+    others = within.others(record.column_names)
+    n = cells["n"]
+    m = cells["m"]
+    rows = overall["rows"]
     require((n <= np.array(within.rows)[:, None]).all(), "a subgroup's n is wrong")
     require((m <= rows[:, :, None]).all(), "a subgroup's m is over its rows")
     require((rows.sum(axis=1) <= scores.by_candidate["rows"]).all(), "a subgroup's rows are wrong")
@@ -132,7 +137,8 @@ def _check_gate(record: Record, gate: GateOutcome) -> None:
 
 
 def _check_study(record: Record, study: list[StudyRow]) -> None:
-    metrics, settings = catalogue.metrics(), record.settings
+    metrics = catalogue.metrics()
+    settings = record.settings
     rows = product(set(settings.sizes or ()), catalogue.resampled(settings.metrics), record.columns)
     expected = [
         (size, m, column.name) for size, m, column in rows if column.kind in metrics[m].kinds
@@ -144,14 +150,16 @@ def _check_study(record: Record, study: list[StudyRow]) -> None:
 
 
 def _check_detail(record: Record, detail: Detail) -> None:
-    kinds, bands = {column.name: column.kind for column in record.columns}, detail.bands or {}
+    kinds = {column.name: column.kind for column in record.columns}
+    bands = detail.bands or {}
     require({*detail.original, *bands} <= set(kinds), "its detail names no column")
     for name, ours in detail.original.items():
         bins = ours.labels if kinds[name] == "categorical" else ours.edges
         require((ours.labels is None) != (ours.edges is None), "a histogram has two sets of bins")
         require(sorted(ours.edges or ()) == (ours.edges or []), "edges are out of order")
         for histogram in (ours, *(c.columns[name] for c in detail.candidates if name in c.columns)):
-            counts, trees = histogram.counts, (histogram.tree, ours.tree)
+            counts = histogram.counts
+            trees = (histogram.tree, ours.tree)
             require(len(counts) == len(bins or ()) + 1 > 1, "a histogram has the wrong bins")
             require(min(counts) >= 0 and 0 < sum(counts) <= 2**53, "a histogram's counts are wrong")
             for beyond, end in ((histogram.below, counts[0]), (histogram.above, counts[-1])):

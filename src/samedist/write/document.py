@@ -3,8 +3,10 @@
 from dataclasses import fields
 from typing import Any
 
+from samedist.core.arrays import Array
 from samedist.explain.findings import findings_of
-from samedist.results.record import Header, Record, Within
+from samedist.results.metrics import Field
+from samedist.results.record import Header, Record
 from samedist.results.saving import plain
 from samedist.results.scores import Scores, records_to_plain, to_plain
 from samedist.score.fields import Fields
@@ -23,49 +25,40 @@ def as_plain(record: Record) -> dict[str, Any]:
 
 
 def _entries(record: Record, scores: Scores) -> list[dict[str, Any]]:
-    declared, columns = Fields.of(record), record.column_names
-    by_candidate, by_column = (
-        {name: to_plain(held[name], field.dtype) for name, field in level.items() if name in held}
-        for level, held in (
-            (declared.by_candidate, scores.by_candidate),
-            (declared.by_column, scores.by_column),
-        )
-    )
+    declared = Fields.of(record)
+    by_candidate = _plain_fields(declared.by_candidate, scores.by_candidate)
+    by_column = _plain_fields(declared.by_column, scores.by_column)
+    by_subgroup = _plain_fields(declared.by_subgroup, scores.by_subgroup)
+    in_subgroups = _plain_fields(declared.in_subgroups, scores.in_subgroups)
+    columns = record.column_names
     entries = []
     for i, (name, readable) in enumerate(zip(scores.names, scores.readable.tolist(), strict=True)):
-        cells = (
-            zip(columns, *(rows[i] for rows in by_column.values()), strict=True) if readable else ()
-        )
-        entry = {"name": name} | {field: values[i] for field, values in by_candidate.items()}
+        entry = {"name": name} | _at(by_candidate, i)
         for field in (field for field in declared.by_candidate.values() if field.parts):
             entry[field.name] = records_to_plain(entry[field.name], field)
         entry["findings"] = plain(list(findings_of(record, scores, i)))
-        entry["columns"] = {
-            column: dict(zip(by_column, row, strict=True)) for column, *row in cells
-        }
-        if record.within:
-            entry["subgroups"] = _subgroups(record, record.within, scores, i) if readable else []
+        entry["columns"] = _by_name(columns, _at(by_column, i)) if readable else {}
+        if within := record.within:
+            others = [columns[j] for j in within.others(columns)]
+            overall = _at(by_subgroup, i)
+            cells = _at(in_subgroups, i)
+            entry["subgroups"] = [
+                {"name": subgroup, **_at(overall, g), "columns": _by_name(others, _at(cells, g))}
+                for g, subgroup in enumerate(within.subgroups if readable else ())
+            ]
         entries.append(entry)
     return entries
 
 
-def _subgroups(record: Record, within: Within, scores: Scores, i: int) -> list[dict[str, Any]]:
-    declared, names = (
-        Fields.of(record),
-        record.described.only(within.others(record.column_names)).names,
-    )
-    overall, cells = (
-        {name: to_plain(held[name][i], field.dtype) for name, field in level.items()}
-        for level, held in (
-            (declared.by_subgroup, scores.by_subgroup),
-            (declared.in_subgroups, scores.in_subgroups),
-        )
-    )
-    entries = []
-    for g, name in enumerate(within.subgroups):
-        rows = zip(names, *(values[g] for values in cells.values()), strict=True)
-        columns = {column: dict(zip(cells, row, strict=True)) for column, *row in rows}
-        entries.append(
-            {"name": name, **{f: values[g] for f, values in overall.items()}, "columns": columns}
-        )
-    return entries
+def _plain_fields(declared: dict[str, Field], held: dict[str, Array]) -> dict[str, Any]:
+    return {name: to_plain(held[name], f.dtype) for name, f in declared.items() if name in held}
+
+
+def _at(lists: dict[str, Any], place: int) -> dict[str, Any]:
+    return {name: values[place] for name, values in lists.items()}
+
+
+def _by_name(names: list[str], lists: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Turn a list for each field into the fields of each name."""
+    rows = zip(names, *lists.values(), strict=True)
+    return {name: dict(zip(lists, row, strict=True)) for name, *row in rows}

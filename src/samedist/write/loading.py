@@ -73,7 +73,8 @@ def _type(field: Field) -> Any:
 
 def _record(saved: dict[str, Any]) -> Record:
     header = msgspec.convert(saved, Header)
-    names, metrics = header.column_names, header.settings.metrics
+    names = header.column_names
+    metrics = header.settings.metrics
     require(names and len(set(names)) == len(names), "its columns need names of their own")
     require(metrics == catalogue.selected(metrics), "these are not the metrics of a run")
     catalogue.require_ranking(header.settings.rank_by, metrics)
@@ -102,14 +103,10 @@ def _record(saved: dict[str, Any]) -> Record:
             _add_subgroups(found, typed, fields, within, [names[j] for j in within.others(names)])
         return found
 
-    holdout = saved.get("holdout")
-    return Record(
-        **vars(header),
-        scores=scores(saved.get("candidates"), Fields.of(header)),
-        holdout=None
-        if holdout is None
-        else scores([holdout], Fields.of(replace(header, gate=None))),
-    )
+    record = Record(**vars(header), scores=scores(saved.get("candidates"), Fields.of(header)))
+    if saved.get("holdout") is not None:
+        record.holdout = scores([saved["holdout"]], Fields.of(replace(header, gate=None)))
+    return record
 
 
 def _scores(entries: list[Any], fields: Fields, columns: list[str], lacking: set[str]) -> Scores:
@@ -156,7 +153,8 @@ def _values(
 def _add_subgroups(
     scores: Scores, entries: list[Any], fields: Fields, within: Within, columns: list[str]
 ) -> None:
-    subgroups, count = list[Any](), len(within.subgroups)
+    subgroups: list[Any] = []
+    count = len(within.subgroups)
     for entry in entries:
         are_right = [subgroup.name for subgroup in entry.subgroups] == within.subgroups and all(
             subgroup.columns.keys() == set(columns) for subgroup in entry.subgroups

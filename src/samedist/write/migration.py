@@ -64,7 +64,8 @@ def upgrade_header(saved: dict[str, Any], version: int) -> None:
 
 def upgrade(record: Record) -> None:
     """Fill in what can be worked out from the numbers that were saved."""
-    version, record.format_version = record.format_version, FORMAT_VERSION
+    version = record.format_version
+    record.format_version = FORMAT_VERSION
     for scores in (scores for scores in (record.scores, record.holdout) if scores is not None):
         if version < 2:  # its columns are judged by their distances alone
             view = View.whole(record.terms, scores)
