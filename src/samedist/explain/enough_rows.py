@@ -92,8 +92,8 @@ def in_words(record: Record, reach: Reach | None) -> str:
 
 def _shown(record: Record, reach: Reach, whose: str = "") -> str:
     return (
-        f"{record.units(reach.size)}{whose} are enough to show that {reach.column} differs: they do "
-        f"{as_percent(reach.power)} of the time, by {reach.metric_title}."
+        f"{record.units(reach.size)}{whose} are enough to show that {reach.column} differs: "
+        f"they do {as_percent(reach.power)} of the time, by {reach.metric_title}."
     )
 
 

@@ -1,5 +1,6 @@
 """All that is wrong with a candidate: what its families found, and why its columns differ."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from heapq import merge
@@ -60,29 +61,31 @@ def in_subgroups(
     Only the `chosen` cells are told, which broadcast to [subgroup, column].
     """
     assert record.within
-    within, cells, told = record.within, scores.in_subgroups, set[object]()
+    within = record.within
+    cells = scores.in_subgroups
     others = within.others(record.described.names)
     differs = (cells["differs"][i] == 1) & (scores.by_subgroup["rows"][i, :, None] > 0)
     differs &= (scores.by_column["m"][i, others] > 0) & chosen
     groups, columns = np.nonzero(differs)
-    counts, untold = differs.sum(axis=0).tolist(), [TOLD_SUBGROUPS] * len(others)
     order = np.lexsort((-cells["distance"][i][differs], cells["p"][i][differs]))
+    untold = differs.sum(axis=0) - TOLD_SUBGROUPS
+    seen = Counter[int]()
+    told = set[object]()
     for g, k in zip(groups[order].tolist(), columns[order].tolist(), strict=True):
-        untold[k] -= 1
-        if untold[k] >= 0:
-            view = View.subgroup(record.terms, scores, g)
-            [(cell, findings)] = column_findings(view, i, np.array([k]))
-            if not untold[k] and (more := counts[k] - TOLD_SUBGROUPS):
-                text = (
-                    f"{findings[-1].text} {cell.name} differs in {counted(more, 'more subgroup')}."
-                )
-                findings[-1] = replace(findings[-1], text=text)
-            for finding in findings:
-                text = f"{within.where(g)}, {finding.text}"
-                finding = replace(finding, text=text, subgroups=(within.subgroups[g],))
-                if finding.subject not in told:
-                    told.add(finding.subject)
-                    yield cell, finding
+        seen[k] += 1
+        if seen[k] > TOLD_SUBGROUPS:
+            continue
+        view = View.subgroup(record.terms, scores, g)
+        [(cell, findings)] = column_findings(view, i, np.array([k]))
+        if seen[k] == TOLD_SUBGROUPS and untold[k]:
+            more = f"{cell.name} differs in {counted(untold[k], 'more subgroup')}."
+            findings[-1] = replace(findings[-1], text=f"{findings[-1].text} {more}")
+        for finding in findings:
+            text = f"{within.where(g)}, {finding.text}"
+            finding = replace(finding, text=text, subgroups=(within.subgroups[g],))
+            if finding.subject not in told:
+                told.add(finding.subject)
+                yield cell, finding
 
 
 def why_columns_differ(record: Record, scores: Scores, i: int) -> dict[int, list[Finding]]:
@@ -98,18 +101,11 @@ def why_columns_differ(record: Record, scores: Scores, i: int) -> dict[int, list
     return found
 
 
-def _tested(cell: Cell) -> Iterator[tuple[float, Finding]]:
-    """Yield a column's findings that have a test, each after its size."""
-    name = cell.name
-    for finding in cell.view.findings_of(cell.candidate):
-        if finding.test and name in finding.columns:
-            yield finding.test.size, finding
-
-
 def largest_part(cell: Cell, name: str) -> Finding | None:
     """Explain a column's value of a metric, if a family's finding is what makes it."""
-    for size, finding in _tested(cell):
-        if name in (finding.metric, "distance") and abs(size - cell.value(name)) <= TOLERANCE:
+    for finding in cell.view.findings_of(cell.candidate):
+        is_part = cell.name in finding.columns and name in (finding.metric, "distance")
+        if is_part and finding.test and abs(finding.test.size - cell.value(name)) <= TOLERANCE:
             return finding
     for part, explain in REASON_FINDINGS.items():
         if name in (part, "distance") and cell.value(part) >= cell.value(name) - TOLERANCE:

@@ -32,7 +32,8 @@ class Advice:
 
     def without(self, text: str) -> str:
         for advice in (advice for advice in self._known if f" {advice}" in text):
-            text, self._taken[advice] = text.replace(f" {advice}", ""), None
+            text = text.replace(f" {advice}", "")
+            self._taken[advice] = None
         return text
 
     @property
@@ -61,7 +62,8 @@ def worst_first(entry: Entry, failures: list[Failure]) -> list[Failure]:
 
 def failure_lines(record: Record, failures: list[Failure]) -> list[str]:
     """Return the message of a gate that failed, or no line if it passed."""
-    lines, advice = [INCOMPLETE] * (not record.complete), Advice()
+    lines = [] if record.complete else [INCOMPLETE]
+    advice = Advice()
     failing = list(by_candidate(failures).items())
     most = MOST_CAUSES if len(failing) == 1 else FEW_CAUSES
     for name, of_candidate in failing[:MOST_CAUSES]:
@@ -89,8 +91,10 @@ def _new_causes(entry: Entry, failures: list[Failure]) -> Iterator[Failure]:
     pairs: set[frozenset[str]] = set()
 
     def is_new(finding: Finding) -> bool:
-        was_told = (columns := frozenset(finding.columns)) in pairs
-        pairs.update([columns] * (len(columns) > 1))
+        columns = frozenset(finding.columns)
+        was_told = columns in pairs
+        if len(columns) > 1:
+            pairs.add(columns)
         return not was_told
 
     for failure in failures:
