@@ -17,7 +17,7 @@ from devtools.decisions import TABLES
 from devtools.panels import uneven, visits
 from devtools.rule_cases import FAULTS, broken, lawful
 from samedist.score.rules import family, real_rows
-from samedist.score.rules.chance import p_values
+from samedist.score.rules.checking import p_values
 from tests.helpers import assert_close, comparable, run, write_csv
 
 ROWS = 2000

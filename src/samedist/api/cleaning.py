@@ -20,6 +20,7 @@ from samedist.core.memory import Budget
 from samedist.core.names import Names
 from samedist.core.noise import slack
 from samedist.count import present_device
+from samedist.explain.rules import words
 from samedist.judge.gate import Gate
 from samedist.options.settings import Request, Settings, TableLike
 from samedist.read.groups import group_numbers
@@ -30,7 +31,8 @@ from samedist.read.tables.gpu_arrays import Intake
 from samedist.read.tables.sources import Candidates
 from samedist.results.record import Record
 from samedist.score import catalogue
-from samedist.score.rules.family import steps
+from samedist.score.rules.family import rulebook
+from samedist.score.rules.forms import InSteps
 from samedist.write.cleaned import with_values
 from samedist.write.writers import TABLE_SUFFIXES
 
@@ -164,20 +166,21 @@ def _rounded(
     broken = {finding.rule for found in record.scores.findings.values() for finding in found}
     names, told = table.names if table.named else None, {}
     positions, _ = match_columns(original, table.label, names, len(table.names), table.index)
-    for rule, (j, step) in steps(original, settings).items() if any(broken) else ():
-        if rule not in broken:
+    for rule in rulebook(original, settings).learned if any(broken) else ():
+        if not isinstance(rule.claim, InSteps) or (name := words(rule.claim).name) not in broken:
             continue
+        (j,) = rule.check.columns
         column, position = original.columns[j], positions[j]
         values = column.read(table, position, settings, [], None).astype(np.float64)
         if column.origin:  # a time belongs to its own day
             days = values + column.origin_days
             mended = np.floor(days + slack(days)) - column.origin_days
         else:
-            mended = np.rint(values / step) * step + 0.0
+            mended = np.rint(values / rule.claim.step) * rule.claim.step + 0.0
         with np.errstate(invalid="ignore"):
             is_off = np.abs(mended - values) > slack(values)
         table = with_values(table, position, column, np.where(is_off, mended, values), settings)
-        told[position] = f"Rounded {counted(int(is_off.sum()), 'value')}, as {rule}."
+        told[position] = f"Rounded {counted(int(is_off.sum()), 'value')}, as {name}."
     return table, told
 
 

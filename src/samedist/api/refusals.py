@@ -8,7 +8,7 @@ from samedist.read.table import Table
 from samedist.results.findings import UNJUDGED, Finding
 from samedist.results.record import Failure, Record
 from samedist.score.columns import effective_size, ks_critical
-from samedist.score.copies.wording import GAPS, HOLDOUT_COPIES
+from samedist.score.copies.findings import GAPS, HOLDOUT_COPIES
 from samedist.score.relations import RELATION
 from samedist.score.summary import column_distances
 

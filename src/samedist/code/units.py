@@ -1,6 +1,6 @@
 """The independent units of a table: its rows, or the entities that they belong to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ class Units:
 
     rows: int
     ids: Array | None = None  # each row's, numbered from 0; None where each row is one
-    name: str = ""  # of the original's column that tells them apart
+    name: str = field(default="", kw_only=True)  # of the original's column that tells them apart
 
     @classmethod
     def of(cls, ids: Array) -> "Units":
@@ -55,6 +55,11 @@ class Units:
 
     def __len__(self) -> int:
         return len(self.sizes)
+
+    @cached_property
+    def largest(self) -> int:
+        """The most rows that one has."""
+        return 1 if self.ids is None else int(self.sizes.max())
 
     @cached_property
     def fewest_rows(self) -> int:

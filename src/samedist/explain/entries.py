@@ -8,6 +8,8 @@ import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.core.errors import InputError, quoted, suggestion
+from samedist.explain.audit import statement
+from samedist.explain.copies import exact_matches
 from samedist.explain.findings import findings_of
 from samedist.results.findings import Finding
 from samedist.results.metrics import Flaw, Level, Metric
@@ -82,10 +84,8 @@ class Entry:
 
     @property
     def remarks(self) -> list[str]:
-        metrics = catalogue.of_families(self.record.settings.metrics, Level.TABLE)
-        return list(
-            filter(None, (metric.remark(self.value) for metric in metrics if metric.remark))
-        )
+        remark = exact_matches(self.value)
+        return [remark] if remark else []
 
     @property
     def is_invalid(self) -> bool:
@@ -103,8 +103,7 @@ class Entry:
 
     def statement(self, metric: Metric) -> str | None:
         """Say what a metric came to, if it was measured and has words for that."""
-        is_measured = not np.isnan(self.value(metric.name))
-        return metric.statement(self.value) if metric.statement and is_measured else None
+        return statement(metric.name, self.value)
 
     def value(self, field: str) -> Any:
         """Return a field's value, or NaN for one that the result lacks."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from samedist.core.errors import counted, listed
 from samedist.explain.column_findings import column_findings
+from samedist.explain.copies import NEAR_ADVICE
 from samedist.explain.entries import Entry
 from samedist.explain.failures import INCOMPLETE, NOISE_ADVICE, as_differing
 from samedist.explain.findings import clause, largest_part
@@ -15,7 +16,6 @@ from samedist.results.findings import Finding
 from samedist.results.record import Failure, Record
 from samedist.results.view import Cell, View
 from samedist.score import catalogue
-from samedist.score.copies.wording import NEAR_ADVICE
 
 # The causes that are told in all, and of one candidate among several.
 MOST_CAUSES, FEW_CAUSES = 10, 2

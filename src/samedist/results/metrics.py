@@ -118,10 +118,6 @@ class Metric:
     has_interval: bool = False  # in the fields NAME_low and NAME_high
     # It is noisy, so it shows its flaw only where its `bound` is beyond the tolerance.
     is_tested: bool = False
-    # What it came to in a sentence, for the sign-off page, from a function that gives its fields.
-    statement: Callable[[Callable[[str], Any]], str] | None = None
-    # A sentence that is told of every candidate, from a function that gives its fields.
-    remark: Callable[[Callable[[str], Any]], str] | None = None
     caveat: str = ""  # stands under its numbers in the report
     measures: tuple[Measure, ...] = ()
     formula: Callable[[Measured], Array] | None = None  # where measures alone give the value

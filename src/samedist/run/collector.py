@@ -7,16 +7,19 @@ import numpy as np
 import pyarrow as pa
 
 from samedist.core.version import __version__
+from samedist.explain import rules
 from samedist.explain.plots.detail import detail_of
 from samedist.judge import ranking, verdict
 from samedist.judge.fewest_rows import mark_too_few_rows
-from samedist.results.record import Header, OriginalInfo, Record
+from samedist.results.record import Header, OriginalInfo, Record, RuleInfo
 from samedist.results.scores import Scores, joined
 from samedist.run.job import Job
 from samedist.run.plots import PlotCounts, plotted, plotted_columns
 from samedist.run.task_results import Finished, Part, Summary
 from samedist.score import catalogue
 from samedist.score.fields import Fields
+from samedist.score.rules.checking import BROKEN
+from samedist.score.rules.family import rulebook
 
 
 @dataclass
@@ -45,10 +48,12 @@ class Gathered(Generic[Summary]):
 class Collector(Generic[Summary]):
     def __init__(self, job: Job[Summary]) -> None:
         self.job = job
-        families = catalogue.families(job.settings.metrics)
-        surveys = (family.survey(job.original, job.settings) for family in families)
-        self._surveys = [survey for survey in surveys if survey]
-        self.messages = {message for survey in self._surveys for message in survey.messages}
+        self.messages: set[str] = set()
+        self._rules: list[RuleInfo] | None = None
+        if BROKEN.name in job.settings.metrics:  # a bad --rule is refused before any candidate
+            book = rulebook(job.original, job.settings)
+            self.messages.update(rules.notes(book))
+            self._rules = rules.described(book, job.original)
         self._devices: set[str] = set()
         self.ignored: set[str] = set()
         self.holdout = Gathered[Summary](plotted_columns(job.original))
@@ -96,8 +101,7 @@ class Collector(Generic[Summary]):
             skipped=list(original.skipped),
             messages=[*original.messages, *sorted(self.messages)],
         )
-        if self._surveys:
-            header.rules = [rule for survey in self._surveys for rule in survey.rules]
+        header.rules = self._rules
         blank = Fields.of(header).blank(header)
         scores, summaries, plots = self._finished(self.candidates, blank)
         holdout, of_holdout, holdout_plots = self._finished(self.holdout, blank)

@@ -11,6 +11,7 @@ from samedist.core.errors import InputError, StorageError
 from samedist.core.memory import out_of_memory
 from samedist.count.workspace import Needs, Workspace
 from samedist.explain import too_few  # noqa: F401 (it registers a sentence)
+from samedist.explain.outcomes import in_words
 from samedist.explain.wording import worded
 from samedist.judge.subgroups import shortfalls
 from samedist.judge.verdict import judge
@@ -184,6 +185,7 @@ def _measure(batch: Batch, with_curves: bool) -> tuple[ColumnCurves, dict[str, O
 
 def _finished(batch: Batch, outcomes: dict[str, Outcome]) -> Finished:
     workspace, samples = batch.workspace, batch.samples
+    outcomes = {family: in_words(outcome) for family, outcome in outcomes.items()}
     names = [name for sample in samples for name in sample.names]
     scores = Scores(names, {"rows": batch.rows}, dict(batch.by_column), defaultdict(list))
     if workspace.original.entity:

@@ -20,10 +20,8 @@ from samedist.code.samples import Sample
 from samedist.core.arrays import Array, as_slice, on_gpu, spans
 from samedist.count.encoded import Encoded
 from samedist.count.workspace import Needs, Workspace
-from samedist.options.settings import Settings
 from samedist.results.findings import Finding
 from samedist.results.metrics import Metric
-from samedist.results.record import RuleInfo
 from samedist.results.scores import nulls
 
 Fitted = TypeVar("Fitted")
@@ -125,13 +123,6 @@ def _picked(sample: Sample, columns: list[int]) -> Block:
     return Block(values.transpose(0, 2, 1), tuple(part.is_float32[0] for part in parts))
 
 
-class Survey(NamedTuple):
-    """What a family has to say of the original, whatever the candidates."""
-
-    rules: list[RuleInfo]
-    messages: list[str]
-
-
 @dataclass(eq=False)
 class Outcome:
     """What a family makes of a batch. Candidates are numbered as in the batch."""
@@ -143,6 +134,7 @@ class Outcome:
     unlisted: set[int] = field(default_factory=set)  # their rows could not all be flagged
     messages: list[str] = field(default_factory=list)
     by_subgroup: dict[str, Array] = field(default_factory=dict)  # [candidate, subgroup]
+    notes: list[object] = field(default_factory=list)  # evidence, which `explain` makes messages of
 
     def put(self, candidate: int, count: int, fields: dict[str, Any]) -> None:
         """Set some fields of one of so many candidates. The others' are null until they are set."""
@@ -167,13 +159,6 @@ class Family(ABC, Generic[Fitted]):
     def applies_to(self, original: Original) -> bool:
         """Tell whether a run on this original has the family at all."""
         return True
-
-    def survey(self, original: Original, settings: Settings) -> Survey | None:
-        """Look at the original before any candidate is read, in the process that keeps the result.
-
-        Raises InputError for an option that does not fit it.
-        """
-        return None
 
     @abstractmethod
     def fit(self, workspace: Workspace, original: Encoded | None) -> Fitted:

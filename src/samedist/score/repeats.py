@@ -6,18 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from samedist.core.arrays import Array
+from samedist.core.thresholds import REPEATS_DEVIATIONS, REPEATS_LACKING_SHARE
 from samedist.count.encoded import DistinctRows, Encoded
 from samedist.count.workspace import Needs, Workspace
 from samedist.results.findings import Finding
 from samedist.results.metrics import DType, Field, Level, Metric
 from samedist.score.family import Batch, Family, Outcome
 
-# A candidate repeats rows if it lacks this share of the distinct rows that fresh ones would have,
-LACKING_SHARE = 0.1
-# and the lack is this many standard deviations.
-DEVIATIONS = 4
-# Its sample then shows so many repeats on average, and no more than the few once in 10¹¹ times.
-SAMPLED_REPEATS, FEW_REPEATS = 40, 5
+# Where a candidate repeats rows, a sample of it shows so many repeats on average,
+SAMPLED_REPEATS = 40
+# and no more than these once in 10¹¹ times.
+FEW_REPEATS = 5
 
 REPEATED = Metric(
     name="repeated",
@@ -36,10 +35,18 @@ REPEATED = Metric(
 
 
 @dataclass(frozen=True)
+class RepeatedRows:
+    """The evidence of a finding: so many of a candidate's rows equal an earlier one."""
+
+    repeats: int
+    rows: int
+
+
+@dataclass(frozen=True)
 class _Variety:
     """How varied the original's rows are."""
 
-    by_count: Array  # how many distinct rows stand so many times, or in so many entities
+    by_count: Array  # how many distinct rows stand so many times, or in so many units
     no_rows: DistinctRows  # where the backend computes
 
     def expected(self, ratios: Array) -> Array:
@@ -62,40 +69,41 @@ class Repeated(Family[_Variety | None]):
     def fit(self, workspace: Workspace, original: Encoded | None) -> _Variety | None:
         if not original:
             return None
-        ops, real = workspace.backend.rows, workspace.original
+        ops = workspace.backend.rows
+        units = workspace.original.units
         nothing = DistinctRows.of([-1], [(np.zeros(1, np.uint64), np.zeros(1))])
         with workspace.backend.lasting():
             no_rows = DistinctRows(*map(ops.place, nothing))
-        if not real.entity:
+        if units.are_rows:  # so the hashes can stay where they are
             return _Variety(_by_count(workspace, original, no_rows, np.arange(1))[0], no_rows)
-        hashes = ops.on_host(original).hashes[0, : real.rows]
-        distinct, places = np.unique(hashes, return_inverse=True)
-        holders = real.entity.entities.holding(places, len(distinct))
-        return _Variety(np.bincount(holders, minlength=3), no_rows)
+        holders = units.holders(ops.on_host(original).hashes[0, : units.rows])
+        return _Variety(np.bincount(holders.units, minlength=3), no_rows)
 
     def score(self, fitted: _Variety | None, batch: Batch) -> Outcome:
         if not fitted or not batch.encoded:
             return Outcome()
-        original, rows, suspects = batch.workspace.original, batch.rows, _suspects(batch.encoded)
+        rows = batch.rows
         distinct = rows.copy()
-        if len(suspects):
+        if len(suspects := _suspects(batch.encoded)):
             counts = _by_count(batch.workspace, batch.encoded, fitted.no_rows, suspects)
             distinct[suspects] = counts.sum(axis=1)
-        ratios = rows / original.rows
-        design_effect = 1.0
-        if original.entity:
-            ours = len(original.entity.entities)
-            ratios = np.minimum(ratios, [len(s.entities or ()) / ours for s in batch.samples])
-            design_effect = max(1, fitted.by_count.sum() / ours)
+        ours = batch.workspace.original.units
+        theirs = np.array([len(sample.units) for sample in batch.samples for _ in sample.names])
+        ratios = np.minimum(rows / ours.rows, theirs / len(ours))
         expected = np.minimum(fitted.expected(ratios), rows)
         lacking = expected - distinct
-        noise = np.sqrt(design_effect * np.minimum(expected, rows - distinct))
-        repeats = (lacking > LACKING_SHARE * expected) & (lacking > DEVIATIONS * noise)
+        # One unit's distinct rows come or stay away together.
+        together = max(1, fitted.by_count.sum() / len(ours))
+        noise = np.sqrt(together * np.minimum(expected, rows - distinct))
+        is_repeating = lacking > REPEATS_LACKING_SHARE * expected
+        is_repeating &= lacking > REPEATS_DEVIATIONS * noise
         outcome = Outcome()
-        outcome.by_candidate[self.name] = np.where(repeats, lacking / rows, 0)
-        outcome.by_candidate["distinct_rows"] = np.where(repeats, distinct, np.nan)
-        for i in np.flatnonzero(repeats).tolist():
-            outcome.findings[i].append(_finding(int(rows[i]), int(distinct[i])))
+        outcome.by_candidate[self.name] = np.where(is_repeating, lacking / rows, 0)
+        outcome.by_candidate["distinct_rows"] = np.where(is_repeating, distinct, np.nan)
+        for i in np.flatnonzero(is_repeating).tolist():
+            evidence = RepeatedRows(int(rows[i] - distinct[i]), int(rows[i]))
+            finding = Finding("repeated_rows", self.name, rows=evidence.repeats, evidence=evidence)
+            outcome.findings[i].append(finding)
         return outcome
 
 
@@ -105,12 +113,13 @@ def _suspects(encoded: Encoded) -> Array:
     Rows that are drawn with chance p show a repeat with chance p² or more. So a few times the
     root of their number are enough, wherever the repeats stand.
     """
-    rows, hashes = encoded.shape.rows, encoded.hashes
+    rows = encoded.shape.rows
+    hashes = encoded.hashes
     # A GPU sorts every row sooner than the host sorts a sample, and a file has no quick sample.
     if not isinstance(hashes, np.ndarray):
         return np.arange(len(rows))
     longest = hashes.shape[1]
-    size = math.ceil(longest * math.sqrt(SAMPLED_REPEATS / (LACKING_SHARE * rows.min())))
+    size = math.ceil(longest * math.sqrt(SAMPLED_REPEATS / (REPEATS_LACKING_SHARE * rows.min())))
     places = np.random.default_rng(0).choice(longest, min(size, longest), replace=False)
     # Past a table's rows, each place stands for itself.
     drawn = np.where(places < rows[:, None], hashes[:, places], places.astype(np.uint64))
@@ -122,12 +131,5 @@ def _by_count(
     workspace: Workspace, encoded: Encoded, no_rows: DistinctRows, tables: Array
 ) -> Array:
     """Count distinct rows by [table, how many times they stand]."""
-    return workspace.backend.rows.multiplicities(encoded, no_rows, 0 * tables, tables).sum(axis=1)
-
-
-def _finding(rows: int, distinct: int) -> Finding:
-    text = (
-        f"{rows - distinct:,} of its {rows:,} rows repeat an earlier row, far beyond the "
-        "original's rate."
-    )
-    return Finding("repeated_rows", REPEATED.name, text, rows=rows - distinct)
+    comparisons = np.zeros_like(tables)
+    return workspace.backend.rows.multiplicities(encoded, no_rows, comparisons, tables).sum(axis=1)

@@ -6,13 +6,15 @@ import msgspec
 import numpy as np
 
 from samedist.core.arrays import TOLERANCE
+from samedist.explain.copies import of_share
+from samedist.explain.wording import worded
 from samedist.judge.gate import Gate
 from samedist.judge.verdict import verdict
 from samedist.results.findings import Finding
 from samedist.results.record import FORMAT_VERSION, Record
 from samedist.results.view import View
 from samedist.score.columns import LABEL_RUNS, RANGE_RUNS
-from samedist.score.copies import wording
+from samedist.score.copies.findings import of_identifiers
 from samedist.score.relations import RELATION
 
 # The fields that each format added to metrics that it had already. In older ones they are null.
@@ -81,9 +83,9 @@ def upgrade(record: Record) -> None:
 
 
 def _copies(fields: dict[str, Any]) -> list[Finding]:
-    found = [wording.of_identifiers(names)] if (names := fields["copied_identifiers"]) else []
+    found = [worded(of_identifiers(names))] if (names := fields["copied_identifiers"]) else []
     for kind in ("near_copies", "exact_copies"):
         share, chance = float(fields[kind]), float(fields[f"{kind}_chance"])
         if share - chance >= (fields["copied"] - TOLERANCE) * (1 - chance) > 0:
-            return [wording.of_share(kind, share, chance), *found]
+            return [of_share(kind, share, chance), *found]
     return found

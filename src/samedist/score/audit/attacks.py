@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,39 +10,50 @@ import numpy as np
 
 from samedist.code.grids.levels import LEVELS
 from samedist.core.arrays import Array
-from samedist.core.errors import listed
+from samedist.core.thresholds import ATTACK_FALSE_ALARMS, FEWEST_UNIQUE_VALUES
 from samedist.count.attacks import Fitting, Secrets
 from samedist.count.encoded import FAR, Neighbours, Searched
 from samedist.count.workspace import Workspace
-from samedist.score.audit.combinations import LONGEST, Combinations, Matches
+from samedist.score.audit.combinations import Combinations, Matches
 from samedist.score.audit.intervals import Advantage, Excess
 from samedist.score.audit.people import Attacked, RealPeople, Rows
 from samedist.score.audit.sampling import evenly
 
 # A row's margin is its gap to so many people of the candidate, less that to the nearest.
 NEIGHBOURS = 8
-FALSE_ALARMS = 0.01
-# Two halves of a row are linked if so many nearest people of each have one in common. In a
-# small candidate they always would, so no more than this share of its people are taken.
-LINKED, MOST_LINKED_SHARE = 10, 0.01
+# Two halves of a row are linked if so many nearest people of each have one in common.
+LINKED = 10
+# In a small candidate they always would, so no more than this share of its people are taken.
+MOST_LINKED_SHARE = 0.01
 # Which of four columns in turn go to the first half. Each split cuts across the other's halves.
 SPLITS = ((True, False, False, True), (True, False, True, False))
 # Conditions take the columns in one of so many random orders, and use at most so many.
-ORDERS, LONGEST_CONDITION = 16, 32
-# A column in which fewer targets have a value of their own could not show a risk.
-FEWEST_UNIQUE = 10
+ORDERS = 16
+LONGEST_CONDITION = 32
 # Noise that blurs a row blurs its secret too, so a guess may then be so many levels off.
 BLURRED_SLACK = 8
 
-NEARNESS = "rows that lie near theirs"
-ABSENCE = "the absence of rows near theirs, unless the generator saw the holdout"
-CONDITIONS = "conditions on a few columns"
+
+class Sign(Enum):
+    """What gives people away to an attacker."""
+
+    NEARNESS = auto()  # rows that lie near theirs
+    ABSENCE = auto()  # the lack of such rows
+    VALUES = auto()  # their exact values
+    CONDITIONS = auto()  # that fit one row of the candidate
+    HALVES = auto()  # rows that lie near both halves of theirs
+    SECRET = auto()  # a column's value in the nearest row
+
+
+@dataclass(frozen=True)
+class Clue:
+    sign: Sign
+    columns: tuple[str, ...] = ()  # if it is in only some
 
 
 class Attempt(NamedTuple):
-    clue: str  # what the attacker goes by; for inference, the secret
+    clue: Clue
     risk: Advantage | Excess
-    columns: tuple[str, ...] = ()  # that give people away, where it is only a few
 
 
 @dataclass(frozen=True)
@@ -55,7 +67,8 @@ class _Search:
     @cached_property
     def placed(self) -> tuple[Any, Any, Any]:
         """The targets' levels, the candidate's and the gaps, where the backend computes."""
-        real, workspace = self.attacks.real, self.attacks.workspace
+        real = self.attacks.real
+        workspace = self.attacks.workspace
         ours, theirs = (
             rows.levels(workspace, self.columns) for rows in (real.targets, self.attacks.candidate)
         )
@@ -64,9 +77,9 @@ class _Search:
 
     def nearest(self, count: int) -> Neighbours:
         """Find each target row's nearest people."""
-        (queries, levels, gaps), attacks = self.placed, self.attacks
-        among = Searched(levels, attacks.starts)
-        return attacks.workspace.backend.rows.nearest(queries, among, gaps, count)
+        queries, levels, gaps = self.placed
+        among = Searched(levels, self.attacks.starts)
+        return self.attacks.workspace.backend.rows.nearest(queries, among, gaps, count)
 
     @cached_property
     def neighbours(self) -> Neighbours:
@@ -78,51 +91,66 @@ class _Search:
         return np.where(gaps < FAR, gaps, 0).max(axis=1) - gaps[:, 0]
 
     def slack(self, secrets: Array) -> Array:
-        return ~self.attacks.real.is_label[secrets] * (BLURRED_SLACK if self.is_linear else 1)
+        """Return by how many levels a guess of each secret may be off."""
+        return np.where(
+            self.attacks.real.is_label[secrets], 0, BLURRED_SLACK if self.is_linear else 1
+        )
 
 
 @dataclass(frozen=True)
 class Attacks:
+    """Attacks the real people with one candidate."""
+
     workspace: Workspace
     real: RealPeople
     candidate: Attacked
 
     def membership(self) -> tuple[list[Attempt], float]:
         """Return the attempts, and the share of seen people picked out at 1% false alarms."""
-        targets, attempts = self.real.targets, []
+        targets = self.real.targets
+        attempts = []
         # A margin sees blurred copies best, but a candidate with many of each would blind it.
         closeness = targets.by_person(self.real.gaps_to_self - self._whole[0].neighbours.gaps[:, 0])
-        scored = [(NEARNESS, closeness)]
-        scored += [(NEARNESS, targets.by_person(search.margins)) for search in self._whole]
+        scored = [(Clue(Sign.NEARNESS), closeness)]
+        scored += [
+            (Clue(Sign.NEARNESS), targets.by_person(search.margins)) for search in self._whole
+        ]
         for search in self._known:
-            clue = f"{NEARNESS} in {self._listed(search.columns)}"
+            clue = Clue(Sign.NEARNESS, self._names(search.columns))
             scored.append((clue, targets.by_person(search.margins)))
         for clue, scores in scored:
             attempts.append(Attempt(clue, Advantage(targets.auc(scores))))
             attempts.append(Attempt(clue, self._tail(scores)))
         # Dropping the rows that are near real ones leaves holes where those are.
-        attempts.append(Attempt(ABSENCE, Advantage(targets.auc(closeness), -1)))
-        scored.append((ABSENCE, -closeness))
+        attempts.append(Attempt(Clue(Sign.ABSENCE), Advantage(targets.auc(closeness), -1)))
+        scored.append((Clue(Sign.ABSENCE), -closeness))
         if rare := self._rare_values():
             attempts.append(self._by_values([rare[0]], Advantage(targets.auc(rare[1]))))
             scored.append((attempts[-1].clue, rare[1]))
         attempts += [self._by_values(found.columns, found.of_rare) for found in self._matches]
         picked_out = [_picked_out(scores, targets.is_seen) for _, scores in scored]
-        picked_out += [m.of_rare.seen for m in self._matches if m.of_rare.unseen <= FALSE_ALARMS]
+        picked_out += [
+            m.of_rare.seen for m in self._matches if m.of_rare.unseen <= ATTACK_FALSE_ALARMS
+        ]
         return attempts, max(picked_out)
 
     def singling_out(self) -> Iterator[Attempt]:
+        """Yield the attempts to find something that fits just one real person."""
         # Narrow conditions are short, and wide ones still fit after values were blurred.
-        yield from (Attempt(CONDITIONS, self._conditions(coarse)) for coarse in (False, True))
+        yield from (
+            Attempt(Clue(Sign.CONDITIONS), self._conditions(coarse)) for coarse in (False, True)
+        )
         targets = self.real.targets
         for j, (rare, held) in enumerate(zip(self.real.rare, self.candidate.held, strict=True)):
-            if rare.is_unique.sum() >= FEWEST_UNIQUE:
+            if rare.is_unique.sum() >= FEWEST_UNIQUE_VALUES:
                 is_found = targets.by_person(np.append(held & rare.is_unique, 0)[rare.places]) > 0
                 yield self._by_values([j], targets.excess(is_found.astype(float)))
         yield from (self._by_values(found.columns, found.of_unique) for found in self._matches)
 
     def linkability(self) -> Iterator[Attempt]:
-        real, people = self.real, self.candidate.people
+        """Yield the attempts to join two halves of a row through the candidate."""
+        real = self.real
+        people = self.candidate.people
         count = int(np.clip(MOST_LINKED_SHARE * self.candidate.people_count, 1, LINKED))
         for split in SPLITS[: len(real.columns) - 1]:
             is_first = np.resize(split, len(real.columns))
@@ -132,10 +160,14 @@ class Attacks:
                     for s in (is_first, ~is_first)
                 )
                 is_linked = (first[:, :, None] == second[:, None, :]).any(axis=(1, 2))
-                yield Attempt("", real.targets.excess(real.targets.by_person(is_linked)))
+                yield Attempt(
+                    Clue(Sign.HALVES), real.targets.excess(real.targets.by_person(is_linked))
+                )
 
     def inference(self, secrets: Array) -> Iterator[Attempt]:
-        real, ops = self.real, self.workspace.backend.attacks
+        """Yield the attempts to guess each secret, from all other columns or the known ones."""
+        real = self.real
+        ops = self.workspace.backend.attacks
         guesses: list[tuple[int, Array]] = []
         for search in self._whole:
             asked = Secrets(secrets, search.slack(secrets))
@@ -146,7 +178,7 @@ class Attacks:
             guesses += zip(unknown.tolist(), self._guesses(search, unknown), strict=True)
         for j, is_right in guesses:
             risk = real.targets.excess(real.targets.by_person(is_right))
-            yield Attempt(real.names[j], risk, (real.names[j],))
+            yield Attempt(Clue(Sign.SECRET, (real.names[j],)), risk)
 
     @cached_property
     def starts(self) -> Any:
@@ -170,18 +202,19 @@ class Attacks:
 
     @cached_property
     def _matches(self) -> list[Matches]:
-        combinations, known = Combinations(self.real, self.candidate.keys), self.real.known.tolist()
+        combinations = Combinations(self.real, self.candidate.keys)
+        known = self.real.known.tolist()
         found = [combinations.matches(tuple(known))] if known else []
         for columns in (self.real.searched.tolist(), known):
-            found += [combinations.searched(columns)] if len(columns) > 1 else []
+            if len(columns) > 1:
+                found.append(combinations.searched(columns))
         return found
 
     def _by_values(self, columns: Iterable[int], risk: Advantage | Excess) -> Attempt:
-        names = tuple(self.real.names[j] for j in sorted(columns))
-        return Attempt(f"their exact values of {self._listed(columns)}", risk, names)
+        return Attempt(Clue(Sign.VALUES, self._names(columns)), risk)
 
-    def _listed(self, columns: Iterable[int]) -> str:
-        return listed([self.real.names[j] for j in sorted(columns)], LONGEST)
+    def _names(self, columns: Iterable[int]) -> tuple[str, ...]:
+        return tuple(self.real.names[j] for j in sorted(columns))
 
     def _guesses(self, search: _Search, secrets: Array) -> Array:
         """Mark [secret, target row] where the nearest row in the searched columns gives it away."""
@@ -195,13 +228,15 @@ class Attacks:
 
     def _tail(self, scores: Array) -> Excess:
         """Accuse the highest scores alone. A few exposed people hardly move an AUC."""
-        highest = np.sort(scores)[-1 - int(2 * FALSE_ALARMS * len(scores))]
+        highest = np.sort(scores)[-1 - int(2 * ATTACK_FALSE_ALARMS * len(scores))]
         found = self.real.targets.excess((scores > highest).astype(float))
         return replace(found, scale=1 - found.unseen)
 
     def _rare_values(self) -> tuple[int, Array] | None:
         """Score each person by their rare values that the candidate has. Name the chief column."""
-        targets, total, leads = self.real.targets, np.zeros(len(self.real.targets.is_seen)), {}
+        targets = self.real.targets
+        total = np.zeros(len(targets.is_seen))
+        leads = {}
         for j in self.real.by_information.tolist():
             if len(held := self.candidate.held[j]) and held.sum() > 0:
                 scores = targets.by_person(
@@ -217,7 +252,9 @@ class Attacks:
         One that fits just one real person would, by chance, pick any of them alike, whatever the
         tables' sizes. One that fits a seen person and also the holdout is dropped.
         """
-        real, workspace, candidate = self.real, self.workspace, self.candidate
+        real = self.real
+        workspace = self.workspace
+        candidate = self.candidate
         orders = np.random.default_rng(0).permuted(
             np.tile(real.by_information, (ORDERS, 1)), axis=1
         )
@@ -233,7 +270,9 @@ class Attacks:
             levels = rows.levels(workspace, real.columns, coarse)
             return workspace.backend.attacks.fit(queries, orders, levels, people)
 
-        lengths, seen, unseen = fit(candidate).second + 1, fit(real.seen), fit(real.unseen)
+        lengths = fit(candidate).second + 1
+        seen = fit(real.seen)
+        unseen = fit(real.unseen)
         fits_seen, fits_unseen = (
             (f.longest >= lengths) + 1 * (f.second >= lengths) for f in (seen, unseen)
         )
@@ -243,11 +282,13 @@ class Attacks:
             for found, fits in ((seen, fits_seen), (unseen, fits_unseen))
         )
         failed = ((lengths <= orders.shape[1]) & (fits_seen != 1) & ~is_isolating).sum()
-        n, h = real.seen.people_count, real.unseen.people_count
+        n = real.seen.people_count
+        h = real.unseen.people_count
         tried = max(ours + theirs + failed - theirs * n / h, 1)
         return Excess(ours / n, n, theirs / h, h, n * (1 - theirs / h) / tried)
 
 
 def _picked_out(scores: Array, is_seen: Array) -> float:
+    """Return the share of the seen people who score over nearly all of the unseen."""
     unseen = np.sort(scores[~is_seen])
-    return float((scores[is_seen] > unseen[-1 - int(FALSE_ALARMS * len(unseen))]).mean())
+    return float((scores[is_seen] > unseen[-1 - int(ATTACK_FALSE_ALARMS * len(unseen))]).mean())

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from samedist.code.original import Original
 from samedist.core.arrays import Array
+from samedist.core.lookup import Lookup
 from samedist.count.workspace import Workspace
 
 # A column of more labels is split by their order, as splitting by sets would overfit.
@@ -20,36 +22,29 @@ _LARGEST = 1e30
 class Features:
     """Turns values into what trees split on. Float32 makes a float32 copy of a value its equal."""
 
-    labels: list[Array | None]  # by column: the original's, if they are few
+    lookups: list[Lookup | None]  # by column: of the original's labels, if they are few
 
     @classmethod
-    def of(cls, workspace: Workspace) -> "Features":
-        grids = (workspace.original.prepared[j][0] for j in range(len(workspace.original.columns)))
-        return cls(
-            [
-                g.distinct[0] if g.categorical and len(g.distinct[0]) <= MOST_LABELS else None
-                for g in grids
-            ]
-        )
+    def of(cls, original: Original) -> "Features":
+        lookups = []
+        for j in range(len(original.columns)):
+            grid = original.prepared[j][0]
+            has_few_labels = grid.categorical and len(grid.distinct[0]) <= MOST_LABELS
+            lookups.append(Lookup(grid.distinct[0]) if has_few_labels else None)
+        return cls(lookups)
 
     def matrix(self, values: Array) -> Array:
+        """Turn [row, column] values into features. Each of a few labels becomes its place."""
         matrix = values.clip(-_LARGEST, _LARGEST).astype(np.float32)
-        for j, labels in enumerate(self.labels):
-            if labels is not None:
-                matrix[:, j] = np.where(
-                    np.isnan(values[:, j]), np.nan, place_of(values[:, j], labels)
-                )
+        for j, lookup in enumerate(self.lookups):
+            if lookup:
+                codes = lookup(values[:, j])
+                matrix[:, j] = np.where(codes == lookup.missing, np.nan, codes)
         return matrix
 
     @property
     def are_labels(self) -> Array:
-        return np.array([labels is not None for labels in self.labels])
-
-
-def place_of(values: Array, labels: Array) -> Array:
-    """Return each value's place among ascending labels, or their number if it is none of them."""
-    places = labels.searchsorted(values)
-    return np.where(np.append(labels, np.nan)[places] == values, places, len(labels))
+        return np.array([lookup is not None for lookup in self.lookups])
 
 
 class Trees:

@@ -2,22 +2,21 @@
 
 import math
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from samedist.core.errors import counted, listed
 from samedist.count.encoded import Encoded
 from samedist.count.workspace import Needs, Workspace
 from samedist.options.settings import Settings
 from samedist.results.findings import UNJUDGED, Finding
 from samedist.results.metrics import DType, Field, Level, Metric
-from samedist.score.audit import wording
+from samedist.score.audit.findings import ChangedTerms, NoModel, TermsLeftOut, unjudged
 from samedist.score.audit.frames import candidate_frames, real_frames
-from samedist.score.audit.intervals import z_of
+from samedist.score.audit.intervals import Interval, z_of
 from samedist.score.audit.regression import Estimates, Regression
 from samedist.score.audit.target import Target
-from samedist.score.audit.unjudged import unjudged
 from samedist.score.family import Batch, Family, Outcome
 
 
@@ -56,7 +55,6 @@ OVERLAP = Metric(
     level=Level.TABLE,
     best=1.0,
     worst=0.0,
-    statement=wording.coefficients,
     beside=(
         Field(
             "changed_coefficients",
@@ -81,20 +79,18 @@ class Coefficients(Family[tuple[Regression, Estimates]]):
         return regression, regression.fitted(frame)
 
     def score(self, fitted: tuple[Regression, Estimates], batch: Batch) -> Outcome:
-        (regression, ours), settings = fitted, batch.workspace.settings
-        name, is_told = regression.target.name, ~np.isnan(ours.values)
+        regression, ours = fitted
+        settings = batch.workspace.settings
+        target = regression.target.name
+        is_told = ~np.isnan(ours.values)
         if not is_told.any():
-            text = (
-                f"No linear model of {name} could be fitted to the original: it has too few rows, "
-                "or other columns determine it."
+            evidence = NoModel(target, "original")
+            return unjudged(
+                batch, Finding(UNJUDGED, self.name, columns=(target,), evidence=evidence)
             )
-            return unjudged(batch, Finding(UNJUDGED, self.name, text, (name,)))
         outcome = Outcome()
         if regression.left_out:
-            outcome.messages.append(
-                f"The linear model of {name} has no room for {counted(regression.left_out, 'term')}"
-                " of the last columns. To choose its columns, give --ignore for the others."
-            )
+            outcome.notes.append(TermsLeftOut(target, regression.left_out))
         for i, frame in enumerate(candidate_frames(batch)):
             theirs = regression.fitted(frame, is_told)
             found = list(_compared(regression, ours, theirs, settings))
@@ -104,49 +100,46 @@ class Coefficients(Family[tuple[Regression, Estimates]]):
                 "coefficients": found,
             }
             outcome.put(i, len(batch.rows), fields)
-            if text := _changes(found, ours, theirs, settings.alpha):
-                finding = Finding(
-                    "coefficients", self.name, f"In a linear model of {name}, {text}.", (name,)
-                )
+            changes = _changes(target, found, ours, theirs, settings.alpha)
+            if changes.moved or changes.lost:
+                finding = Finding("coefficients", self.name, columns=(target,), evidence=changes)
                 outcome.findings[i].append(finding)
         return outcome
 
 
-def _changes(found: list[Coefficient], ours: Estimates, theirs: Estimates, alpha: float) -> str:
-    """Name the terms that are lost, and the changes beyond chance: fresh rows make others too."""
+def _changes(
+    target: str, found: list[Coefficient], ours: Estimates, theirs: Estimates, alpha: float
+) -> ChangedTerms:
+    """Find the terms that are lost, and the changes beyond chance: fresh rows make others too."""
     with np.errstate(all="ignore"):
         gaps = np.abs(ours.values - theirs.values) / np.hypot(ours.errors, theirs.errors)
     has_moved = gaps[~np.isnan(ours.values)] > z_of(alpha / 2 / len(found))
-    lost = [term.term for term in found if term.value is None]
-    moved = [
-        f"{t.term} ({t.change})"
-        for t, is_so in zip(found, has_moved, strict=True)
-        if t.change and is_so
-    ]
-    clauses = (("these change beyond chance", moved), ("these cannot be fitted", lost))
-    return "; and ".join(f"{what}: {listed(terms, 5)}" for what, terms in clauses if terms)
+    moved = tuple((term.term, term.change) for term in compress(found, has_moved) if term.change)
+    return ChangedTerms(target, moved, tuple(term.term for term in found if term.value is None))
 
 
 def _compared(
     regression: Regression, ours: Estimates, theirs: Estimates, settings: Settings
 ) -> Iterator[Coefficient]:
-    z, critical = z_of((1 - settings.confidence) / 2), z_of(settings.alpha / 2)
+    """Yield each term that the original can tell, with its interval in both tables."""
+    z = z_of((1 - settings.confidence) / 2)
+    critical = z_of(settings.alpha / 2)
     numbers = np.column_stack([*ours, *theirs]).tolist()
     for term, (a, a_error, b, b_error) in zip(regression.terms, numbers, strict=True):
         if math.isnan(a):
             continue
-        first, second = (a, a - z * a_error, a + z * a_error), (b, b - z * b_error, b + z * b_error)
+        first = Interval(a, a - z * a_error, a + z * a_error)
+        second = Interval(b, b - z * b_error, b + z * b_error)
         if not all(map(math.isfinite, second)):
             yield Coefficient(term.name, *first, None, None, None, 0.0, "lost")
             continue
-        shared = max(0.0, min(first[2], second[2]) - max(first[1], second[1]))
+        shared = max(0.0, min(first.high, second.high) - max(first.low, second.low))
         overlap = min(1.0, (shared / a_error + shared / b_error) / (4 * z))
-        significant = (abs(a) > critical * a_error) + (abs(b) > critical * b_error)
-        change = (
-            "sign"
-            if significant and (a < 0) != (b < 0)
-            else "significance"
-            if significant == 1
-            else None
-        )
+        was_significant = abs(a) > critical * a_error
+        is_significant = abs(b) > critical * b_error
+        change = None
+        if (was_significant or is_significant) and (a < 0) != (b < 0):
+            change = "sign"
+        elif was_significant != is_significant:
+            change = "significance"
         yield Coefficient(term.name, *first, *second, overlap, change)

@@ -6,17 +6,12 @@ from samedist.code.original import Original
 from samedist.core.errors import InputError, quoted
 from samedist.core.names import Names
 from samedist.options.settings import Settings
-from samedist.read.columns.column import Column
-
-
-def row_columns(original: Original) -> list[Column]:
-    """Return the compared columns, but for the size of each row's entity."""
-    return original.columns[: len(original.columns) - bool(original.entity)]
 
 
 def position_of(name: str, original: Original, option: str) -> int:
     """Return the place of a compared column. Raises InputError."""
-    names, skipped = Names([column.name for column in row_columns(original)]), original.skipped
+    names = Names([column.name for column in original.columns[: original.row_columns]])
+    skipped = original.skipped
     if names.find(name) is None and (j := Names([s.name for s in skipped]).find(name)) is not None:
         raise InputError(
             f"{option} {shlex.quote(name)} names a column that is not compared "
@@ -32,10 +27,11 @@ def require_named(original: Original, settings: Settings) -> None:
         if position_of(name, original, "--secret") in known:
             raise InputError(f"{quoted(name)} cannot be both --known and --secret. Leave one out.")
     named = [("--secret", name) for name in settings.secret]
-    named += [] if settings.target is None else [("--target", settings.target)]
+    if settings.target is not None:
+        named.append(("--target", settings.target))
     for option, name in named:
         grid = original.prepared[position_of(name, original, option)][0]
-        if len(row_columns(original)) < 2:
+        if original.row_columns < 2:
             raise InputError(f"{option} needs another column to predict {quoted(name)} from.")
         if option == "--target" and grid.extremes[0] == grid.extremes[1]:
             raise InputError(

@@ -10,8 +10,10 @@ from samedist.score.audit.intervals import Excess
 from samedist.score.audit.keys import KEY_BITS, Keys
 from samedist.score.audit.people import EVERYONE, RealPeople
 
-# So many sets of columns are grown by one column at a time, up to the longest.
-GROWN, LONGEST = 4, 6
+# So many sets of columns are grown by one column at a time,
+GROWN = 4
+# up to so many columns.
+LONGEST = 6
 # The search counts keys in a table of at least so many slots for each row.
 SLOTS_A_ROW = 2
 
@@ -25,9 +27,13 @@ class Matches(NamedTuple):
 
 
 class Combinations:
+    """Holds one candidate's exact values against the real people's, in sets of columns."""
+
     def __init__(self, real: RealPeople, candidate: Keys) -> None:
-        self._people, self._real, self._candidate = real.matched, real.keys, candidate
         people = real.matched
+        self._people = people
+        self._real = real.keys
+        self._candidate = candidate
         # Repeats of a row stay together, so the choice of columns knows nothing of the other half.
         self._is_ranked = np.empty(len(people.is_seen), bool)
         for side in (people.is_seen, ~people.is_seen):
@@ -64,7 +70,8 @@ class Combinations:
         keys = self._real.together(columns).astype(np.uint64)
         # One sort orders by key and then by row, so a person's rows stay together.
         packed = np.sort(keys << KEY_BITS | np.arange(len(keys), dtype=np.uint64))
-        keys, rows = (packed >> KEY_BITS).astype(np.uint32), packed.astype(np.uint32)
+        keys = (packed >> KEY_BITS).astype(np.uint32)
+        rows = packed.astype(np.uint32)
         is_new_key = np.append(True, keys[1:] != keys[:-1])
         is_new_person = np.diff(self._people.people[rows], prepend=-1) != 0
         places = np.cumsum(is_new_key) - 1

@@ -4,28 +4,28 @@ from typing import Any
 
 import numpy as np
 
+from samedist.code.units import Units
 from samedist.core.arrays import Array
+from samedist.core.thresholds import DETECTED_COLUMN_SHARE, FEWEST_IN_A_FOLD
 from samedist.count.encoded import Encoded
 from samedist.count.workspace import Needs, Workspace
 from samedist.results.findings import UNJUDGED, Finding
 from samedist.results.metrics import DType, Field, Level, Metric
-from samedist.score.audit import wording
 from samedist.score.audit.boosting import Features, Trees
+from samedist.score.audit.findings import NoDetector, Stated, obstacle, tainted, unjudged
 from samedist.score.audit.frames import Frame, candidate_frames, real_frames
 from samedist.score.audit.intervals import Auc, fields_of
 from samedist.score.audit.sampling import repeats
-from samedist.score.audit.unjudged import obstacle, tainted, unjudged
 from samedist.score.family import Batch, Family, Outcome
 
 TREES = {"objective": "binary:logistic", "max_depth": 6, "eta": 0.1, "min_child_weight": 3}
-# People of each table, in each half.
-FEWEST_IN_A_FOLD = 15
 # So many triples of columns are pointed out to the trees, from among so many columns.
-TRIPLES, MOST_IN_TRIPLES = 4, 100
-# A column is named if shuffling it costs this share of what the most telling one does.
-TELLING, MOST_NAMED = 0.25, 6
-# So many columns are tried, on so many rows of each table.
-MOST_SHUFFLED, MOST_SHUFFLED_ROWS = 20, 2000
+TRIPLES = 4
+MOST_IN_TRIPLES = 100
+# To find the columns that give a table away, so many are tried, on so many rows of each table.
+MOST_SHUFFLED = 20
+MOST_SHUFFLED_ROWS = 2000
+MOST_NAMED = 6
 
 DETECTION = Metric(
     name="detection",
@@ -34,7 +34,6 @@ DETECTION = Metric(
     level=Level.TABLE,
     best=0.5,
     has_interval=True,
-    statement=wording.detection,
     beside=(Field("detected_columns", "By", "The columns that give it away.", DType.NAMES),),
 )
 
@@ -45,27 +44,31 @@ class Detection(Family[Features]):
     libraries = ("xgboost",)
 
     def fit(self, workspace: Workspace, original: Encoded | None) -> Features:
-        return Features.of(workspace)
+        return Features.of(workspace.original)
 
     def score(self, fitted: Features, batch: Batch) -> Outcome:
         if why := obstacle(batch.workspace):
             return unjudged(batch, why)
-        outcome, holdout = Outcome(), real_frames(batch.workspace).holdout
-        outcome.findings |= (left_out := tainted(batch))
+        holdout = real_frames(batch.workspace).holdout
+        left_out = tainted(batch)
+        outcome = Outcome()
+        outcome.findings |= left_out
         for i, frame in enumerate(candidate_frames(batch)):
             if i in left_out:
                 continue
             if not (fields := _detected(batch.workspace, fitted, frame, holdout)):
-                text = "It has too few different rows or entities to fit a detector to."
-                outcome.findings[i].append(Finding(UNJUDGED, self.name, text))
+                outcome.findings[i].append(Finding(UNJUDGED, self.name, evidence=NoDetector()))
                 continue
             outcome.put(i, len(batch.rows), fields)
             if fields["detection_low"] > DETECTION.best:
-                text, columns = wording.detection(fields.get), fields["detected_columns"]
-                amounts = {"auc": fields["detection"]}
-                outcome.findings[i].append(
-                    Finding(self.name, self.name, text, columns, None, amounts)
+                finding = Finding(
+                    self.name,
+                    self.name,
+                    columns=fields["detected_columns"],
+                    amounts={"auc": fields["detection"]},
+                    evidence=Stated(self.name, fields),
                 )
+                outcome.findings[i].append(finding)
         return outcome
 
 
@@ -75,13 +78,14 @@ def _detected(
     """Fit trees to half the rows, and score the others. Two folds would not be independent."""
     matrix = features.matrix(np.vstack([candidate.values, holdout.values]))
     is_synthetic = np.arange(len(matrix)) < len(candidate)
-    groups = _groups(candidate, holdout, bool(workspace.original.entity))
+    groups = _groups(candidate, holdout, workspace.original.units)
     is_tested = (np.random.default_rng(0).random(groups.max() + 1) < 0.5)[groups]
     folds = (groups[(is_tested == a) & (is_synthetic == b)] for a in (0, 1) for b in (0, 1))
     if min(len(np.unique(fold)) for fold in folds) < FEWEST_IN_A_FOLD:
         return None
     detector = _Detector(workspace, features, matrix[~is_tested], is_synthetic[~is_tested])
-    tested, truth = matrix[is_tested], is_synthetic[is_tested]
+    tested = matrix[is_tested]
+    truth = is_synthetic[is_tested]
     auc = Auc.of(detector.scores(tested), truth, groups[is_tested])
     found = auc.interval(workspace.settings.confidence)
     telling = detector.telling(tested, truth) if found.low > DETECTION.best else []
@@ -90,6 +94,8 @@ def _detected(
 
 
 class _Detector:
+    """Trees that were fitted to tell synthetic rows from real ones."""
+
     def __init__(
         self, workspace: Workspace, features: Features, matrix: Array, is_synthetic: Array
     ) -> None:
@@ -104,7 +110,8 @@ class _Detector:
 
     def telling(self, matrix: Array, is_synthetic: Array) -> list[int]:
         """Return the columns whose shuffling costs the most AUC, from among those most used."""
-        random, gains = np.random.default_rng(0), self._trees.gains[: matrix.shape[1]]
+        random = np.random.default_rng(0)
+        gains = self._trees.gains[: matrix.shape[1]]
         sides = (np.flatnonzero(is_synthetic == side) for side in (False, True))
         some = np.concatenate([random.permutation(rows)[:MOST_SHUFFLED_ROWS] for rows in sides])
 
@@ -116,17 +123,17 @@ class _Detector:
         tried = np.union1d(np.argsort(-gains, kind="stable")[:MOST_SHUFFLED], self._triples.columns)
         costs = auc([]) - np.array([auc([j]) for j in tried.tolist()])
         costliest = np.argsort(-costs, kind="stable")[:MOST_NAMED]
-        return tried[costliest[costs[costliest] > TELLING * costs.max()]].tolist()
+        return tried[costliest[costs[costliest] > DETECTED_COLUMN_SHARE * costs.max()]].tolist()
 
 
-def _groups(candidate: Frame, holdout: Frame, has_entities: bool) -> Array:
+def _groups(candidate: Frame, holdout: Frame, units: Units) -> Array:
     """Number the rows that must share a fold, or the trees would know them again.
 
-    Those are an entity's, or else the repeats of a rare row. Common rows are what trees learn from.
+    Those are one unit's, or else the repeats of a rare row. Common rows are what trees learn from.
     """
-    if has_entities:
-        return np.append(candidate.people, candidate.people[-1] + 1 + holdout.people)
-    return repeats(np.append(candidate.hashes, holdout.hashes))
+    if units.are_rows:
+        return repeats(np.append(candidate.hashes, holdout.hashes))
+    return Units.of(candidate.people).pooled_with(Units.of(holdout.people)).of_row
 
 
 class _Triples:

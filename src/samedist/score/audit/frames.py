@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,12 @@ from samedist.core.arrays import Array, spans
 from samedist.core.hashing import mixed
 from samedist.core.noise import round_to_float32
 from samedist.count.workspace import Workspace
-from samedist.score.audit.sampling import evenly, in_order, people_of
+from samedist.score.audit.sampling import evenly, in_order
 from samedist.score.family import Batch
 
 # A longer table is sampled, by whole people.
-MOST_ROWS, MOST_CELLS = 50_000, 5_000_000
+MOST_ROWS = 50_000
+MOST_CELLS = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -39,40 +41,41 @@ class RealFrames(NamedTuple):
 
 
 def real_frames(workspace: Workspace) -> RealFrames:
-    original, holdout = workspace.original, workspace.holdout
+    """Return both real tables, which are read once."""
+    original = workspace.original
+    holdout = workspace.holdout
     assert holdout
-    entities, columns = (
-        original.entity.entities if original.entity else None,
-        range(len(original.columns)),
-    )
-    return holdout.derived.get(
-        "frames",
-        lambda: RealFrames(
-            _frame(lambda: map(original.in_row_order, columns), original.rows, entities),
-            _frame(lambda: (holdout.values[j] for j in columns), holdout.rows, holdout.entities),
-        ),
-    )
+    columns = range(len(original.columns))
+
+    def read() -> RealFrames:
+        return RealFrames(
+            _frame(lambda: map(original.in_row_order, columns), original.units),
+            _frame(lambda: (holdout.values[j] for j in columns), holdout.units),
+        )
+
+    return holdout.derived.get("frames", read)
 
 
 def candidate_frames(batch: Batch) -> Iterator[Frame]:
     for single in batch.singles():
-
-        def columns(single: Batch = single) -> Iterator[Array]:
-            for span in spans(range(len(batch.workspace.original.columns)), batch.width):
-                yield from next(single.on_host(span)).T
-
-        yield _frame(columns, int(single.rows[0]), single.samples[0].entities)
+        yield _frame(partial(_columns, single), single.samples[0].units)
 
 
-def _frame(columns: Callable[[], Iterator[Array]], rows: int, entities: Units | None) -> Frame:
+def _columns(single: Batch) -> Iterator[Array]:
+    for span in spans(range(len(single.workspace.original.columns)), single.width):
+        yield from next(single.on_host(span)).T
+
+
+def _frame(columns: Callable[[], Iterator[Array]], units: Units) -> Frame:
     """Go through the columns twice: to hash the rows, and to keep those that are chosen."""
-    hashes, width = np.zeros(rows, np.uint64), 0
+    hashes = np.zeros(units.rows, np.uint64)
+    width = 0
     for width, values in enumerate(columns(), 1):
         keys = np.nan_to_num(round_to_float32(values), nan=np.pi).astype(np.float64) + 0.0
         hashes += mixed(keys.view(np.uint64), np.array([width]))
-    ordered, people = in_order(hashes, people_of(entities, rows))
-    share = min(MOST_ROWS, MOST_CELLS // width) / rows
-    is_kept = np.isin(people, evenly(people[-1] + 1, max(1, int(share * (people[-1] + 1)))))
+    ordered, people = in_order(hashes, units.of_row)
+    share = min(MOST_ROWS, MOST_CELLS // width) / units.rows
+    is_kept = np.isin(people, evenly(len(units), max(1, int(share * len(units)))))
     kept = ordered[is_kept]
     values = np.array([values[kept] for values in columns()], np.float64).T
     return Frame(values, np.unique(people[is_kept], return_inverse=True)[1], hashes[kept])

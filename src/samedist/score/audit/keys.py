@@ -7,8 +7,8 @@ import numpy as np
 from samedist.core.arrays import Array
 from samedist.core.disk_list import DiskList
 from samedist.core.hashing import mixed
+from samedist.core.lookup import Lookup, NoisyLookup
 from samedist.core.memory import Budget
-from samedist.core.noise import greatest_equal, least_equal
 
 KEY_BITS = 32
 
@@ -36,6 +36,7 @@ class Keys:
         return self._held[column]
 
     def together(self, columns: Iterable[int]) -> Array:
+        """Return each row's key for the combination of some columns."""
         first, *rest = columns
         return sum((self[j] for j in rest), self[first])
 
@@ -59,8 +60,9 @@ class RealKeys(Keys):
     def of(self, column: int, values: Array) -> Array:
         """Hash a column's values. All those that no real row has share one key."""
         distinct = self._distinct[column]
-        order, places = np.argsort(values), np.empty(len(values), int)
-        places[order] = greatest_equal(distinct).searchsorted(values[order])  # faster in order
-        is_real = values >= np.append(least_equal(distinct), np.nan)[places]
-        codes = np.where(is_real, places + 2, np.isnan(values)).astype(np.uint64)
+        lookup = NoisyLookup(distinct) if len(distinct) else Lookup(distinct)
+        order = np.argsort(values)  # as they are found faster in order
+        codes = np.empty(len(values), np.uint64)
+        codes[order] = lookup(values[order])
+        codes = (codes + 2) % len(lookup)  # the unknown and the missing come first
         return mixed(codes, self._salts[column]).astype(np.uint32)

@@ -9,17 +9,19 @@ import numpy as np
 
 from samedist.code.original import Original
 from samedist.core.arrays import Array
+from samedist.core.thresholds import TERM_LEAST_PEOPLE, TERM_LEAST_SHARE
 from samedist.score.audit.frames import Frame
 from samedist.score.audit.target import Target, centre_and_spread, standardised
 
-# A label or an empty cell gets a term, and so is named in a result, only if it is this common.
-COMMON_SHARE, COMMON_PEOPLE = 0.02, 20
-MOST_TERMS, ROWS_A_TERM = 100, 10
+MOST_TERMS = 100
+ROWS_A_TERM = 10
 # A flag needs so many rows on each side, and of each class there, or its coefficient runs off.
-FEWEST_ROWS = 3
+FEWEST_ON_A_SIDE = 3
 # A term is left out if those before it explain all but this share of its spread.
 ALIASED = 1e-4
-NEWTON_STEPS, MOST_RUNAWAYS = 20, 3
+NEWTON_STEPS = 20
+# So many terms may be dropped, one at a time, for a logistic model to converge.
+MOST_RUNAWAYS = 3
 
 
 class Term(NamedTuple):
@@ -53,7 +55,7 @@ class Regression:
     terms: list[Term]
     left_out: int  # terms that there was no room for
     modelled: int  # the class that a logistic model is of
-    has_entities: bool
+    is_clustered: bool  # a person may have several rows
 
     @classmethod
     def of(cls, original: Original, frame: Frame, target: Target) -> "Regression":
@@ -62,31 +64,26 @@ class Regression:
         most = min(MOST_TERMS, len(frame) // ROWS_A_TERM)
         is_binary = target.classes is None or len(target.classes) == 2
         modelled = 1 if is_binary else int(np.bincount(truth, minlength=1).argmax())
-        return cls(target, terms[:most], len(terms[most:]), modelled, bool(original.entity))
+        return cls(target, terms[:most], len(terms[most:]), modelled, not original.units.are_rows)
 
     def fitted(self, frame: Frame, wanted: Array | None = None) -> Estimates:
         """Fit the model, or some of its terms, to a table."""
-        (frame, truth), is_logistic = self.target.known(frame), self.target.classes is not None
+        frame, truth = self.target.known(frame)
+        is_logistic = self.target.classes is not None
         truth = (truth == self.modelled).astype(float) if is_logistic else truth
         found = Estimates(*np.full((2, len(self.terms)), np.nan))
         if not self.terms or len(frame) < 2 * len(self.terms) + 2 or np.ptp(truth) == 0:
             return found
         design = np.column_stack([np.ones(len(frame)), *(t.values(frame) for t in self.terms)])
         sides = (truth == 0, truth == 1) if is_logistic else (slice(None),)
-        usable = [
-            k
-            for k, term in enumerate(self.terms, 1)
-            if (wanted is None or wanted[k - 1])
-            and (
-                term.labels is None
-                or min(np.bincount(design[s, k] > 0, minlength=2).min() for s in sides)
-                >= FEWEST_ROWS
-            )
-        ]
-        kept, people = (
-            _independent(design, [0, *usable]),
-            frame.people if self.has_entities else None,
-        )
+        usable = [0]  # the intercept
+        for k, term in enumerate(self.terms, 1):
+            fewest = min(np.bincount(design[side, k] > 0, minlength=2).min() for side in sides)
+            is_wanted = wanted is None or wanted[k - 1]
+            if is_wanted and (term.labels is None or fewest >= FEWEST_ON_A_SIDE):
+                usable.append(k)
+        kept = _independent(design, usable)
+        people = frame.people if self.is_clustered else None
         estimates = _fit(truth, design[:, kept], is_logistic, people)
         units = np.array([term.spread for term in self.terms])[kept[1:] - 1]
         with np.errstate(over="ignore"):
@@ -97,13 +94,15 @@ class Regression:
 
 
 def _terms(original: Original, frame: Frame, j: int) -> list[Term]:
-    column, cells = original.columns[j], frame.values[:, j]
+    """Return a column's terms: its number, or a flag for each common label but the commonest."""
+    column = original.columns[j]
+    cells = frame.values[:, j]
 
     def is_common(term: Term) -> bool:
         rows = term.values(frame) > 0
         return (
-            rows.sum() >= COMMON_SHARE * len(rows)
-            and len(np.unique(frame.people[rows])) >= COMMON_PEOPLE
+            rows.sum() >= TERM_LEAST_SHARE * len(rows)
+            and len(np.unique(frame.people[rows])) >= TERM_LEAST_PEOPLE
         )
 
     empty = Term(f"{column.name} is empty", j, np.array([np.nan]))
@@ -111,7 +110,7 @@ def _terms(original: Original, frame: Frame, j: int) -> list[Term]:
         number = Term(column.name, j, None, *centre_and_spread(cells[np.isfinite(cells)]))
         return [number, empty] if is_common(empty) else [number]
     codes, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
-    commonest = codes[np.argsort(-counts, kind="stable")][: int(1 / COMMON_SHARE)]
+    commonest = codes[np.argsort(-counts, kind="stable")][: int(1 / TERM_LEAST_SHARE)]
     names = [column.labels.names[k] for k in column.labels.codes.searchsorted(commonest)]
     for k in np.flatnonzero(~column.labels.may_name(commonest)).tolist():
         names[k] = f"(not named) #{k + 1}"
@@ -130,7 +129,8 @@ def _terms(original: Original, frame: Frame, j: int) -> list[Term]:
 
 def _independent(design: Array, columns: list[int]) -> Array:
     """Keep each column that those before it do not explain."""
-    products, kept = design.T @ design, list[int]()
+    products = design.T @ design
+    kept = []
     sizes = products.diagonal().copy()
     for k in columns:
         if products[k, k] > ALIASED * sizes[k]:
@@ -149,7 +149,8 @@ def _fit(truth: Array, design: Array, is_logistic: bool, people: Array | None) -
     )
     if people is not None:
         options |= {"cov_type": "cluster", "cov_kwds": {"groups": people}}
-    found, kept = Estimates(*np.full((2, design.shape[1]), np.nan)), np.arange(design.shape[1])
+    found = Estimates(*np.full((2, design.shape[1]), np.nan))
+    kept = np.arange(design.shape[1])
     with (
         warnings.catch_warnings(action="ignore"),
         suppress(np.linalg.LinAlgError, ZeroDivisionError),
@@ -157,11 +158,11 @@ def _fit(truth: Array, design: Array, is_logistic: bool, people: Array | None) -
         for _ in range(min(len(kept) - 1, 1 + MOST_RUNAWAYS)):
             model = (Logit if is_logistic else OLS)(truth, design[:, kept]).fit(**options)
             if not is_logistic or model.mle_retvals["converged"]:
-                found.values[kept], found.errors[kept] = model.params, model.bse
+                found.values[kept] = model.params
+                found.errors[kept] = model.bse
                 break
             # Some rows are told apart perfectly. Do without the last term that runs off with them.
-            variances = np.abs(
-                np.nan_to_num(model.normalized_cov_params.diagonal()[1:], nan=np.inf)
-            )
+            variances = model.normalized_cov_params.diagonal()[1:]
+            variances = np.abs(np.nan_to_num(variances, nan=np.inf))
             kept = np.delete(kept, 1 + np.flatnonzero(variances >= variances.max() / 2)[-1])
     return found

@@ -2,27 +2,25 @@
 
 import math
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.core.derived import Derived
+from samedist.core.thresholds import BLIND_ATTACK_ERROR, RISK_ALPHA_DIVISOR
 from samedist.count.encoded import Encoded
 from samedist.count.workspace import Needs, Workspace
 from samedist.options.settings import Settings
 from samedist.results.findings import UNJUDGED, Finding
 from samedist.results.metrics import DType, Field, Flaw, Level, Metric
-from samedist.score.audit import wording
-from samedist.score.audit.attacks import Attacks, Attempt
+from samedist.score.audit.attacks import Attacks, Attempt, Clue, Sign
 from samedist.score.audit.columns import position_of
+from samedist.score.audit.findings import Blind, Stated, obstacle, tainted, unjudged
 from samedist.score.audit.intervals import z_of
 from samedist.score.audit.people import RealPeople
-from samedist.score.audit.unjudged import obstacle, tainted, unjudged
 from samedist.score.family import Batch, Family, Outcome
-
-# An attempt with a larger standard error could not tell a risk of a half from none.
-BLIND_ERROR = 0.25
 
 
 def _risk(name: str, verb: str, **declared: Any) -> Metric:
@@ -49,7 +47,6 @@ MEMBERSHIP = _risk(
     meaning="The AUC with which an attacker tells people in the original from the holdout's. "
     "0.5 is a coin toss.",
     best=0.5,
-    statement=wording.membership,
     beside=(
         Field(
             "membership_picked_out",
@@ -65,7 +62,6 @@ SINGLING_OUT = _risk(
     "singles people out",
     meaning="How often a condition taken from the candidate fits exactly one person of the "
     "original, beyond the holdout's rate, from 0 to 1.",
-    statement=wording.singling_out,
     beside=(_clue("singling_out"),),
 )
 LINKABILITY = _risk(
@@ -74,7 +70,6 @@ LINKABILITY = _risk(
     meaning="How often the candidate joins the two halves of a real row, beyond the holdout's "
     "rate, from 0 to 1.",
     least_columns=2,
-    statement=wording.linkability,
 )
 INFERENCE = _risk(
     "inference",
@@ -82,7 +77,6 @@ INFERENCE = _risk(
     meaning="How often a secret column is guessed from the others, beyond the holdout's rate, "
     "from 0 to 1.",
     least_columns=2,
-    statement=wording.inference,
     beside=(
         Field(
             "inferred_column", "Secret", "The column whose risk is most surely high.", DType.TEXT
@@ -100,13 +94,18 @@ INFERENCE = _risk(
 class _Worst(NamedTuple):
     """The worst of an attack's attempts, from 0 to 1."""
 
-    value: float
-    low: float
-    high: float
-    bound: float
-    clue: str
-    blind: tuple[str, ...]  # the clues by which no attempt could tell
-    columns: tuple[str, ...] = ()
+    value: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    bound: float = math.nan
+    clue: Clue | None = None
+    blind: frozenset[Clue] = frozenset()  # the clues by which no attempt could tell
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that give people away, where it is only a few."""
+        is_by_few = self.clue and self.clue.sign in (Sign.VALUES, Sign.SECRET)
+        return self.clue.columns if self.clue and is_by_few else ()
 
 
 class _Fitted(NamedTuple):
@@ -128,13 +127,15 @@ class Risks(Family[_Fitted]):
 
         if why := obstacle(batch.workspace):
             return unjudged(batch, why)
-        real, outcome = fitted.people.get(None, prepare), Outcome()
-        outcome.findings |= (left_out := tainted(batch))
+        real = fitted.people.get(None, prepare)
+        left_out = tainted(batch)
+        outcome = Outcome()
+        outcome.findings |= left_out
         for i, single in enumerate(batch.singles()):
             if i in left_out:
                 continue
-            attacks = Attacks(batch.workspace, real, real.attacked(single))
-            for metric, worst, others in _attacked(attacks):
+            candidate = real.attacked(batch.workspace, single.samples[0], batch.width)
+            for metric, worst, others in _attacked(Attacks(batch.workspace, real, candidate)):
                 fields = _fields(metric, worst) | others
                 outcome.put(i, len(batch.rows), fields)
                 outcome.findings[i] += _findings(metric, fields, worst.columns)
@@ -143,17 +144,14 @@ class Risks(Family[_Fitted]):
 
 def _attacked(attacks: Attacks) -> Iterable[tuple[Metric, _Worst, dict[str, Any]]]:
     """Yield each risk, its worst attempt, and the fields beside it."""
-    original, settings = attacks.workspace.original, attacks.workspace.settings
+    original = attacks.workspace.original
+    settings = attacks.workspace.settings
     attempts, picked_out = attacks.membership()
     worst = _worst(attempts, settings)
-    others: dict[str, Any] = {
-        "membership_picked_out": picked_out,
-        "membership_clue": worst.clue if worst.low else None,
-    }
-    yield MEMBERSHIP, worst, others
+    clue = worst.clue if worst.low else None
+    yield MEMBERSHIP, worst, {"membership_picked_out": picked_out, "membership_clue": clue}
     worst = _worst(attacks.singling_out(), settings)
-    others = {"singling_out_clue": worst.clue if worst.low else None}
-    yield SINGLING_OUT, worst, others
+    yield SINGLING_OUT, worst, {"singling_out_clue": worst.clue if worst.low else None}
     if len(attacks.real.columns) < 2:
         return
     yield LINKABILITY, _worst(attacks.linkability(), settings), {}
@@ -162,8 +160,11 @@ def _attacked(attacks: Attacks) -> Iterable[tuple[Metric, _Worst, dict[str, Any]
     # Some columns' estimates are very noisy, so the largest would mostly be the noisiest.
     worst = _worst(attacks.inference(np.array(columns)), settings, by_low_end=True)
     if secrets and worst.blind and not worst.bound:  # a secret that was asked about is not safe
-        worst = _Worst(math.nan, math.nan, math.nan, math.nan, "", worst.blind)
-    others = {"inferred_column": worst.clue or None, "unjudged_secrets": worst.blind}
+        worst = _Worst(blind=worst.blind)
+    others = {
+        "inferred_column": worst.columns[0] if worst.columns else None,
+        "unjudged_secrets": tuple(sorted(clue.columns[0] for clue in worst.blind)),
+    }
     yield INFERENCE, worst, others
 
 
@@ -172,41 +173,45 @@ def _worst(given: Iterable[Attempt], settings: Settings, by_low_end: bool = Fals
 
     The high end needs no allowance: it is over the worst risk whenever that one's own is.
     """
-    attempts, tail = list(given), (1 - settings.confidence) / 2
-    risks = [attempt.risk for attempt in attempts]
-    tails = (tail, settings.alpha / len(Risks.metrics))
-    lows, bounds = (
-        np.array([risk.limits(z_of(tail / len(risks)))[0] for risk in risks]) for tail in tails
-    )
+    clues, risks = zip(*given, strict=True)
+
+    def limits(tail: float) -> Array:
+        return np.array([risk.limits(z_of(tail)) for risk in risks])
+
+    tail = (1 - settings.confidence) / 2
     values = np.array([risk.value for risk in risks])
-    is_blind = np.array([risk.chance_error > BLIND_ERROR for risk in risks])
+    lows = limits(tail / len(risks))[:, 0]
+    bounds = limits(settings.alpha / RISK_ALPHA_DIVISOR / len(risks))[:, 0]
+    is_blind = np.array([risk.chance_error > BLIND_ATTACK_ERROR for risk in risks])
     is_blind &= np.maximum(lows, bounds) <= 0
-    seeing = {a.clue for a, is_so in zip(attempts, is_blind, strict=True) if not is_so}
-    blind = tuple(sorted({attempt.clue for attempt in attempts} - seeing))
+    blind = frozenset(clues) - set(compress(clues, ~is_blind))
     if is_blind.all():
-        return _Worst(math.nan, math.nan, math.nan, math.nan, "", blind)
+        return _Worst(blind=blind)
     # An attack that did worse than nothing proves no more than one that did nothing.
-    highs = np.array([risk.limits(z_of(tail))[1] for risk in risks]) - values.clip(max=0)
+    highs = limits(tail)[:, 1] - values.clip(max=0)
     surest = int(np.where(is_blind, -np.inf, lows).argmax())
     value = values[surest] if by_low_end else values[~is_blind].max()
     found = (value, lows.max(), max(value, highs[~is_blind].max()), bounds.max())
     value, low, high, bound = np.clip(found, 0, 1).tolist()
-    return _Worst(value, low, high, bound, attempts[surest].clue, blind, attempts[surest].columns)
+    return _Worst(value, low, high, bound, clues[surest], blind)
 
 
 def _fields(metric: Metric, worst: _Worst) -> dict[str, Any]:
+    """Return a risk's numbers on the metric's own scale, by the names of its fields."""
     names = (field.name for field in (metric.field, *metric.interval, metric.bound))
+    shares = (worst.value, worst.low, worst.high, worst.bound)
     return {
         name: metric.best + (metric.worst - metric.best) * share
-        for name, share in zip(names, worst[:4], strict=True)
+        for name, share in zip(names, shares, strict=True)
     }
 
 
 def _findings(metric: Metric, fields: dict[str, Any], columns: tuple[str, ...]) -> list[Finding]:
-    assert metric.statement
-    if math.isnan(fields[metric.name]):
-        return [Finding(UNJUDGED, metric.name, wording.blind(metric, fields.get))]
+    name = metric.name
+    if math.isnan(fields[name]):
+        evidence = Blind(metric.title, fields.get("unjudged_secrets", ()))
+        return [Finding(UNJUDGED, name, evidence=evidence)]
     if not metric.shows_flaw(fields.get, 0):
         return []
-    text, amounts = metric.statement(fields.get), {"risk": fields[metric.name]}
-    return [Finding(metric.name, metric.name, text, columns, None, amounts)]
+    amounts = {"risk": fields[name]}
+    return [Finding(name, name, columns=columns, amounts=amounts, evidence=Stated(name, fields))]

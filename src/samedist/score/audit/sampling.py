@@ -2,16 +2,10 @@
 
 import numpy as np
 
-from samedist.code.units import Units
 from samedist.core.arrays import Array
 
 # A row that stands more often is a common one, and no repeat of one person's.
 MOST_REPEATS = 10
-
-
-def people_of(entities: Units | None, rows: int) -> Array:
-    """Number each row's person. Without entities, every row is one."""
-    return entities.of_row if entities else np.arange(rows)
 
 
 def in_order(hashes: Array, people: Array) -> tuple[Array, Array]:

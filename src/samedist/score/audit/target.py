@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from samedist.core.arrays import Array
+from samedist.core.lookup import Lookup
 from samedist.count.workspace import Workspace
-from samedist.score.audit.boosting import place_of
-from samedist.score.audit.columns import position_of, row_columns
+from samedist.score.audit.columns import position_of
 from samedist.score.audit.frames import Frame, real_frames
 
 # The commonest so many labels are classes, and all others are one more.
@@ -31,14 +31,14 @@ class Target:
         original = workspace.original
         j = position_of(workspace.settings.target or "", original, "--target")
         values = real_frames(workspace).original.values[:, j]
-        grid, values = original.prepared[j][0], values[np.isfinite(values)]
+        grid = original.prepared[j][0]
         labels, up_to = grid.distinct
         classes = None
         if grid.categorical or len(labels) == 2:
             commonest = np.argsort(-np.diff(up_to, prepend=0), kind="stable")[:MOST_CLASSES]
             classes = labels[np.sort(commonest)]
-        predictors = np.delete(np.arange(len(row_columns(original))), j)
-        centre, spread = centre_and_spread(values)
+        predictors = np.delete(np.arange(original.row_columns), j)
+        centre, spread = centre_and_spread(values[np.isfinite(values)])
         return cls(
             original.columns[j].name, j, predictors, classes, grid.categorical, centre, spread
         )
@@ -50,7 +50,7 @@ class Target:
         if self.classes is None:
             return frame, standardised(values, self.centre, self.spread)
         if self.is_label:
-            return frame, place_of(values, self.classes)
+            return frame, Lookup(self.classes)(values).astype(np.int64)
         return frame, (values > self.classes.mean()).astype(np.int64)
 
 

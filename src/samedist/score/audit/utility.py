@@ -8,23 +8,20 @@ import numpy as np
 
 from samedist.code.grids.blocks import Block
 from samedist.core.arrays import Array, as_slice
-from samedist.core.errors import listed
+from samedist.core.thresholds import FEWEST_IN_A_CLASS
 from samedist.count.encoded import Encoded
 from samedist.count.workspace import Needs, Workspace
 from samedist.results.findings import UNJUDGED, Finding
 from samedist.results.metrics import DType, Field, Level, Metric
 from samedist.results.record import Within
-from samedist.score.audit import wording
 from samedist.score.audit.boosting import Features, Trees
+from samedist.score.audit.findings import NoModel, Stated, UtilityLoss, obstacle, tainted, unjudged
 from samedist.score.audit.frames import Frame, candidate_frames, real_frames
 from samedist.score.audit.intervals import Auc, Interval, fields_of, r_squared
 from samedist.score.audit.target import Target
-from samedist.score.audit.unjudged import obstacle, tainted, unjudged
 from samedist.score.family import Batch, Family, Outcome
 
 TREES = {"max_depth": 4, "eta": 0.1, "min_child_weight": 2}
-# A class is scored if so many of the holdout's rows are in it, and as many are not.
-FEWEST_IN_A_CLASS = 5
 
 _OF_ORIGINAL = Field("original_utility", "The original's", "That of trees fitted to the original.")
 _UTILITY = Metric(
@@ -35,7 +32,6 @@ _UTILITY = Metric(
     best=1.0,
     worst=-1.0,
     has_interval=True,
-    statement=wording.utility,
     beside=(
         _OF_ORIGINAL,
         Field("utility_measure", "Measure", "AUC for classes, and R² for a number.", DType.TEXT),
@@ -56,30 +52,33 @@ class _Task:
 
     def predictions(self, frame: Frame) -> Array | None:
         """Fit trees, and return a number for each of the holdout's rows, or one for each class."""
-        (frame, truth), classes = self.target.known(frame), self.target.classes
+        frame, truth = self.target.known(frame)
+        classes = self.target.classes
         if not len(frame) or not len(self.holdout):
             return None
         objective: dict[str, Any] = {"objective": "reg:squarederror"}
         if classes is not None and len(classes) == 2:
-            objective, truth = {"objective": "binary:logistic", "base_score": 0.5}, truth == 1
+            objective = {"objective": "binary:logistic", "base_score": 0.5}
+            truth = truth == 1
         elif classes is not None:
             objective = {"objective": "multi:softprob", "num_class": len(classes) + 1}
         fitted, scored = (
             self.features.matrix(f.values)[:, self.target.predictors] for f in (frame, self.holdout)
         )
         are_labels = self.features.are_labels[self.target.predictors]
-        return Trees(self.workspace, fitted, are_labels, truth, **TREES, **objective).predict(
-            scored
-        )
+        trees = Trees(self.workspace, fitted, are_labels, truth, **TREES, **objective)
+        return trees.predict(scored)
 
     def score(
         self, predictions: Array | None, rows: Array | slice = slice(None)
     ) -> Interval | None:
         """Return R², or the mean AUC of each class against the rest, on some of the holdout."""
-        truth, people = self.truth[rows], self.holdout.people[rows]
+        truth = self.truth[rows]
+        people = self.holdout.people[rows]
         if predictions is None or len(truth) < 2 * FEWEST_IN_A_CLASS or np.ptp(truth) == 0:
             return None
-        predictions, confidence = predictions[rows], self.workspace.settings.confidence
+        predictions = predictions[rows]
+        confidence = self.workspace.settings.confidence
         if self.target.classes is None:
             found = r_squared(truth, predictions, people, confidence)
             return Interval(*np.clip(found, UTILITY.worst, UTILITY.best).tolist())
@@ -98,7 +97,8 @@ class _Task:
 
     @cached_property
     def _subgroups(self) -> list[Array]:
-        subgroups, holdout = self.workspace.original.subgroups, self.workspace.holdout
+        subgroups = self.workspace.original.subgroups
+        holdout = self.workspace.holdout
         assert subgroups and holdout
 
         def read(span: range) -> Block:
@@ -126,7 +126,8 @@ class Utility(Family[_Fitted | None]):
     def fit(self, workspace: Workspace, original: Encoded | None) -> _Fitted | None:
         if obstacle(workspace):
             return None
-        target, features = Target.of(workspace), Features.of(workspace)
+        target = Target.of(workspace)
+        features = Features.of(workspace.original)
         task = _task(workspace, target, features)
         return _Fitted(target, features, task.predictions(real_frames(workspace).original))
 
@@ -134,12 +135,13 @@ class Utility(Family[_Fitted | None]):
         if why := obstacle(batch.workspace):
             return unjudged(batch, why)
         assert fitted
-        task, name = _task(batch.workspace, fitted.target, fitted.features), fitted.target.name
+        task = _task(batch.workspace, fitted.target, fitted.features)
+        target = fitted.target.name
         if not (usual := task.score(fitted.of_original)):
-            text = f"The holdout has too few different values of {name} to score a model on."
-            return unjudged(batch, Finding(UNJUDGED, self.name, text, (name,)))
+            return unjudged(batch, _unjudged(NoModel(target, "holdout")))
+        left_out = tainted(batch)
         outcome = Outcome()
-        outcome.findings |= (left_out := tainted(batch))
+        outcome.findings |= left_out
         predicted = [
             None if i in left_out else task.predictions(frame)
             for i, frame in enumerate(candidate_frames(batch))
@@ -148,47 +150,58 @@ class Utility(Family[_Fitted | None]):
             if i in left_out:
                 continue
             if not (found := task.score(predictions)):
-                text = f"It has no value of {name} to fit a model to."
-                outcome.findings[i].append(Finding(UNJUDGED, self.name, text, (name,)))
+                outcome.findings[i].append(_unjudged(NoModel(target, "candidate")))
                 continue
             fields = fields_of(UTILITY, found)
             fields["original_utility"] = usual.value
             fields["utility_measure"] = "R²" if fitted.target.classes is None else "AUC"
             outcome.put(i, len(batch.rows), fields)
             if found.high < usual.low:
-                amounts = {"utility": found.value, "original_utility": usual.value}
-                text = wording.utility(fields.get)
-                outcome.findings[i].append(
-                    Finding(self.name, self.name, text, (name,), None, amounts)
+                finding = Finding(
+                    self.name,
+                    self.name,
+                    columns=(target,),
+                    amounts={"utility": found.value, "original_utility": usual.value},
+                    evidence=Stated(self.name, fields),
                 )
+                outcome.findings[i].append(finding)
         if subgroups := batch.workspace.original.subgroups:
             ours = task.by_subgroup(fitted.of_original)
-            theirs = np.stack(list(map(task.by_subgroup, predicted)), axis=1)
-            columns = (*theirs, np.broadcast_to(ours[0], theirs[0].shape))
-            outcome.by_subgroup = {
-                f.name: c for f, c in zip(UTILITY.of_subgroups, columns, strict=True)
-            }
-            for i in np.flatnonzero((theirs[2] < ours[1]).any(axis=1)).tolist():
-                outcome.findings[i].append(
-                    _in_subgroups(subgroups.within, name, ours, theirs[:, i])
-                )
+            theirs = np.stack(list(map(task.by_subgroup, predicted)))
+            _add_subgroups(outcome, subgroups.within, target, ours, theirs)
         return outcome
 
 
-def _in_subgroups(within: Within, target: str, ours: Array, theirs: Array) -> Finding:
-    """Name the subgroups whose interval lies under the original's, the largest loss first."""
-    worse = np.flatnonzero(theirs[2] < ours[1])
-    worse = worse[np.argsort((theirs[0] - ours[0])[worse], kind="stable")].tolist()
-    names, g = tuple(within.subgroups[g] for g in worse), worse[0]
-    text = (
-        f"{within.where(g)}, a model fitted to it predicts {target} worse than one fitted to the "
-        f"original: {theirs[0, g]:z.3f} against {ours[0, g]:z.3f}."
-    )
-    text += f" So it does in {listed(names[1:], 5)}." if names[1:] else ""
-    amounts = {"utility": float(theirs[0, g]), "original_utility": float(ours[0, g])}
-    return Finding(
-        "subgroup_utility", UTILITY.name, text, (target,), None, amounts, subgroups=names
-    )
+def _unjudged(evidence: NoModel) -> Finding:
+    return Finding(UNJUDGED, UTILITY.name, columns=(evidence.target,), evidence=evidence)
+
+
+def _add_subgroups(
+    outcome: Outcome, within: Within, target: str, ours: Array, theirs: Array
+) -> None:
+    """Add each subgroup's scores, and a finding on those whose interval is under the original's.
+
+    `ours` is [value or end, subgroup], and `theirs` has that for each candidate.
+    """
+    usual, usual_low, _ = ours
+    values, lows, highs = theirs.transpose(1, 0, 2)
+    columns = (values, lows, highs, np.broadcast_to(usual, values.shape))
+    outcome.by_subgroup = {f.name: c for f, c in zip(UTILITY.of_subgroups, columns, strict=True)}
+    for i in np.flatnonzero((highs < usual_low).any(axis=1)).tolist():
+        worse = np.flatnonzero(highs[i] < usual_low)
+        worse = worse[np.argsort((values[i] - usual)[worse], kind="stable")].tolist()
+        names = tuple(within.subgroups[g] for g in worse)
+        g = worse[0]
+        loss = UtilityLoss(target, within, g, float(values[i, g]), float(usual[g]), names[1:])
+        finding = Finding(
+            "subgroup_utility",
+            UTILITY.name,
+            columns=(target,),
+            amounts={"utility": loss.utility, "original_utility": loss.original_utility},
+            subgroups=names,
+            evidence=loss,
+        )
+        outcome.findings[i].append(finding)
 
 
 def _task(workspace: Workspace, target: Target, features: Features) -> _Task:

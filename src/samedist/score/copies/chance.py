@@ -7,16 +7,14 @@ from numpy.typing import ArrayLike
 
 from samedist.core.arrays import Array
 from samedist.core.likelihood import CRITICAL_G, g_of_share, g_of_table
+from samedist.core.thresholds import COPY_FLOOR_TRIES
 from samedist.count.encoded import MOST_IN_CANDIDATE, MOST_IN_ORIGINAL, RARE
 
-# A floor leaves out how the columns go together, so chance is given this many tries at it.
-FLOOR_TRIES = 3
-# Fewer matches than this cannot reach the critical value, even where neither table has twins.
-FEWEST_ACROSS = 8
-# Where chance gives more than this share of some matches, dropping them would show who is real.
-MOST_BY_CHANCE = 0.1
-_O, _C = np.ogrid[: MOST_IN_ORIGINAL + 1, : MOST_IN_CANDIDATE + 1]
-_PER_OTHER = ((_O + _C < MOST_IN_CANDIDATE) & (_O < MOST_IN_ORIGINAL)) / np.maximum(_O + _C - 1, 1)
+# The axes of a table that counts distinct rows by how often they stand in each table.
+_REAL, _MADE = np.ogrid[: MOST_IN_ORIGINAL + 1, : MOST_IN_CANDIDATE + 1]
+# Each row has one vote, which it divides among its twins. The last counts are open, and have none.
+_IS_COUNTED = (_REAL + _MADE < MOST_IN_CANDIDATE) & (_REAL < MOST_IN_ORIGINAL)
+_VOTE_A_TWIN = _IS_COUNTED / np.maximum(_REAL + _MADE - 1, 1)
 
 
 class Chance(NamedTuple):
@@ -29,6 +27,7 @@ class Chance(NamedTuple):
     unrelated: float = 0.0  # the same, before allowing for twins that were removed or are shared
     # If its twins were removed, the most that they are likely to have been. Else 0.
     removed: float = 0.0
+    rare_rows: int = 0  # its rows that few people have
 
     @property
     def share(self) -> float:
@@ -36,6 +35,7 @@ class Chance(NamedTuple):
 
 
 def by_count(counts: Array) -> Array:
+    """Count distinct rows by how many people have each."""
     return np.bincount(counts.clip(max=MOST_IN_ORIGINAL), minlength=MOST_IN_ORIGINAL + 1)
 
 
@@ -44,7 +44,9 @@ def twins_among(times: Array, rows: Array) -> float:
     return float(rows[(times > 1) & (times <= RARE + 1)].sum())
 
 
-def g_against_twins(matches: Array, rows: Array, twins: Array | float, of_rows: float) -> Array:
+def g_against_twins(
+    matches: Array | float, rows: Array | float, twins: Array | float, of_rows: float
+) -> Array:
     """Return G where the share is over the original's own, and else 0.
 
     Twins come in pairs, so the original is worth half its rows as evidence.
@@ -56,6 +58,7 @@ def g_against_twins(matches: Array, rows: Array, twins: Array | float, of_rows: 
 def is_over_floor(
     matches: ArrayLike, rows: ArrayLike, floor: ArrayLike, critical: ArrayLike, tries: int
 ) -> Array:
+    """Tell whether the matches are beyond what so many tries at the floor would give."""
     bar = 1 - (1 - np.minimum(floor, 1)) ** tries
     return np.greater(matches, bar * rows) & (g_of_share(matches, rows, bar) > critical)
 
@@ -74,26 +77,30 @@ def explained_share(
     A generator that favours the commonest rows has more matches than the original has twins,
     so those are evidence only with `trusts_twins`.
     """
-    k, m, floor = np.array(matches), np.array(rows), chance.floor
+    floor = chance.floor
     if chance.removed and joint is not None:
         # The candidate's own twins show how often this population repeats a row.
         repeated = 1 - joint[:, 1].sum() / rows
         floor = max(floor, min(chance.removed, 1 - (1 - repeated) ** max(1, chance.rows / rows)))
-    if not is_over_floor(k, m, floor, critical, FLOOR_TRIES):
+    if not is_over_floor(matches, rows, floor, critical, COPY_FLOOR_TRIES):
         return None
     found = []
-    if trusts_twins and g_against_twins(k, m, chance.twins, chance.rows) > critical:
+    if trusts_twins and g_against_twins(matches, rows, chance.twins, chance.rows) > critical:
         found.append(chance.twins / chance.rows)
     if joint is not None:
         # Whatever the two populations, twins across them are expected to be at most the
         # geometric mean of those within each.
         joint = joint.astype(float)
         joint[:, 0] = chance.by_count - joint[:, 1:].sum(axis=1)
-        a, x, b = ((joint * _PER_OTHER * p).sum() for p in (_O * (_O - 1), _O * _C, _C * (_C - 1)))
-        if x * x > a * b and g_of_table(np.array(x), a, b, x) / 2 > critical:
-            found.append(matches / rows * np.sqrt(a * b) / x)
+        votes = joint * _VOTE_A_TWIN
+        real = (votes * (_REAL * (_REAL - 1))).sum()
+        made = (votes * (_MADE * (_MADE - 1))).sum()
+        across = (votes * (_REAL * _MADE)).sum()
+        if across * across > real * made and g_of_table(across, real, made, across) / 2 > critical:
+            found.append(matches / rows * np.sqrt(real * made) / across)
     return float(max(floor, min(found))) if found else None
 
 
 def excess(share: float, chance: float | None) -> float:
+    """Return the share that is beyond what chance explains. None explains it all."""
     return 0.0 if chance is None else (share - chance) / (1 - chance)

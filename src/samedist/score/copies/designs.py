@@ -3,16 +3,21 @@
 Every faithful table repeats those, so agreeing on them says nothing. Only the *responses* do.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from samedist.code.original import Original
+from samedist.code.units import distinct_pairs
 from samedist.core.arrays import Array
+from samedist.core.thresholds import (
+    DESIGN_EVEN_STEPS_SHARE,
+    DESIGN_FORESEEABLE_SHARE,
+    DESIGN_GRID_SHARE,
+)
 from samedist.count.encoded import Encoded
 
-# How much of a grid must be there, of a calendar's steps be even, and of a column be foreseeable.
-MOST_OF_A_GRID, EVEN_STEPS, FORESEEABLE = 0.8, 0.4, 0.9
 # Months differ in length by this much.
 UNEVEN_STEP = 0.12
 # A step that is so many times the usual one has skipped a value.
@@ -33,18 +38,34 @@ class _Axis(NamedTuple):
     codes: Array  # by row
     ends_in_gap: Array  # by code: the next value is missing, as a day that was held out is
 
+    def is_named_by(self, codes: Array) -> bool:
+        """Tell whether some codes match its own, one to one."""
+        count = len(self.ends_in_gap)
+        return codes.max() + 1 == count and len(distinct_pairs(codes, self.codes)[0]) == count
+
+
+class _Balanced(NamedTuple):
+    """A column whose values are evenly spaced, or about equally common."""
+
+    column: int
+    values: int
+    longest_step: float
+
 
 def design_of(original: Original, encoded: Encoded) -> Design | None:
-    n, columns = original.rows, encoded.shape.hashed_columns
+    """Return the table's design, if some of its columns lay it out. `encoded` is on the host."""
+    n = original.rows
+    columns = encoded.shape.hashed_columns
     if n < LEAST_ROWS or not columns or not (axes := _axes(original, encoded.shape.row_columns)):
         return None
     neighbours = [_neighbours([*axes[k:], *axes[:k]]) for k in range(len(axes))]
-    responses, differs = [], []
+    responses = []
+    differs = []
     for j in encoded.shape.row_columns.tolist():
         values = np.unique(encoded.cell_hashes[0, j, :n], return_inverse=True)[1]
-        count = values.max() + 1
-        is_axis = any(_pairs(values, axis.codes) == len(axis.ends_in_gap) == count for axis in axes)
-        if not is_axis and not any(_is_foreseeable(*values[pairs]) for pairs in neighbours):
+        if any(axis.is_named_by(values) for axis in axes):
+            continue
+        if not any(_is_foreseeable(*values[pairs]) for pairs in neighbours):
             responses.append(j)
             differs.append([np.not_equal(*values[pairs]) for pairs in neighbours])
     lagged = np.full(columns + 1, 0.0 if responses else 1.0)
@@ -65,7 +86,25 @@ def _neighbours(axes: list[_Axis]) -> Array:
 
 def _axes(original: Original, columns: Array) -> list[_Axis]:
     """Return the columns whose crossing numbers the rows, if there are such."""
-    n, balanced = original.rows, []
+    balanced = sorted(_balanced(original, columns), key=lambda found: -found.values)
+    if np.prod([float(found.values) for found in balanced]) < original.rows:
+        return []
+    axes = []
+    cells = np.zeros(original.rows, np.int64)
+    for j, count, longest_step in balanced:
+        values, codes = np.unique(original.in_row_order(j), return_inverse=True)
+        crossed = len(distinct_pairs(cells, codes)[0])
+        if crossed >= DESIGN_GRID_SHARE * (cells.max() + 1) * count:
+            axes.append(_Axis(codes, np.append(np.diff(values / 2) > longest_step, False)))
+            cells = np.unique(cells * count + codes, return_inverse=True)[1]
+        if cells.max() + 1 == original.rows:
+            return axes
+    return []
+
+
+def _balanced(original: Original, columns: Array) -> Iterator[_Balanced]:
+    """Yield the columns that could be axes. Steps are halved, so that none overflows."""
+    n = original.rows
     ranks = np.linspace(0, n - 2, min(PROBES, n - 1)).astype(np.int64)
     lower, upper = np.hsplit(original.at_ranks(np.append(ranks, ranks + 1)), 2)
     for j in columns.tolist():
@@ -75,33 +114,18 @@ def _axes(original: Original, columns: Array) -> list[_Axis]:
         steps = upper[j] / 2 - lower[j] / 2
         usual = np.quantile(steps, 0.25, method="lower")  # a holdout may have taken half the days
         if usual and not grid.categorical:
-            if (np.abs(steps - usual) <= UNEVEN_STEP * usual).mean() >= EVEN_STEPS:
-                balanced.append((len(grid.distinct[0]), j, LONGEST_STEP * usual))
+            if (np.abs(steps - usual) <= UNEVEN_STEP * usual).mean() >= DESIGN_EVEN_STEPS_SHARE:
+                yield _Balanced(j, len(grid.distinct[0]), LONGEST_STEP * usual)
         elif not steps.all():
             counts = np.diff(grid.distinct[1], prepend=0)
-            if len(counts) > 1 and counts.mean() >= MOST_OF_A_GRID * counts.max():
-                balanced.append((len(counts), j, np.inf))
-    balanced.sort(key=lambda entry: -entry[0])
-    if np.prod([float(count) for count, _, _ in balanced]) < n:
-        return []
-    axes, cells = [], np.zeros(n, np.int64)
-    for count, j, longest in balanced:
-        values, codes = np.unique(original.in_row_order(j), return_inverse=True)
-        if _pairs(cells, codes) >= MOST_OF_A_GRID * (cells.max() + 1) * count:
-            axes.append(_Axis(codes, np.append(np.diff(values / 2) > longest, False)))
-            cells = np.unique(cells * count + codes, return_inverse=True)[1]
-        if cells.max() + 1 == n:
-            return axes
-    return []
-
-
-def _pairs(first: Array, second: Array) -> int:
-    return 1 + int(np.count_nonzero(np.diff(np.sort(first * (second.max() + 1) + second))))
+            if len(counts) > 1 and counts.mean() >= DESIGN_GRID_SHARE * counts.max():
+                yield _Balanced(j, len(counts), np.inf)
 
 
 def _is_foreseeable(values: Array, following: Array) -> bool:
     """Tell whether each value nearly always has the same one after it, as a weekday has."""
-    span, steps = max(values.max(), following.max()) + 1, len(values)
+    span = max(values.max(), following.max()) + 1
+    steps = len(values)
     pairs, counts = np.unique(values * span + following, return_counts=True)
     likeliest = np.zeros(span, np.int64)
     np.maximum.at(likeliest, pairs // span, counts)
@@ -109,5 +133,6 @@ def _is_foreseeable(values: Array, following: Array) -> bool:
     guessed = np.bincount(following).max()
     gained = likeliest.sum() - guessed
     return bool(
-        2 * np.count_nonzero(likeliest) <= steps and gained >= FORESEEABLE * (steps - guessed)
+        2 * np.count_nonzero(likeliest) <= steps
+        and gained >= DESIGN_FORESEEABLE_SHARE * (steps - guessed)
     )

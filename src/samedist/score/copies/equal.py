@@ -8,8 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from samedist.code.grids.blocks import Block
+from samedist.code.holdout import Holdout
 from samedist.core.arrays import Array, as_slice, spans
 from samedist.core.limits import FEWEST_ATTACKED
+from samedist.core.thresholds import (
+    DOUBTED_REAL_SHARE,
+    DOUBTED_REAL_SHARE_IF_BLIND,
+    REPEATED_PEOPLE_SHARE,
+    REPEATED_PEOPLE_TIMES_FLOOR,
+)
 from samedist.count.encoded import RARE, Encoded
 from samedist.count.workspace import Workspace
 from samedist.score.copies.deal import Deal, Tilt
@@ -19,14 +26,6 @@ from samedist.score.copies.floors import chances_of
 from samedist.score.copies.real_rows import EVERY_COLUMN, RealRows
 from samedist.score.copies.verbatim import are_verbatim
 from samedist.score.family import Batch
-
-# With no holdout, so large a share of real rows is never put down to chance.
-MOSTLY_REAL = 0.8
-# Nor is this one, where chance would explain a verbatim copy too.
-PARTLY_REAL = 0.1
-# A join or a weight may have repeated people if so many distinct rows are not rare, and if that
-# share is so many times the floor: unlike a few flags, the columns then tell people apart.
-OFTEN_REPEATED, TIMES_THE_FLOOR = 0.1, 10
 
 
 class EqualRows(NamedTuple):
@@ -46,106 +45,106 @@ class _HeldOut(NamedTuple):
 
 
 class EqualSearch:
+    """Holds candidates against the original, and against any holdout."""
+
     def __init__(
         self, workspace: Workspace, encoded: Encoded, on_host: Encoded, design: Design | None
     ) -> None:
-        entity = workspace.original.entity
-        table = RealRows(workspace, on_host, entity.entities if entity else None)
+        table = RealRows(workspace, on_host, workspace.original.units)
         self._by_row = ExactSearch(table, chances_of(workspace, encoded, table, design))
-        self._doubted_share = MOSTLY_REAL if self._by_row.would_find_itself() else PARTLY_REAL
+        is_blind = not self._by_row.would_find_itself()
+        self._doubted_share = DOUBTED_REAL_SHARE_IF_BLIND if is_blind else DOUBTED_REAL_SHARE
         self._once: ExactSearch | None = None  # takes equal rows for one person's
         repeated = np.mean(table.distinct(EVERY_COLUMN)[1] > RARE)
-        if repeated >= OFTEN_REPEATED:
-            once = RealRows(workspace, on_host, table.entities, counts_once=True)
+        if repeated >= REPEATED_PEOPLE_SHARE:
+            once = RealRows(workspace, on_host, table.units, counts_once=True)
             chances = chances_of(workspace, encoded, once, design)
-            floor = chances[EVERY_COLUMN].floor
-            self._once = ExactSearch(once, chances) if TIMES_THE_FLOOR * floor <= repeated else None
+            if REPEATED_PEOPLE_TIMES_FLOOR * chances[EVERY_COLUMN].floor <= repeated:
+                self._once = ExactSearch(once, chances)
 
     def search(self, batch: Batch) -> list[EqualRows]:
-        workspace, encoded, count = batch.workspace, batch.encoded, len(batch.rows)
+        """Find and judge each candidate's equal rows."""
+        workspace = batch.workspace
+        encoded = batch.encoded
         assert encoded
-        is_measured = bool(workspace.holdout) and not unsoundness(workspace)
+        is_measured = is_sound(workspace.holdout)
         if held_out := self._held_out(batch):
             ours, theirs = _against_both(workspace, encoded, held_out, is_measured)
         else:
-            ours, theirs = self._by_row.search(workspace, encoded, None), [[]] * count
+            ours = self._by_row.search(workspace, encoded, None)
+            theirs = [[] for _ in ours]
         exact = [found[0] for found in ours]
         is_verbatim = are_verbatim(workspace, encoded, self.original(batch), exact)
         found = list(map(EqualRows, ours, theirs, is_verbatim))
-        return found if is_measured else self._with_doubts(workspace, encoded, found)
-
-    def _with_doubts(
-        self, workspace: Workspace, encoded: Encoded, found: list[EqualRows]
-    ) -> list[EqualRows]:
-        """Mark the matches that the original alone can neither excuse nor call copies."""
-
-        def judged(equal: EqualRows, once: list[Matches]) -> EqualRows:
-            if repeats := next((matches for matches in once if matches.excess), None):
-                equal = equal._replace(doubted=repeats, doubts_repeats=True)
-            elif equal.original[0].share >= self._doubted_share:
-                equal = equal._replace(doubted=equal.original[0])
-            if not once and not equal.doubted:
-                return equal
-            unknown = [m if m.excess else m._replace(chance=np.nan) for m in equal.original]
-            return equal._replace(original=unknown)
-
+        if is_measured:
+            return found
         if not self._once:
-            return [judged(equal, []) for equal in found]
-        return list(map(judged, found, self._once.search(workspace, encoded, None)))
+            return [self._with_doubts(equal, []) for equal in found]
+        return list(map(self._with_doubts, found, self._once.search(workspace, encoded, None)))
 
-    def original(self, batch: Batch) -> RealRows:
-        held_out = self._held_out(batch)
-        return (held_out.original if held_out else self._by_row).table
+    def _with_doubts(self, equal: EqualRows, once: list[Matches]) -> EqualRows:
+        """Mark the matches that the original alone can neither excuse nor call copies."""
+        if repeats := next((matches for matches in once if matches.excess), None):
+            equal = equal._replace(doubted=repeats, doubts_repeats=True)
+        elif equal.original[0].share >= self._doubted_share:
+            equal = equal._replace(doubted=equal.original[0])
+        if not once and not equal.doubted:
+            return equal
+        unknown = [m if m.excess else m._replace(chance=np.nan) for m in equal.original]
+        return equal._replace(original=unknown)
 
-    def holdout(self, batch: Batch) -> RealRows:
+    def original(self, batch: Batch) -> ExactSearch:
+        """Return the search of the original, with its rows counted as any holdout shows."""
         held_out = self._held_out(batch)
-        assert held_out
-        return held_out.holdout.table
+        return held_out.original if held_out else self._by_row
+
+    def holdout(self, batch: Batch) -> ExactSearch | None:
+        held_out = self._held_out(batch)
+        return held_out.holdout if held_out else None
 
     def _held_out(self, batch: Batch) -> _HeldOut | None:
         if not (holdout := batch.workspace.holdout):
             return None
-        return holdout.derived.get(self, lambda: self._with_holdout(batch))
+        return holdout.derived.get(self, lambda: self._with_holdout(batch, holdout))
 
-    def _with_holdout(self, batch: Batch) -> _HeldOut:
-        workspace, original = batch.workspace, self._by_row
-        assert workspace.holdout
-        encoded, entities = _encoded_holdout(batch), workspace.holdout.entities
-        table = RealRows(workspace, workspace.backend.rows.on_host(encoded), entities)
-        if self._once and not unsoundness(workspace) and _repeats_people(original.table, table):
-            original = self._once
-            table = RealRows(workspace, table.on_host, entities, counts_once=True)
-        own, chances = chances_of(workspace, encoded, table, None), {}
+    def _with_holdout(self, batch: Batch, holdout: Holdout) -> _HeldOut:
+        workspace = batch.workspace
+        ours = self._by_row
+        encoded = _encoded_holdout(batch, holdout)
+        table = RealRows(workspace, workspace.backend.rows.on_host(encoded), holdout.units)
+        if self._once and is_sound(holdout) and _repeats_people(ours.table, table):
+            ours = self._once
+            table = RealRows(workspace, table.on_host, holdout.units, counts_once=True)
+        own = chances_of(workspace, encoded, table, None)
         # The holdout has too few of a design's rows to show it, so it takes the original's floor.
-        scale = min(1, table.rows / original.table.rows)
-        for j, usual in original.chances.items():
-            if j in own:
-                floor = max(own[j].floor, scale * usual.floor)
-                unrelated = max(own[j].unrelated, scale * usual.unrelated)
-                chances[j] = own[j]._replace(floor=floor, unrelated=unrelated)
-        holdout = ExactSearch(table, chances)
+        scale = min(1, table.rows / ours.table.rows)
+        chances = {
+            j: own[j]._replace(
+                floor=max(own[j].floor, scale * usual.floor),
+                unrelated=max(own[j].unrelated, scale * usual.unrelated),
+            )
+            for j, usual in ours.chances.items()
+            if j in own
+        }
+        theirs = ExactSearch(table, chances)
         if table.counts_once:
-            original, holdout = _with_shared(original, table), _with_shared(holdout, original.table)
-        return _HeldOut(original, holdout, Deal(workspace, original.table, table))
+            ours = _with_shared(ours, table)
+            theirs = _with_shared(theirs, ours.table)
+        return _HeldOut(ours, theirs, Deal(workspace, ours.table, table))
 
 
-def unsoundness(workspace: Workspace) -> str | None:
-    """Say why the holdout cannot show that matches are chance, if that is so."""
-    holdout = workspace.holdout
-    assert holdout
-    if holdout.overlap:
-        return holdout.overlap
-    if len(holdout.entities or range(holdout.rows)) < FEWEST_ATTACKED:
-        return f"it has fewer than {FEWEST_ATTACKED} {'entities' if holdout.entities else 'rows'}"
-    return None
+def is_sound(holdout: Holdout | None) -> bool:
+    """Tell whether there is a holdout that can show matches to be chance."""
+    return holdout is not None and not holdout.overlap and len(holdout.units) >= FEWEST_ATTACKED
 
 
 def _against_both(
-    workspace: Workspace, encoded: Encoded, held_out: _HeldOut, is_sound: bool
+    workspace: Workspace, encoded: Encoded, held_out: _HeldOut, can_excuse: bool
 ) -> tuple[list[list[Matches]], list[list[Matches]]]:
-    original, holdout = held_out.original, held_out.holdout
-    tilt: Callable[[int], Tilt] = cache(partial(held_out.deal.tilt, workspace, encoded))
-    for_original = Yardstick(tilt, holdout.chances, is_sound, is_original=False)
+    """Search each real table, with the other as the measure of chance."""
+    original, holdout, deal = held_out
+    tilt: Callable[[int], Tilt] = cache(partial(deal.tilt, workspace, encoded))
+    for_original = Yardstick(tilt, holdout.chances, can_excuse, is_original=False)
     for_holdout = Yardstick(lambda j: tilt(j).reversed(), original.chances, True, is_original=True)
     return (
         original.search(workspace, encoded, for_original),
@@ -172,11 +171,12 @@ def _with_shared(search: ExactSearch, other: RealRows) -> ExactSearch:
     return replace(search, chances=chances)
 
 
-def _encoded_holdout(batch: Batch) -> Encoded:
+def _encoded_holdout(batch: Batch, holdout: Holdout) -> Encoded:
     """Code the holdout like the batch's candidates."""
-    workspace, encoder = batch.workspace, batch.workspace.backend.encoder
-    original, holdout = workspace.original, workspace.holdout
-    assert holdout and batch.encoded
+    workspace = batch.workspace
+    encoder = workspace.backend.encoder
+    original = workspace.original
+    assert batch.encoded
     encoded = encoder.blank(replace(batch.encoded.shape, rows=np.array([holdout.rows])))
     width = min(batch.width, max(1, workspace.host.values // holdout.rows))
     for span in spans(range(len(original.columns)), width):

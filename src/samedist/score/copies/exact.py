@@ -7,21 +7,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from samedist.code.units import count_distinct
 from samedist.core.arrays import Array
 from samedist.core.likelihood import CRITICAL_G
+from samedist.core.thresholds import (
+    COPY_FLOOR_TRIES,
+    DROPPABLE_CHANCE_SHARE,
+    FEWEST_MATCHES,
+    INEXCUSABLE_REAL_SHARE,
+    INEXCUSABLE_TIMES_FLOOR,
+    LEAST_ADDED_COPIES,
+)
 from samedist.count.encoded import MOST_IN_CANDIDATE, DistinctRows, Encoded
 from samedist.count.workspace import Workspace
 from samedist.score.copies import chance
 from samedist.score.copies.chance import Chance
 from samedist.score.copies.deal import Tilt
-from samedist.score.copies.real_rows import EVERY_COLUMN, RealRows, count_distinct
-
-# A holdout excuses no candidate that has this share of real rows: it may copy both tables.
-INEXCUSABLE = 0.5
-# Nor one with so many times the floor, of a table without twins.
-FAR_OVER_FLOOR = 10
-# A kind of copy is told apart where it adds this much to the share of a narrower one.
-WORTH_TELLING = 0.02
+from samedist.score.copies.real_rows import EVERY_COLUMN, RealRows
 
 
 class Matches(NamedTuple):
@@ -37,12 +39,13 @@ class Matches(NamedTuple):
     is_measured: bool = False  # the other real table gave `chance`
 
     def adds_copies_to(self, exact: "Matches") -> bool:
-        return self.excess > (exact.excess and exact.excess + WORTH_TELLING)
+        """Tell whether they are enough beyond the exact ones to be told apart."""
+        return self.excess > (exact.excess + LEAST_ADDED_COPIES if exact.excess else 0)
 
     def can_be_dropped(self, exact: "Matches") -> bool:
         """Tell whether nearly all are copies, of those that are not among the exact ones."""
         found = 0.0 if self.left_out == EVERY_COLUMN else exact.share
-        return self.chance * (1 - found) < chance.MOST_BY_CHANCE * (self.share - found)
+        return self.chance * (1 - found) < DROPPABLE_CHANCE_SHARE * (self.share - found)
 
 
 class Yardstick(NamedTuple):
@@ -52,6 +55,16 @@ class Yardstick(NamedTuple):
     chances: dict[int, Chance]
     is_sound: bool  # it is large enough, and of other people, so it can excuse matches too
     is_original: bool
+
+
+class _Count(NamedTuple):
+    """One candidate's matches in one comparison, before they are judged."""
+
+    left_out: int
+    matches: int
+    rows: int
+    critical: float  # G
+    joint: Array | None  # as `multiplicities` gives it
 
 
 @dataclass(frozen=True)
@@ -72,11 +85,11 @@ class ExactSearch:
 
     def would_find_itself(self) -> bool:
         """Tell whether a verbatim copy of the table is beyond chance, with no holdout."""
-        table, usual = self.table, self.chances[EVERY_COLUMN]
-        rare = table.rare_rows
+        usual = self.chances[EVERY_COLUMN]
         joint = np.eye(len(usual.by_count), MOST_IN_CANDIDATE + 1) * usual.by_count[:, None]
-        critical = CRITICAL_G * (max(1, rare / len(table.entities)) if table.entities else 1)
-        return chance.explained_share(rare, table.rows, usual, joint, critical) is not None
+        critical = CRITICAL_G * max(1, usual.rare_rows / len(self.table.units))
+        explained = chance.explained_share(usual.rare_rows, self.table.rows, usual, joint, critical)
+        return explained is not None
 
     def _judge(
         self,
@@ -87,8 +100,9 @@ class ExactSearch:
         other: Yardstick | None,
         found: list[list[Matches]],
     ) -> None:
-        """Add some comparisons to each candidate's matches."""
-        ops, rows = workspace.backend.rows, encoded.shape.rows
+        """Add some comparisons to each candidate's matches. Arrays are [comparison, candidate]."""
+        ops = workspace.backend.rows
+        rows = encoded.shape.rows
         counts = ops.matches(encoded, index, False).counts
         is_partial = np.array(comparisons)[:, None] != EVERY_COLUMN
         # Trying each column in turn gives chance so many more tries.
@@ -98,56 +112,63 @@ class ExactSearch:
         # A column is worth leaving out only where that adds matches.
         exact = np.array([matches[0].rows for matches in found]) if is_partial[0] else counts[0]
         is_new = (counts > exact) | ~is_partial
-        is_open = is_new & chance.is_over_floor(counts, rows, floors, criticals, chance.FLOOR_TRIES)
+        is_open = is_new & chance.is_over_floor(counts, rows, floors, criticals, COPY_FLOOR_TRIES)
         # A generator that only reuses each column's values also matches its own people more.
         is_dealt = is_new & chance.is_over_floor(counts, rows, unrelated, criticals, 1)
         if other and other.is_original:  # matches within chance can still show the original's gaps
-            is_dealt |= is_new & (counts >= chance.FEWEST_ACROSS)
-        wanted, joint = np.nonzero(is_open & (counts >= chance.FEWEST_ACROSS)), {}
+            is_dealt |= is_new & (counts >= FEWEST_MATCHES)
+        wanted = np.nonzero(is_open & (counts >= FEWEST_MATCHES))
+        joints = {}
         if len(wanted[0]):
             tables = ops.multiplicities(encoded, index, wanted[0], wanted[1])
-            joint = dict(zip(zip(*wanted, strict=True), tables, strict=True))
+            joints = dict(zip(zip(*wanted, strict=True), tables, strict=True))
         for k, left_out in enumerate(comparisons):
-            usual, critical = self.chances[left_out], float(criticals[k, 0])
+            usual = self.chances[left_out]
+            critical = float(criticals[k, 0])
             tilt = other.tilt(left_out) if other and is_dealt[k].any() else None
             crowding = np.ones(len(rows))
-            if self.table.entities and is_open[k].any():
-                crowding = counts[k] / self._entities_behind(workspace, encoded, left_out)
+            if is_open[k].any() and not self.table.units.are_rows:
+                crowding = counts[k] / self._units_matched(workspace, encoded, left_out)
             for i in np.flatnonzero(is_new[k]).tolist():
-                count, m, explained = int(counts[k, i]), int(rows[i]), None
-                if is_open[k, i]:
-                    evidence = count, m, joint.get((k, i)), critical * crowding[i]
-                    explained = self._explained(left_out, other, *evidence)
-                told = usual.share if explained is None or usual.share < count / m else explained
-                excess = chance.excess(count / m, explained)
-                matches = Matches(left_out, count, count / m, min(told, 1), excess)
+                count = _Count(
+                    left_out,
+                    int(counts[k, i]),
+                    int(rows[i]),
+                    critical * crowding[i],
+                    joints.get((k, i)),
+                )
+                explained = self._explained(count, other) if is_open[k, i] else None
+                matches = _beside_chance(count, usual, explained)
                 if other and tilt and is_dealt[k, i]:
                     its_tilt = Tilt(*(values[i] for values in tilt))
-                    matches = _measured(matches, m, usual, its_tilt, critical, other)
+                    matches = _measured(matches, count.rows, usual, its_tilt, critical, other)
                 found[i].append(matches)
 
-    def _explained(
-        self,
-        left_out: int,
-        other: Yardstick | None,
-        count: int,
-        rows: int,
-        joint: Array | None,
-        critical: float,
-    ) -> float | None:
+    def _explained(self, count: _Count, other: Yardstick | None) -> float | None:
         """Judge by this table alone. With a holdout, that is only for a copier of both tables."""
-        usual, trusts_twins = self.chances[left_out], True
-        if other and other.is_sound and count < INEXCUSABLE * rows:
+        left_out, matches, rows, critical, joint = count
+        usual = self.chances[left_out]
+        trusts_twins = True
+        if other and other.is_sound and matches < INEXCUSABLE_REAL_SHARE * rows:
             trusts_twins = not usual.twins and not other.chances.get(left_out, usual).twins
-            if not usual.twins and count < FAR_OVER_FLOOR * usual.floor * rows:
+            if not usual.twins and matches < INEXCUSABLE_TIMES_FLOOR * usual.floor * rows:
                 return None
-        return chance.explained_share(count, rows, usual, joint, critical, trusts_twins)
+        return chance.explained_share(matches, rows, usual, joint, critical, trusts_twins)
 
-    def _entities_behind(self, workspace: Workspace, encoded: Encoded, left_out: int) -> Array:
+    def _units_matched(self, workspace: Workspace, encoded: Encoded, left_out: int) -> Array:
+        """Count the real units behind each candidate's matches, and at least 1."""
         places = self.table.places(workspace, encoded, left_out)
         at = np.nonzero(places >= 0)
         owners = self.table.owners(left_out)[places[at]]
         return count_distinct(at[0], owners, len(places)).clip(min=1)
+
+
+def _beside_chance(count: _Count, usual: Chance, explained: float | None) -> Matches:
+    """Return the matches, with the share that fresh rows would give."""
+    share = count.matches / count.rows
+    fresh = usual.share if explained is None or usual.share < share else explained
+    excess = chance.excess(share, explained)
+    return Matches(count.left_out, count.matches, share, min(fresh, 1), excess)
 
 
 def _measured(

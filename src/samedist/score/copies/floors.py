@@ -4,6 +4,11 @@ import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.core.concurrency import run_all
+from samedist.core.thresholds import (
+    FEWEST_MISSED_TWINS,
+    HIGHEST_TELLING_FLOOR,
+    REMOVED_TWINS_FACTOR,
+)
 from samedist.count.encoded import RARE, Encoded
 from samedist.count.workspace import Workspace
 from samedist.score.copies.chance import Chance, by_count, twins_among
@@ -12,12 +17,6 @@ from samedist.score.copies.real_rows import EVERY_COLUMN, RealRows
 
 # The rows from which floors are estimated.
 FLOOR_SAMPLE = 2000
-# With a higher floor, the columns do not tell rows apart.
-HIGHEST_TELLING_FLOOR = 0.01
-# A table with no twins, where this many were to be expected, has had them removed.
-MISSED_TWINS = 5
-# That expectation misses the commonest rows, by up to this factor.
-REMOVED_TWINS = 10
 
 
 def chances_of(
@@ -31,18 +30,17 @@ def chances_of(
     size = len(table.distinct(EVERY_COLUMN)[0]) if table.counts_once else table.rows
 
     def measure(left_out: int) -> tuple[Chance, float]:
-        hashes, people = table.distinct(left_out)
-        rows = people.astype(np.int64)
-        if table.entities or table.counts_once:
-            rows = np.unique(table.hashes(left_out), return_counts=True)[1]
+        """Return chance in one comparison, and the share of the sample that has a twin."""
+        hashes, rows, people = table.holders(left_out)
         places = hashes.searchsorted(table.hashes(left_out)[sample])
         logs = shares.sum(axis=0) - (0 if left_out == EVERY_COLUMN else shares[left_out])
         # The chance that a row of shuffled columns equals one of the rare rows.
         shuffled = table.rows * (np.exp(logs) * (people[places] <= RARE) / rows[places]).mean()
         shuffled = float(f"{shuffled:.9g}")  # later digits follow the order of the columns
         floor = max(shuffled, design.lagged[left_out]) if design else shuffled
-        counted = people if table.counts_once else rows
-        chance = Chance(size, by_count(people), twins_among(people, counted), floor, floor)
+        twins = twins_among(people, people if table.counts_once else rows)
+        rare_rows = int(rows.sum(where=people <= RARE))
+        chance = Chance(size, by_count(people), twins, floor, floor, rare_rows=rare_rows)
         return chance, (people[places] > 1).mean()
 
     comparisons = [EVERY_COLUMN, *table.columns]
@@ -52,20 +50,23 @@ def chances_of(
         for left_out, (chance, _) in found.items()
         if left_out == EVERY_COLUMN or chance.floor <= HIGHEST_TELLING_FLOOR
     }
+    entire = chances[EVERY_COLUMN]
+    if design or table.counts_once or entire.by_count[2:].any():
+        return chances
     # Rows that agree in all other columns would agree in this one too, now and then.
-    entire, agreement = chances[EVERY_COLUMN], np.exp(shares).mean(axis=1)
+    agreement = np.exp(shares).mean(axis=1)
     expected = max([entire.floor, *(found[j][1] * agreement[j] for j in table.columns)])
-    may_have_twins = not design and not table.counts_once
-    if may_have_twins and not entire.by_count[2:].any() and expected * table.rows >= MISSED_TWINS:
+    if expected * table.rows >= FEWEST_MISSED_TWINS:
         for j, usual in chances.items():
-            removed = REMOVED_TWINS * max(usual.share, expected)
+            removed = REMOVED_TWINS_FACTOR * max(usual.share, expected)
             chances[j] = usual._replace(floor=max(usual.floor, expected), removed=removed)
     return chances
 
 
 def _log_shares(table: RealRows, sample: Array, threads: int) -> Array:
     """Return [column, sampled row]: the logarithm of the share of rows with the same value."""
-    encoded, n = table.on_host, table.rows
+    encoded = table.on_host
+    n = table.rows
 
     def of_column(j: int) -> Array:
         if encoded.shape.salts[j] < 0:
@@ -74,7 +75,8 @@ def _log_shares(table: RealRows, sample: Array, threads: int) -> Array:
             levels = encoded.levels[0, j, :n]
             return np.bincount(levels)[levels[sample]]
         cells = encoded.cell_hashes[0, j, :n]
-        ascending, chosen = np.sort(cells), cells[sample]
+        ascending = np.sort(cells)
+        chosen = cells[sample]
         return ascending.searchsorted(chosen, "right") - ascending.searchsorted(chosen)
 
     columns = list(range(len(encoded.shape.salts)))

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from samedist.core.arrays import Array
-from samedist.score.copies.chance import FEWEST_ACROSS
+from samedist.core.thresholds import FEWEST_MATCHES
 from samedist.score.copies.equal import EqualRows, EqualSearch
 from samedist.score.copies.exact import Matches
 from samedist.score.copies.real_rows import EVERY_COLUMN, RealRows
@@ -48,16 +48,15 @@ def add_equal_rows(
     batch: Batch, search: EqualSearch, found: list[EqualRows], listings: list[Listing]
 ) -> set[int]:
     """List the equal rows, and return the candidates whose copies lie among chance matches."""
-    table = search.original(batch)
+    table = search.original(batch).table
     for left_out, by_candidate in _places(batch, table, [equal.original for equal in found]):
         first_rows = table.first_rows(left_out)
         kind = "exact" if left_out == EVERY_COLUMN else "partial"
         for i, places in by_candidate.items():
             rows = np.flatnonzero(places >= 0)
             listings[i].add(rows, first_rows[places[rows]], kind)
-    if batch.workspace.holdout:
-        table = search.holdout(batch)
-        for _, by_candidate in _places(batch, table, [equal.holdout for equal in found]):
+    if holdout := search.holdout(batch):
+        for _, by_candidate in _places(batch, holdout.table, [equal.holdout for equal in found]):
             for i, places in by_candidate.items():
                 listings[i].add_of_holdout(np.flatnonzero(places >= 0))
     return {
@@ -74,13 +73,15 @@ def _listed(found: list[Matches]) -> list[Matches]:
         return []
     exact = found[0]
     # A few further matches in all columns but one are chance, in a table with no twins too.
-    telling = [m for m in found if m is exact or m.rows - exact.rows >= FEWEST_ACROSS]
+    telling = [m for m in found if m is exact or m.rows - exact.rows >= FEWEST_MATCHES]
     chosen = [matches for matches in telling if matches.can_be_dropped(exact)]
     strongest = max(found, key=lambda matches: matches.excess)
     explained = max((exact, *chosen), key=lambda matches: matches.excess)
     if exact.excess and exact not in chosen:
         chosen.append(exact)
-    return chosen + [strongest] * strongest.adds_copies_to(explained)
+    if strongest.adds_copies_to(explained):
+        chosen.append(strongest)
+    return chosen
 
 
 def _places(

@@ -5,27 +5,24 @@ A row's *margin* is its second smallest gap to the original's rows, less its sma
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from samedist.code.units import count_distinct
 from samedist.core.arrays import Array, as_slice, ceil_div, spans
 from samedist.core.derived import Derived
 from samedist.core.likelihood import CRITICAL_G
+from samedist.core.thresholds import NEAR_CHANCE_SHARES, UNMISTAKABLE_MARGIN_FACTOR
 from samedist.count.encoded import FAR, Encoded, Searched
 from samedist.count.gaps import CODES, gap_tables
 from samedist.count.workspace import Workspace
 from samedist.score.copies.chance import g_against_twins
-from samedist.score.copies.real_rows import count_distinct
 
-# The shares of rows that pass each threshold by chance.
-BY_CHANCE = (0.2, 0.05, 0.01, 0.0)
 # Without copies, the share that is reported is that over this threshold.
-REPORTED = BY_CHANCE.index(0.01)
+REPORTED = NEAR_CHANCE_SHARES.index(0.01)
 # A smaller sample of the original would put the highest threshold too low.
 FEWEST_FOR_CHANCE = 1000
-# Where near copies are within chance, only a margin so many times the highest threshold is one.
-UNMISTAKABLE = 1.5
 QUERY_BYTES = 64
 # Each step of a search goes through all of the original, which fewer queries would not repay.
 FEWEST_A_STEP = 4096
@@ -49,33 +46,41 @@ class Margins(NamedTuple):
         return Margins(*(values[rows] for values in self))
 
 
-class NearCopies(NamedTuple):
-    """Arrays by candidate, or one candidate's numbers."""
+class NearShares(NamedTuple):
+    """One candidate's share of near copies."""
 
-    share: Any
-    chance: Any
-    excess: Any
+    share: float = 0.0
+    chance: float = 0.0
+    excess: float = 0.0
 
 
 class NearSearch:
+    """Measures margins among the original's distinct rows. One person's count as one neighbour."""
+
     def __init__(
         self, workspace: Workspace, original: Encoded, on_host: Encoded, columns: Array
     ) -> None:
-        """Prepare the original's distinct rows. Those of one entity count as one neighbour."""
-        ops, n = workspace.backend.rows, workspace.original.rows
-        self._original, self._on_host, self._columns = original, on_host, columns
-        self._rows, self._groups, self._in_hash_order = _distinct(on_host.hashes[0, :n])
+        ops = workspace.backend.rows
+        units = workspace.original.units
+        self._original = original
+        self._on_host = on_host
+        self._columns = columns
+        # Where nothing else tells whose a row is, equal rows are one person's.
+        self._rows, self._people, self._in_hash_order = _distinct(on_host.hashes[0, : units.rows])
         starts = None
-        if entity := workspace.original.entity:
-            keys = entity.entities.of_row * len(self._rows) + self._groups
-            self._rows, self._groups = np.unique(keys, True)[1], entity.entities.of_row
-            bounds = self._groups[self._rows].searchsorted(np.arange(len(entity.entities) + 1))
+        if not units.are_rows:
+            keys = units.of_row * len(self._rows) + self._people
+            self._rows = np.unique(keys, return_index=True)[1]
+            self._people = units.of_row
+            bounds = self._people[self._rows].searchsorted(np.arange(len(units) + 1))
             starts = ops.place(bounds.astype(np.uint32))
-        counts = [np.bincount(on_host.levels[0, j, :n], minlength=CODES) for j in columns.tolist()]
+        lines = (on_host.levels[0, j, : units.rows] for j in columns.tolist())
+        counts = np.array([np.bincount(line, minlength=CODES) for line in lines])
         kinds = np.array([column.kind for column in workspace.original.columns])[columns]
-        self._gaps = ops.place(gap_tables(np.array(counts), kinds == "categorical"))
+        self._gaps = ops.place(gap_tables(counts, kinds == "categorical"))
         levels = ops.take(original, columns, np.zeros(len(self._rows), np.int64), self._rows)
-        self._searched, self._thresholds = Searched(levels, starts), Derived()
+        self._searched = Searched(levels, starts)
+        self._thresholds = Derived()
 
     def margins(
         self,
@@ -85,14 +90,12 @@ class NearSearch:
         rows: Array,
         advance: Advance,
     ) -> Margins:
-        """Measure some rows.
-
-        One of the original's is no neighbour of itself, or of its entity's.
-        """
-        ops, found = workspace.backend.rows, []
+        """Measure some rows. Among the original's, no person is their own neighbour."""
+        ops = workspace.backend.rows
+        found = []
         for some in self._pieces(workspace, len(rows), advance):
             queries = ops.take(encoded, self._columns, candidates[some], rows[some])
-            excluded = self._groups[rows[some]] if encoded is self._original else None
+            excluded = self._people[rows[some]] if encoded is self._original else None
             found.append(self._measure(workspace, queries, excluded))
         return Margins(*map(np.concatenate, zip(*found, strict=True)))
 
@@ -110,7 +113,8 @@ class NearSearch:
             real = self.margins(workspace, self._original, sample.candidates, sample.rows, advance)
             shuffled = np.concatenate(list(self._of_shuffled(workspace, size, advance)))
             both = np.sort([real.margins, shuffled])
-            margins = both[:, [size - 1 - int(share * size) for share in BY_CHANCE]].max(axis=0)
+            ranks = [size - 1 - int(share * size) for share in NEAR_CHANCE_SHARES]
+            margins = both[:, ranks].max(axis=0)
             return Thresholds(margins, (both[:, :, None] > margins).sum(axis=1).max(axis=0), size)
 
         return self._thresholds.get(size, measure)
@@ -120,9 +124,8 @@ class NearSearch:
         ordered = self._in_hash_order
         levels = np.empty((1, len(self._columns), size), np.uint8)
         for k, j in enumerate(self._columns.tolist()):
-            drawn = np.random.default_rng(self._on_host.shape.salts[j]).integers(
-                len(ordered), size=size
-            )
+            random = np.random.default_rng(self._on_host.shape.salts[j])
+            drawn = random.integers(len(ordered), size=size)
             levels[0, k] = self._on_host.levels[0, j, :][ordered[drawn]]
         for some in self._pieces(workspace, size, advance):
             queries = workspace.backend.rows.place(levels[:, :, some])
@@ -134,7 +137,7 @@ class NearSearch:
         )
         margins = np.where(gaps[:, 1] < FAR, gaps[:, 1] - gaps[:, 0], 0)
         rows = self._rows[places[:, 0]]
-        return Margins(margins, rows, self._groups[rows])
+        return Margins(margins, rows, self._people[rows])
 
     def _pieces(self, workspace: Workspace, queries: int, advance: Advance) -> Iterator[slice]:
         """Yield slices of the queries that fit in memory and end soon, and tell when each has."""
@@ -165,14 +168,15 @@ def _sample_for_chance(workspace: Workspace) -> int:
     return min(n, max(workspace.settings.copy_sample or n, FEWEST_FOR_CHANCE))
 
 
-def judged(found: Margins, sizes: Array, thresholds: Thresholds) -> NearCopies:
+def judged(found: Margins, sizes: Array, thresholds: Thresholds) -> list[NearShares]:
     """Hold each candidate's margins, given end to end, against each threshold in turn."""
     is_over = found.margins[:, None] > thresholds.margins
     counts = np.add.reduceat(is_over, np.cumsum(sizes) - sizes, dtype=int)
-    shares, chances = counts / sizes[:, None], thresholds.twins / thresholds.rows
+    shares = counts / sizes[:, None]
+    chances = thresholds.twins / thresholds.rows
     g = g_against_twins(counts, sizes[:, None], thresholds.twins, thresholds.rows)
     # Rows that crowd around a few real people are as many pieces of evidence as those people. The
-    # rows of a table that is shifted or collapsed do, and so do one entity's.
+    # rows of a table that is shifted or collapsed do, and so do one person's.
     for k in np.flatnonzero((g > CRITICAL_G).any(axis=0)).tolist():
         candidates = np.repeat(np.arange(len(sizes)), sizes)[is_over[:, k]]
         people = count_distinct(candidates, found.people[is_over[:, k]], len(sizes))
@@ -181,7 +185,10 @@ def judged(found: Margins, sizes: Array, thresholds: Thresholds) -> NearCopies:
     excesses = (shares - chances) / (1 - chances) * (1 - CRITICAL_G / np.maximum(g, CRITICAL_G))
     best = np.where(excesses.max(axis=1) > 0, excesses.argmax(axis=1), REPORTED)
     each = np.arange(len(sizes))
-    return NearCopies(shares[each, best], chances[best], excesses[each, best].clip(min=0) + 0.0)
+    excesses = excesses[each, best].clip(min=0) + 0.0
+    return list(
+        map(NearShares, shares[each, best].tolist(), chances[best].tolist(), excesses.tolist())
+    )
 
 
 def copies_among(found: Margins, thresholds: Thresholds) -> tuple[Array, bool]:
@@ -193,11 +200,12 @@ def copies_among(found: Margins, thresholds: Thresholds) -> tuple[Array, bool]:
 
     def are_beyond_chance(some: Margins) -> bool:
         size = len(some.margins)
-        return bool(size and judged(some, np.array([size]), thresholds).excess[0])
+        return bool(size and judged(some, np.array([size]), thresholds)[0].excess)
 
-    margins, highest = found.margins, thresholds.margins[-1]
+    margins = found.margins
+    highest = thresholds.margins[-1]
     if not are_beyond_chance(found):
-        return margins > UNMISTAKABLE * highest, True
+        return margins > UNMISTAKABLE_MARGIN_FACTOR * highest, True
     over = margins > highest
     low, middle = np.quantile(margins[over], [0.1, 0.5]) if over.any() else (0, 0)
     return over, bool(low - (middle - low) > highest and not are_beyond_chance(found.only(~over)))

@@ -3,21 +3,23 @@
 import numpy as np
 
 from samedist.core.arrays import Array
+from samedist.core.thresholds import VERBATIM_P
 from samedist.count.encoded import Encoded
 from samedist.count.workspace import Workspace
-from samedist.score.copies.exact import Matches
-from samedist.score.copies.real_rows import EVERY_COLUMN, RealRows
-
-BY_CHANCE = 0.001
+from samedist.score.copies.exact import ExactSearch, Matches
+from samedist.score.copies.real_rows import EVERY_COLUMN
 
 
 def are_verbatim(
-    workspace: Workspace, encoded: Encoded, table: RealRows, exact: list[Matches]
+    workspace: Workspace, encoded: Encoded, search: ExactSearch, exact: list[Matches]
 ) -> Array:
     """Mark those whose every row is real, and stands no more often than in the original."""
-    rows, matched = encoded.shape.rows, np.array([matches.rows for matches in exact])
+    table = search.table
+    rare_rows = search.chances[EVERY_COLUMN].rare_rows
+    rows = encoded.shape.rows
+    matched = np.array([matches.rows for matches in exact])
     # A part of the original has about its share of rare rows, so few candidates need a look.
-    found = (table.rare_rows * rows / table.rows <= 2 * matched) & (matched <= table.rare_rows)
+    found = (rare_rows * rows / table.rows <= 2 * matched) & (matched <= rare_rows)
     found &= (rows <= table.rows) & np.array([matches.excess < 1 for matches in exact])
     if found.any():
         real, there = np.unique(table.hashes(EVERY_COLUMN) >> np.uint64(2), return_counts=True)
@@ -28,13 +30,15 @@ def are_verbatim(
 
 
 def _is_part(hashes: Array, real: Array, there: Array) -> bool:
+    """Tell whether some rows fit within the `real` ones, which stand `there` times, not by luck."""
     distinct, counts = np.unique(hashes, return_counts=True)
     places = real[:-1].searchsorted(distinct)
     if (real[places] != distinct).any() or (counts > there[places]).any():
         return False
-    pooled, share = there.copy(), len(hashes) / (len(hashes) + there.sum())
+    pooled = there.copy()
     pooled[places] += counts
-    return bool(len(hashes) == there.sum() or chance_of_minorities(pooled, share) < BY_CHANCE)
+    share = len(hashes) / pooled.sum()
+    return bool(len(hashes) == there.sum() or chance_of_minorities(pooled, share) < VERBATIM_P)
 
 
 def chance_of_minorities(sizes: Array, share: float) -> float:

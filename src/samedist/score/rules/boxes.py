@@ -24,7 +24,8 @@ def boxes_of(
     first: Coding, second: Coding, allowed: Array, shares: tuple[Array, Array]
 ) -> list[Box]:
     """Cover the ruled-out cells that may be named, those that shuffling fills most first."""
-    down, across = _Axis(first, shares[0]), _Axis(second, shares[1])
+    down = _Axis(first, shares[0])
+    across = _Axis(second, shares[1])
     cells = down.codes[:, None] * second.size + across.codes
     is_out = allowed.take(allowed.searchsorted(cells), mode="clip") != cells
     goes_on = np.zeros((len(is_out), len(across.codes) + 1), bool)
@@ -45,10 +46,12 @@ class _Axis:
     """The codes of a column that are judged and may be named."""
 
     def __init__(self, coding: Coding, shares: Array) -> None:
-        self.codes, self._last = np.flatnonzero(coding.is_named & (shares > 0)), coding.size - 2
+        self.codes = np.flatnonzero(coding.is_named & (shares > 0))
+        self._last = coding.size - 2
         # Whether each may share a box with the one before: numbers do, and no others.
         self.joins = (self.codes <= self._last) & coding.is_ordered
-        self._numbers, self._codes = int(self.joins.sum()), self.codes.tolist()
+        self._numbers = int(self.joins.sum())
+        self._codes = self.codes.tolist()
         self._under = [0, *np.cumsum(shares[self.codes]).tolist()]
 
     def share(self, first: int, last: int) -> float:

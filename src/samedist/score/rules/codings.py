@@ -2,22 +2,46 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any, cast
+from enum import Enum, auto
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from samedist.core.arrays import Array
+from samedist.core.lookup import cuts_between
 from samedist.core.noise import greatest_equal
-from samedist.count.expressions import Check, Expression, cell
+from samedist.count.expressions import FLOAT32_NOISE, Check, Expression, cell
 from samedist.results.detail import FEWEST_ROWS
 from samedist.score.rules.quantity import Quantity, origin_days
 from samedist.score.rules.real_rows import Sampled
 
 RANGES = 16
-LONGEST_LABEL = 60
-_NOISE = 2.0**-22  # relative; that of float32, and some more
-# NumPy's units of time, and how many of each a day has.
-TIME_UNITS = {"D": 1, "m": 1440, "s": 86_400, "ms": 86_400_000}
+
+
+class Presence(Enum):
+    EMPTY = auto()
+    FILLED = auto()
+
+
+class Bound(NamedTuple):
+    """One end of a range, as it may be told. Dates are days since 1970."""
+
+    value: float
+    is_rounded: bool = False
+    step: float = 0  # that it is rounded to, unless this is 0
+    is_included: bool = True
+
+
+class Numbers(NamedTuple):
+    """A range of a column's numbers or dates. None is an open end."""
+
+    low: Bound | None
+    high: Bound | None
+    of_dates: bool
+    digits: int  # that the column's type holds
+
+
+Values: TypeAlias = Presence | Numbers | str  # the last is a label
 
 
 class Coding(ABC):
@@ -31,24 +55,23 @@ class Coding(ABC):
         self, column: Sampled, codes: Expression, is_range: Array, is_named: Array
     ) -> None:
         """By code, `is_range` marks those of many numbers, and `is_named` those to be told."""
-        self.name, self.place, self.codes, self.size = (
-            column.name,
-            column.place,
-            codes,
-            len(is_named),
-        )
-        self.is_range, self.is_named = is_range, is_named
+        self.name = column.name
+        self.place = column.place
+        self.codes = codes
+        self.size = len(is_named)
+        self.is_range = is_range
+        self.is_named = is_named
 
-    def told(self, first: int, last: int) -> str:
-        """Name the column with the values from one code to another."""
+    def values(self, first: int, last: int) -> Values:
+        """Return what may be told of the values from one code to another."""
         if first == self.size - 1:
-            return f"{self.name} empty"
+            return Presence.EMPTY
         if (first, last) == (0, self.size - 2):
-            return f"{self.name} filled in"
-        return f"{self.name} {self._values(first, last)}"
+            return Presence.FILLED
+        return self._values(first, last)
 
     @abstractmethod
-    def _values(self, first: int, last: int) -> str: ...
+    def _values(self, first: int, last: int) -> Values: ...
 
 
 class LabelCoding(Coding):
@@ -58,23 +81,23 @@ class LabelCoding(Coding):
 
     def __init__(self, column: Sampled) -> None:
         assert column.label_counts and column.column.labels
-        (labels, counts), self._labels = column.label_counts, column.column.labels
+        labels, counts = column.label_counts
         common = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= FEWEST_ROWS)]
-        self._common, self.unjudged = labels[common], len(common)
+        self._labels = column.column.labels
+        self._common = labels[common]
+        self.unjudged = len(common)
         codes = np.append(np.argsort(common), [len(common), len(common) + 1])
+        codes = codes.astype(np.min_scalar_type(len(codes)))
         is_named = (counts[common] >= column.fewest_named) & self._labels.may_name(self._common)
         super().__init__(
             column,
-            cell(column.place).lookup(
-                np.sort(self._common), codes.astype(np.min_scalar_type(len(codes)))
-            ),
+            cell(column.place).lookup(np.sort(self._common), codes),
             np.zeros(len(codes), bool),
             np.append(is_named, [False, True]),
         )
 
     def _values(self, first: int, last: int) -> str:
-        name = self._labels.names[int(np.abs(self._labels.codes - self._common[first]).argmin())]
-        return name if len(name) <= LONGEST_LABEL else f"{name[:LONGEST_LABEL]}…"
+        return self._labels.names[int(np.abs(self._labels.codes - self._common[first]).argmin())]
 
 
 class NumberCoding(Coding):
@@ -86,70 +109,65 @@ class NumberCoding(Coding):
     is_ordered = True
 
     def __init__(self, column: Sampled) -> None:
-        values, count, fewest = column.ascending, len(column.ascending), column.fewest_named
-        is_new = np.ones(count + 1, bool)
-        is_new[1:-1] = values[1:] > greatest_equal(values[:-1])
-        chosen = bounds = np.flatnonzero(is_new)  # where each distinct value starts, and the end
-        if len(bounds) > RANGES + 1:
-            runs = bounds.searchsorted(np.arange(RANGES) * count // RANGES, "right") - 1
-            is_spike = RANGES * (bounds[runs + 1] - bounds[runs]) >= count
-            chosen = bounds[
-                sorted({*runs.tolist(), *(runs[is_spike] + 1).tolist(), len(bounds) - 1})
-            ]
-        lower, upper = values[chosen[1:-1] - 1], values[chosen[1:-1]]
-        middles, is_range = lower / 2 + upper / 2, np.diff(bounds.searchsorted(chosen)) > 1
-        codes = cell(column.place).step(np.where(middles < upper, middles, lower))
-        super().__init__(
-            column, codes, np.append(is_range, False), np.full(len(chosen), count >= 2 * fewest)
+        values = column.ascending
+        count = len(values)
+        fewest = column.fewest_named
+        starts, is_range = _code_starts(values)
+        codes = cell(column.place).step(
+            cuts_between(values[starts[1:-1] - 1], values[starts[1:-1]])
         )
+        is_named = np.full(len(starts), count >= 2 * fewest)
+        super().__init__(column, codes, np.append(is_range, False), is_named)
 
-        self._is_date, self._digits = column.is_date, 7 if column.is_float32 else 15
-        self._is_common = (~is_range & (np.diff(chosen) >= fewest)).tolist()
-        exact = np.append(np.where(self._is_common, values[chosen[:-1]], np.nan), [np.nan] * 2)
-        named = codes.lookup(np.arange(len(chosen) - 1.0), exact)
-        is_stray = Quantity(cell(column.place)).differs_from(Quantity(named, abs(named) * _NOISE))
-        self.strays = Check(is_stray, (column.place,)) if any(self._is_common) else None
+        self._is_date = column.is_date
+        self._digits = 7 if column.is_float32 else 15
+        self._is_common = (~is_range & (np.diff(starts) >= fewest)).tolist()
+        if any(self._is_common):
+            exact = np.append(np.where(self._is_common, values[starts[:-1]], np.nan), [np.nan] * 2)
+            named = codes.lookup(np.arange(len(starts) - 1.0), exact)
+            nearest = Quantity(named, abs(named) * FLOAT32_NOISE)
+            self.strays = Check(Quantity(cell(column.place)).differs_from(nearest), (column.place,))
         # No end of a code is among the few lowest or highest values.
-        ranks = np.array([chosen[:-1], chosen[1:] - 1]).clip(fewest - 1, count - fewest)
+        ranks = np.array([starts[:-1], starts[1:] - 1]).clip(fewest - 1, count - fewest)
         self._ends = (values.take(ranks.T, mode="clip") + origin_days(column.column)).tolist()
 
-    def _values(self, first: int, last: int) -> str:
-        """Name a common number as it is.
-
-        Any other end is rounded, or open if it is the column's.
-        """
-        less, more, over = (
-            ("earlier", "later", "after") if self._is_date else ("less", "more", "over")
-        )
-        low, high, is_open = self._end(first, 0), self._end(last, 1), last == self.size - 2
+    def _values(self, first: int, last: int) -> Numbers:
+        """Give a common number as it is. Any other end is rounded, or open if it is outermost."""
+        low: Bound | None = self._end(first, 0)
+        high: Bound | None = self._end(last, 1)
         if first == last and self._is_common[first]:
-            return low
+            return Numbers(low, low, self._is_date, self._digits)
         if first == 0:
-            return f"{high} or {less}"
-        if self._is_common[first - 1] and not self._is_common[first]:
-            return f"{over} {self._end(first - 1, 0)}" + ("" if is_open else f" and up to {high}")
-        if is_open:
-            return f"{low} or {more}"
-        return low if low == high else f"{low} to {high.removeprefix('about ' * ('about' in low))}"
+            low = None
+        elif self._is_common[first - 1] and not self._is_common[first]:
+            low = self._end(first - 1, 0)._replace(is_included=False)
+        if last == self.size - 2:
+            high = None
+        return Numbers(low, high, self._is_date, self._digits)
 
-    def _end(self, code: int, side: int) -> str:
-        """Spell a code's lowest or highest value, as finely as the ranges there are wide."""
+    def _end(self, code: int, side: int) -> Bound:
+        """Return a code's lowest or highest value, as finely as the ranges there are wide."""
         value = self._ends[code][side]
         if self._is_common[code]:
-            return self._spelled(value, 0)
+            return Bound(value)
         widths = (high - low for low, high in self._ends[max(0, code + side - 1) : code + side + 1])
         width = min((width for width in widths if 0 < width < math.inf), default=abs(value) / 10)
         step = 10 ** math.floor(math.log10(width)) if 0 < width < math.inf else 0
-        return f"about {self._spelled(value, step)}"
+        return Bound(value, is_rounded=True, step=step)
 
-    def _spelled(self, value: float, step: float) -> str:
-        if not self._is_date or not math.isfinite(value):
-            value = round(value / step, 0) * step if step and abs(value) < 1e15 * step else value
-            return f"{value + 0.0:.{self._digits}g}"
-        unit = next((unit for unit, count in TIME_UNITS.items() if step * count >= 1), "auto")
-        instant = np.array(round(value * TIME_UNITS["ms"]), "M8[ms]")
-        text = str(np.datetime_as_string(instant, cast(Any, unit))).replace("T", " ")
-        return text.removeprefix("1970-01-01 ")  # of a time of day
+
+def _code_starts(ascending: Array) -> tuple[Array, Array]:
+    """Return where each code starts, and then the end; and which codes have several values."""
+    count = len(ascending)
+    is_new = np.ones(count + 1, bool)
+    is_new[1:-1] = ascending[1:] > greatest_equal(ascending[:-1])
+    bounds = np.flatnonzero(is_new)  # the same, of the distinct values
+    chosen = np.arange(len(bounds))
+    if len(bounds) > RANGES + 1:
+        runs = bounds.searchsorted(np.arange(RANGES) * count // RANGES, "right") - 1
+        is_spike = RANGES * (bounds[runs + 1] - bounds[runs]) >= count
+        chosen = np.array(sorted({*runs.tolist(), *(runs[is_spike] + 1).tolist(), len(bounds) - 1}))
+    return bounds[chosen], np.diff(chosen) > 1
 
 
 def coding_of(column: Sampled) -> Coding | None:

@@ -4,6 +4,7 @@ No single row shows that, so such a rule is checked in a column that marks the `
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,48 +15,61 @@ from samedist.core.arrays import Array
 from samedist.core.noise import greatest_equal, slack
 from samedist.count.expressions import Check, Op, cell
 from samedist.score.rules.real_rows import RealRows, Sampled
-from samedist.score.rules.rule import Rule, is_telling, most_exceptions
+from samedist.score.rules.rule import Claim, Rule, RuleKind, is_telling, most_exceptions
+
+
+@dataclass(frozen=True)
+class Unchanging(Claim):
+    column: str
+    unit: str  # the column that names the units
+    reads_deviants = True
+
+    @property
+    def kind(self) -> RuleKind:
+        return "entity"
 
 
 def constants(columns: list[Sampled], real: RealRows) -> Iterator[Rule]:
-    if not (entity := real.entity):
+    """Yield a rule for each column that nearly all units keep at one value."""
+    units = real.units
+    if len(units) == units.rows:  # none has two rows to differ in
         return
     for column in (column for column in columns if len(column.ascending)):
-        values, entities = real.values(column.place), entity.entities
-        filled = np.bincount(entities.of_row[~np.isnan(values)])
+        values = real.values(column.place)
+        filled = np.bincount(units.of_row[~np.isnan(values)])
         applicable = int((filled - 1).clip(min=0).sum())
         most = most_exceptions(applicable)
-        if _varies(values, entities).sum() > most:
+        if _varies(values, units).sum() > most:
             continue
-        rows = np.flatnonzero(deviants(values, entities))
+        rows = np.flatnonzero(deviants(values, units))
         commonest = np.diff(runs(column.ascending)[1], prepend=0).max() / len(column.ascending)
         shuffled = (1 - commonest) * applicable / real.rows
         if len(rows) <= most and is_telling(shuffled, len(rows) / real.rows, real.rows):
             yield Rule(
-                "entity",
-                f"{column.name} never changes within one {entity.name}",
+                Unchanging(column.name, units.name),
                 Check(cell(column.place).apply(Op.GREATER, 0), (column.place,)),
-                f"{column.name} unlike the rest of the same {entity.name}",
                 original_rows=len(rows),
-                chance_entities=entities.count_among(rows),
+                chance_units=units.count_among(rows),
             )
 
 
-def as_deviants(block: Block, entities: Units) -> Block:
+def as_deviants(block: Block, units: Units) -> Block:
     """Replace each column of one table by 1 in its `deviants`, and 0 elsewhere."""
-    marks = np.array([deviants(values, entities) for values in block.values()[0].T], np.float32)
+    marks = np.array([deviants(values, units) for values in block.values()[0].T], np.float32)
     return Block(marks.T[None], block.is_float32)
 
 
-def deviants(values: Array, entities: Units) -> Array:
-    """Mark the filled cells that are not their entity's commonest value: its least, on a tie."""
-    marks = _varies(values, entities)[entities.of_row] & ~np.isnan(values)
+def deviants(values: Array, units: Units) -> Array:
+    """Mark the filled cells that are not their unit's commonest value: its least, on a tie."""
+    marks = _varies(values, units)[units.of_row] & ~np.isnan(values)
     if not len(rows := np.flatnonzero(marks)):
         return marks
-    rows = rows[np.lexsort((values[rows], entities.of_row[rows]))]
-    owners, values = entities.of_row[rows], values[rows]
+    rows = rows[np.lexsort((values[rows], units.of_row[rows]))]
+    owners = units.of_row[rows]
+    values = values[rows]
     is_new = np.append(True, (np.diff(owners) > 0) | (values[1:] > greatest_equal(values[:-1])))
-    starts, run_of_row = np.flatnonzero(is_new), np.cumsum(is_new) - 1
+    starts = np.flatnonzero(is_new)
+    run_of_row = np.cumsum(is_new) - 1
     longest_first = np.lexsort((-np.bincount(run_of_row), owners[starts]))
     is_usual = np.zeros(len(starts), bool)
     is_usual[longest_first] = np.diff(owners[starts], prepend=-1) > 0
@@ -63,10 +77,11 @@ def deviants(values: Array, entities: Units) -> Array:
     return marks
 
 
-def _varies(values: Array, entities: Units) -> Array:
-    """Mark the entities that have several values."""
-    filled = ~np.isnan(values)
-    least, greatest = np.full(len(entities), np.inf), np.full(len(entities), -np.inf)
-    np.minimum.at(least, entities.of_row[filled], values[filled])
-    np.maximum.at(greatest, entities.of_row[filled], values[filled])
+def _varies(values: Array, units: Units) -> Array:
+    """Mark the units that have several values."""
+    least = np.full(len(units), np.inf)
+    greatest = np.full(len(units), -np.inf)
+    is_filled = ~np.isnan(values)
+    np.minimum.at(least, units.of_row, np.where(is_filled, values, np.inf))
+    np.maximum.at(greatest, units.of_row, np.where(is_filled, values, -np.inf))
     return greatest > least + slack(least)

@@ -1,6 +1,7 @@
 """Compiles a `--rule` against the original's columns."""
 
 import ast
+from dataclasses import dataclass
 from functools import reduce
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -18,10 +19,20 @@ from samedist.read.columns.label_keys import fraction_of
 from samedist.read.columns.labels import Cells, Labels
 from samedist.read.columns.units import SECONDS_IN
 from samedist.score.rules.quantity import Quantity
-from samedist.score.rules.rule import Rule
+from samedist.score.rules.rule import Claim, Rule, RuleKind
 from samedist.score.rules.syntax import DAYS_IN, Atom, parse, refused
 
 _TRUTHS = {"true": 1.0, "false": 0.0}
+
+
+@dataclass(frozen=True)
+class Declared(Claim):
+    text: str  # as it was given
+    unknown_labels: tuple[tuple[str, str], ...]  # each after its column, which lacks it
+
+    @property
+    def kind(self) -> RuleKind:
+        return "declared"
 
 
 class _Condition(NamedTuple):
@@ -50,8 +61,8 @@ class _Value(NamedTuple):
     place: int = 0  # of a column of labels
 
 
-def compiled(text: str, original: Original) -> tuple[Rule, list[str]]:
-    """Return the rule, and what to tell the user of it. Raises InputError."""
+def compiled(text: str, original: Original) -> Rule:
+    """Compile the text of a rule. Raises InputError."""
     tree, atoms = parse(text)
     compiler = _Compiler(atoms, original)
     try:
@@ -66,17 +77,18 @@ def compiled(text: str, original: Original) -> tuple[Rule, list[str]]:
         raise refused(text, str(error)) from None
     except RecursionError:
         raise refused(text, "it is too long or too deeply nested. Split it in several.") from None
-    notes = [f"--rule {quoted(text, 200)}: {note}" for note in compiler.notes]
-    return Rule("declared", " ".join(text.split()), Check(breaks, (*compiler.columns,))), notes
+    claim = Declared(text, tuple(compiler.unknown_labels))
+    return Rule(claim, Check(breaks, tuple(compiler.columns)))
 
 
 class _Compiler:
     def __init__(self, atoms: dict[str, Atom], original: Original) -> None:
-        self._atoms, self._original = atoms, original
+        self._atoms = atoms
+        self._original = original
         self._names = Names([column.name for column in original.columns])
         self.columns: dict[int, None] = {}  # in the order of their first use
         self.asks_for_missing = False
-        self.notes: dict[str, None] = {}
+        self.unknown_labels: dict[tuple[str, str], None] = {}
 
     def condition(self, node: ast.expr) -> _Condition:
         match node:
@@ -115,7 +127,8 @@ class _Compiler:
             return reduce(_Condition.either, (self._equal(value, self._value(m)) for m in members))
         if isinstance(op, ast.Eq):
             if _is_condition(left) or _is_condition(right):
-                one, other = self.condition(left), self.condition(right)
+                one = self.condition(left)
+                other = self.condition(right)
                 return one.both(other).either(one.negated().both(other.negated()))
             return self._equal(self._value(left), self._value(right))
         a, b = self._alike(self._value(left), self._value(right))
@@ -125,8 +138,9 @@ class _Compiler:
         return strict if isinstance(op, ast.Lt | ast.Gt) else strict.negated()
 
     def _equal(self, one: _Value, other: _Value) -> _Condition:
-        """An empty cell is unequal to every constant."""
-        one, other = (other, one) if one.is_constant else (one, other)
+        """Test two values for equality. An empty cell is unequal to every constant."""
+        if one.is_constant:
+            one, other = other, one
         if one.labels and other.is_constant:
             is_equal = cell(one.place).apply(Op.EQUAL, self._code(one, other.told))
             return _Condition(is_equal, ~is_equal)
@@ -145,9 +159,9 @@ class _Compiler:
         if np.isnan(code):
             raise InputError(f"for an empty cell, write {column.told} is missing.")
         if code not in column.labels.codes:
-            if column.labels.codes_are_values and not text.strip("+-.0123456789eE") == "":
+            if column.labels.codes_are_values and text.strip("+-.0123456789eE"):
                 raise InputError(f"{column.told} holds numbers, and {quoted(text)} is none.")
-            self.notes[f"the original's {column.told} has no label {quoted(text)}."] = None
+            self.unknown_labels[column.told, text] = None
         return code
 
     def _alike(self, one: _Value, other: _Value) -> tuple[Quantity, Quantity]:
@@ -213,16 +227,16 @@ class _Compiler:
         return value
 
     def _sum(self, one: _Value, other: _Value, adds: bool) -> _Value:
-        """Beside a date, a number with no unit is days."""
+        """Add or subtract. Beside a date, a number with no unit is days."""
         a_date = one._replace(kind="date")
-        one, other = self._as_kind_of(one, a_date), self._as_kind_of(other, a_date)
+        one = self._as_kind_of(one, a_date)
+        other = self._as_kind_of(other, a_date)
         dates = (one.kind == "date") + (other.kind == "date") * (1 if adds else -1)
         if dates not in (0, 1):
             raise InputError(f"{other.told} is a date, and can only be subtracted from another.")
         days = 1.0 if "date" in (one.kind, other.kind) else one.days or other.days
-        total = (Quantity.plus if adds else Quantity.minus)(
-            _in_unit(one, days), _in_unit(other, days)
-        )
+        combine = Quantity.plus if adds else Quantity.minus
+        total = combine(_in_unit(one, days), _in_unit(other, days))
         told = f"{one.told} {'+' if adds else '-'} {other.told}"
         kind: Literal["date", "number"] = "date" if dates else "number"
         return _Value(kind, total, told, one.is_constant and other.is_constant, days)
@@ -252,7 +266,8 @@ class _Compiler:
         )
 
     def _column(self, place: int) -> _Value:
-        column, self.columns[place] = self._original.columns[place], None
+        column = self._original.columns[place]
+        self.columns[place] = None
         quantity = Quantity.in_column(place, column)
         if column.labels:
             return _Value("label", quantity, column.name, labels=column.labels, place=place)
@@ -267,14 +282,18 @@ class _Compiler:
 
 
 def _product(one: _Value, other: _Value, op: ast.operator) -> _Value:
-    is_constant, told = one.is_constant and other.is_constant, f"arithmetic on {one.told}"
+    """Multiply, divide or take a remainder, and keep track of any unit of time."""
     if isinstance(op, ast.Mult):
-        found, days = one.quantity.times(other.quantity), one.days or other.days
+        found = one.quantity.times(other.quantity)
+        days = one.days or other.days
     elif isinstance(op, ast.Div):
-        found, days = one.quantity.over(_in_unit(other, one.days)), None if other.days else one.days
+        found = one.quantity.over(_in_unit(other, one.days))
+        days = None if other.days else one.days
     else:
-        found, days = one.quantity.modulo(_in_unit(other, one.days)), one.days
-    return _Value("number", found, told, is_constant, days)
+        found = one.quantity.modulo(_in_unit(other, one.days))
+        days = one.days
+    is_constant = one.is_constant and other.is_constant
+    return _Value("number", found, f"arithmetic on {one.told}", is_constant, days)
 
 
 def _in_unit(value: _Value, days: float | None) -> Quantity:
@@ -299,7 +318,8 @@ def _is_condition(node: ast.expr) -> bool:
 
 def _identity(labels: Labels, place: int) -> Expression:
     """Return each row's label as a number that is the same in any column, or NaN if it is empty."""
-    code, hashes = cell(place), np.array([*map(fraction_of, labels.keys), 0, np.nan])
+    code = cell(place)
+    hashes = np.array([*map(fraction_of, labels.keys), 0, np.nan])
     # A known label has no fraction, and a new one is not found.
     fraction = 0 if labels.codes_are_values else code - code.apply(Op.FLOOR)
     return code.lookup(labels.codes, hashes) + fraction

@@ -5,6 +5,7 @@ from typing import get_args
 import numpy as np
 
 from samedist.code.original import Original
+from samedist.core.thresholds import RULE_LEAST_ROWS
 from samedist.options.settings import Settings
 from samedist.score.pairs import column_groups
 from samedist.score.rules.combinations import combinations
@@ -12,17 +13,20 @@ from samedist.score.rules.constants import constants
 from samedist.score.rules.forms import forms
 from samedist.score.rules.orders import orders
 from samedist.score.rules.real_rows import RealRows
-from samedist.score.rules.rule import LEAST_ROWS, Rule, RuleKind
+from samedist.score.rules.rule import Rule, RuleKind
 from samedist.score.rules.sums import sums
 
 
 def learn(original: Original, settings: Settings) -> list[Rule]:
     """Return the rules by kind. They depend on no setting, nor on the order of rows or columns."""
-    real, rules = RealRows(original, settings), []
-    for group in column_groups(len(real.column_order)) if original.rows >= LEAST_ROWS else ():
+    if original.rows < RULE_LEAST_ROWS:
+        return []
+    real = RealRows(original, settings)
+    rules = []
+    for group in column_groups(original.row_columns):
         columns = real.sampled(group)
         with np.errstate(all="ignore"):  # what overflows or is undefined makes no rule
             found = [*sums(columns, real.rows), *orders(columns, real.rows), *forms(columns)]
             rules += [*real.counted(found), *combinations(columns, real), *constants(columns, real)]
     kinds = get_args(RuleKind)
-    return sorted(rules, key=lambda rule: (kinds.index(rule.kind), sorted(rule.check.columns)))
+    return sorted(rules, key=lambda r: (kinds.index(r.claim.kind), sorted(r.check.columns)))

@@ -1,12 +1,13 @@
-"""Divides checks among programs whose columns fit in memory together."""
+"""Divides checks among programs whose columns fit in memory together, and reads their marks."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
+from samedist.code.units import Units
 from samedist.core.arrays import Array
 from samedist.count.expressions import Check
-from samedist.count.rules import Program, Tables
+from samedist.count.rules import Breaches, Program, RuleOps, Tables
 from samedist.score.family import Batch
 
 
@@ -26,10 +27,27 @@ def programs(
     return [(some, Program([checks[k] for k in some], sorted(used))) for some, used in groups]
 
 
+def units_breaking(ops: RuleOps, breaches: Breaches, wanted: Array, units: list[Units]) -> Array:
+    """Count the units that break each `wanted` [table, check], and give 0 for the others."""
+    counts = np.where(wanted, breaches.rows, 0)
+    if units[0].are_rows or not counts.any():  # so the marks can stay where they are
+        return counts
+    marks = ops.marks_on_host(breaches.marks)
+    for i, k in np.argwhere(counts).tolist():
+        counts[i, k] = units[i].count_among(marked_rows(marks[i, k]))
+    return counts
+
+
+def marked_rows(marks: Array) -> Array:
+    """Return the rows whose bits are set."""
+    return np.flatnonzero(np.unpackbits(marks, bitorder="little").view(bool))
+
+
 def are_met(checks: list[Check], batch: Batch) -> Array:
     """Tell for each [check, candidate] whether any row meets the check's condition."""
-    found, held = np.empty((len(checks), len(batch.rows)), bool), range(batch.width)
-    for places, program in programs(checks, batch.width, held if batch.staged else ()):
+    found = np.empty((len(checks), len(batch.rows)), bool)
+    held = range(batch.width) if batch.staged else ()
+    for places, program in programs(checks, batch.width, held):
         blocks = batch.blocks(program.columns)
         tables = Tables(blocks, batch.rows.astype(np.int64), blocks[0].is_float32)
         found[places] = batch.workspace.backend.rules.check(program, tables).rows.T > 0

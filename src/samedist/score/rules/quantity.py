@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from samedist.count.expressions import FINITE, ZERO, Expression, Op, cell, constant
 from samedist.read.columns.column import Column
-from samedist.read.columns.dates import DAY_SECONDS, NANOS
 
 # What adding a date column's origin can lose, relative to that origin.
 _ROUNDING = 2.0**-50
@@ -21,7 +20,8 @@ class Quantity(NamedTuple):
     @classmethod
     def in_column(cls, place: int, column: Column) -> "Quantity":
         """Dates become days since 1970, so that those of two columns can be compared."""
-        noise, origin = Expression(Op.NOISE, number=place), origin_days(column)
+        noise = Expression(Op.NOISE, number=place)
+        origin = origin_days(column)
         return cls(cell(place) + origin, noise + abs(origin) * _ROUNDING)
 
     def plus(self, other: "Quantity") -> "Quantity":
@@ -59,5 +59,4 @@ def _scaled(slack: Expression, factor: Expression) -> Expression:
 
 def origin_days(column: Column) -> float:
     """Return where a date column's 0 lies, in days since 1970; and 0 for any other."""
-    seconds, nanos = column.origin or (0, 0)
-    return (seconds + nanos / NANOS) / DAY_SECONDS
+    return column.origin_days if column.origin else 0.0

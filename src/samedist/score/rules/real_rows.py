@@ -22,7 +22,7 @@ from samedist.count.rules import Program, Tables
 from samedist.options.settings import Settings
 from samedist.read.columns.column import Column
 from samedist.score.column_order import by_content
-from samedist.score.rules.programs import programs
+from samedist.score.rules.programs import programs, units_breaking
 from samedist.score.rules.quantity import Quantity, origin_days
 from samedist.score.rules.rule import Rule
 
@@ -82,15 +82,20 @@ def evaluated(expression: Expression, columns: list[Sampled], shuffled: bool = F
 
 
 class RealRows:
+    """Samples the original's rows, and counts in all of them."""
+
     def __init__(self, original: Original, settings: Settings) -> None:
-        self.rows, self.threads = original.rows, settings.threads
-        self.entity = original.entity
-        self._original, self._on_gpu = original, original.device_columns
+        self.rows = original.rows
+        self.units = original.units
+        self.threads = settings.threads
+        self._original = original
+        self._on_gpu = original.device_columns
         self._backend: Backend = (
             gpu_backend(self._on_gpu.device) if self._on_gpu else CpuBackend(self.threads)
         )
         room = Budget.on_host(settings.memory_limit).values
-        self._width = len(original.columns) if self._on_gpu else max(1, room // original.rows)
+        # So many columns fit in memory.
+        self.width = len(original.columns) if self._on_gpu else max(1, room // original.rows)
 
     @cached_property
     def column_order(self) -> list[int]:
@@ -124,21 +129,19 @@ class RealRows:
         return Evaluator(cache(self.values), lambda j: prepared[j][0].is_float32)(expression)
 
     def counted(self, rules: list[Rule]) -> list[Rule]:
-        """Return the rules, with how many of all the rows break each."""
-        if entity := self.entity:
-            marked = (np.flatnonzero(self.computed(rule.check.case)) for rule in rules)
-            return [
-                replace(
-                    rule, original_rows=len(rows), chance_entities=entity.entities.count_among(rows)
-                )
-                for rule, rows in zip(rules, marked, strict=True)
-            ]
-        counts = np.zeros(len(rules), np.int64)
+        """Return the rules, with how many of all the rows and units break each."""
+        ops = self._backend.rules
+        rows = np.zeros(len(rules), np.int64)
+        units = np.zeros(len(rules), np.int64)
         with self._backend.stream():
             for places, program in self._programs([rule.check for rule in rules]):
-                counts[places] = self._backend.rules.check(program, self._table(program)).rows[0]
-        both = zip(rules, counts.tolist(), strict=True)
-        return [replace(rule, original_rows=count) for rule, count in both]
+                breaches = ops.check(program, self._table(program))
+                rows[places] = breaches.rows[0]
+                units[places] = units_breaking(ops, breaches, breaches.rows > 0, [self.units])[0]
+        return [
+            replace(rule, original_rows=int(rows[k]), chance_units=int(units[k]))
+            for k, rule in enumerate(rules)
+        ]
 
     def tallied(self, checks: list[Check]) -> list[tuple[Array, Array]]:
         """Return, for each check, the cases that occur in all the rows, and the rows of each."""
@@ -166,11 +169,15 @@ class RealRows:
             yield columns.in_row_order[columns.device.upload(order[some])]
 
     def _programs(self, checks: list[Check]) -> list[tuple[list[int], Program]]:
-        return programs(checks, self._width, range(self._width) if self._on_gpu else ())
+        return programs(checks, self.width, range(self.width) if self._on_gpu else ())
 
     def _table(self, program: Program) -> Tables:
-        shape, is_float32 = (len(program.columns), self.rows), []
-        table = self._on_gpu.in_row_order if self._on_gpu else np.empty(shape)
+        is_float32 = []
+        table = (
+            self._on_gpu.in_row_order
+            if self._on_gpu
+            else np.empty((len(program.columns), self.rows))
+        )
         for i, j in enumerate(program.columns):
             grid, values = self._original.prepared[j]
             is_float32.append(grid.is_float32)

@@ -1,39 +1,48 @@
 """A rule, and what all kinds of rule share while they are learned."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Literal, SupportsFloat, TypeAlias
+from typing import ClassVar, Literal, SupportsFloat, TypeAlias
 
 import numpy as np
 
 from samedist.core.arrays import Array
+from samedist.core.thresholds import (
+    RULE_EXCEPTIONS,
+    RULE_LEAST_RATIO,
+    RULE_LEAST_ROWS,
+    RULE_LEAST_SHARE,
+)
 from samedist.count.expressions import Check
 
 RuleKind: TypeAlias = Literal[
     "declared", "sum", "product", "order", "combination", "entity", "sign", "form"
 ]
 
-# A rule must say something: shuffled columns would break it in this share of rows, and this many.
-LEAST_SHARE, LEAST_ROWS = 0.02, 20
-# The original may break it in this share of the rows to which it applies.
-EXCEPTIONS = 0.01
 # A column keeps so many rules of a kind, so that checking takes time in step with the cells.
 RULES_A_COLUMN = 4
 
 
+class Claim(ABC):
+    """What a rule says. Each kind has a record of its own, which `explain.rules` words."""
+
+    # Whether its check reads marks on the cells that differ from the rest of their unit.
+    reads_deviants: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
+    def kind(self) -> RuleKind: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Rule:
-    kind: RuleKind
-    text: str
+    claim: Claim
     check: Check
-    breach: str = ""  # what a row has that breaks it, such as "age below zero"
-    breach_in: Callable[[int], str] | None = None  # the same, in each case after the first
     original_rows: int = 0  # that break it
     # More rows that fresh real data would break it in, as the rule was fitted to the original's.
     overfit: int = 0
-    chance_entities: int = 0  # that fresh real data would break it in, if it has entities
+    chance_units: int = 0  # that fresh real data would break it in
     strays: tuple[Check, ...] = ()  # those of its columns' codings
-    step: int | None = None  # of a rule of form; days for a date
 
     @property
     def chance_rows(self) -> int:
@@ -41,15 +50,18 @@ class Rule:
         return self.original_rows + self.overfit
 
 
-def is_telling(shuffled: float, exceptions: float, rows: int, ratio: int = 4) -> bool:
+def is_telling(
+    shuffled: float, exceptions: float, rows: int, ratio: int = RULE_LEAST_RATIO
+) -> bool:
     """Tell whether a rule is worth having, from the shares of the rows that break it.
 
     Shuffled columns must break it `ratio` times as often as the original does.
     """
-    return shuffled >= max(LEAST_SHARE, LEAST_ROWS / rows, ratio * exceptions)
+    return shuffled >= max(RULE_LEAST_SHARE, RULE_LEAST_ROWS / rows, ratio * exceptions)
 
 
-def most_exceptions(applicable: SupportsFloat, share: float = EXCEPTIONS) -> int:
+def most_exceptions(applicable: SupportsFloat, share: float = RULE_EXCEPTIONS) -> int:
+    """Return how many of the rows to which a rule applies may break it in the original."""
     return int(share * float(applicable) + 0.5)
 
 

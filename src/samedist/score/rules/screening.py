@@ -4,53 +4,51 @@ import numpy as np
 
 from samedist.core.arrays import Array, as_slice, spans
 from samedist.core.concurrency import run_all
+from samedist.core.thresholds import RULE_LEAST_SHARE, RULED_OUT_RARITY
 from samedist.results.detail import FEWEST_ROWS
 from samedist.score.rules.codings import Coding
-from samedist.score.rules.rule import LEAST_SHARE, RULES_A_COLUMN, strongest
+from samedist.score.rules.rule import RULES_A_COLUMN, strongest
 
-# A cell is ruled out if it has at most one in so many of the rows that independence gives it.
-RARITY = 50
 # So many of a column's values are counted, and the rest are one more.
 COUNTED_VALUES = 32
 # The values of one call to `bincount`.
 TILE_VALUES = 1 << 16
 # Rows that share a label must agree in another column this much more often than others do.
 LEAST_AGREEMENT = 0.1
-# A column with this share of its rows in ranges is smooth. Two such need this correlation.
-SMOOTH_SHARE, LEAST_CORRELATION = 0.98, 0.5
+# A column with this share of its rows in ranges is smooth.
+SMOOTH_SHARE = 0.98
+# Two such need this correlation.
+LEAST_CORRELATION = 0.5
 # Among more columns, the pairs are counted in fewer rows, and each column keeps fewer.
-MANY_COLUMNS, FEWER_ROWS, FEWER_RULES = 64, 1024, 2
+MANY_COLUMNS = 64
+FEWER_ROWS = 1024
+FEWER_RULES = 2
 
 
 def promising_pairs(
     codings: list[Coding], codes: list[Array], threads: int
 ) -> list[tuple[int, int]]:
     """Choose pairs of columns, given each one's codes in the sample."""
-    size, counts = (
-        len(codes[0]),
-        [np.bincount(c, minlength=k.size) for c, k in zip(codes, codings, strict=True)],
-    )
-    is_smooth = np.array(
-        [
-            rows[k.is_range].sum() >= SMOOTH_SHARE * size
-            for rows, k in zip(counts, codings, strict=True)
-        ]
-    )
-    order, rough = np.argsort(is_smooth, kind="stable").tolist(), int((~is_smooth).sum())
+    size = len(codes[0])
+    counts = [np.bincount(codes[i], minlength=coding.size) for i, coding in enumerate(codings)]
+    in_ranges = np.array([counts[i][coding.is_range].sum() for i, coding in enumerate(codings)])
+    is_smooth = in_ranges >= SMOOTH_SHARE * size
+    order = np.argsort(is_smooth, kind="stable").tolist()
+    rough = int((~is_smooth).sum())
     strengths = np.zeros((len(order),) * 2)
-    counted, most = (
-        (FEWER_ROWS, FEWER_RULES) if len(order) > MANY_COLUMNS else (size, RULES_A_COLUMN)
-    )
+    is_wide = len(order) > MANY_COLUMNS
+    counted = FEWER_ROWS if is_wide else size
+    most = FEWER_RULES if is_wide else RULES_A_COLUMN
     if rough:
         few = [_commonest(codings[i], codes[i][:counted]) for i in order]
         strengths[np.ix_(order[:rough], order)] = _by_empty_cells(few, rough, threads)
     if long := [i for i, coding in enumerate(codings) if coding.size > COUNTED_VALUES + 2]:
-        by_row, usual = np.column_stack(codes), np.array([((c / size) ** 2).sum() for c in counts])
+        by_row = np.column_stack(codes)
+        usual = np.array([((rows / size) ** 2).sum() for rows in counts])
         for i in long:
-            strengths[i] = np.maximum(
-                strengths[i], _by_agreement(codings[i], codes[i], by_row, usual)
-            )
-    pairs = strongest(strengths * (strengths >= LEAST_SHARE / 2), most)
+            agreements = _by_agreement(codings[i], codes[i], by_row, usual)
+            strengths[i] = np.maximum(strengths[i], agreements)
+    pairs = strongest(strengths * (strengths >= RULE_LEAST_SHARE / 2), most)
     # Smooth columns rule out much the same rows with any partner, so each keeps just one.
     if len(smooth := order[rough:]) > 1:
         correlations = _by_correlation(np.array([codes[i] for i in smooth], np.float32))
@@ -62,23 +60,27 @@ def promising_pairs(
 def _by_empty_cells(columns: list[tuple[Array, Array]], firsts: int, threads: int) -> Array:
     """Return [first, later column]: the ruled-out share, less twice what chance rules out."""
     codes, shares = zip(*columns, strict=True)
-    size, starts = len(codes[0]), np.cumsum([0, *map(len, shares)])
+    size = len(codes[0])
+    starts = np.cumsum([0, *map(len, shares)])
     # One histogram serves many partners, whose codes lie end to end.
-    joined, joined_shares = np.array(codes) + starts[:-1, None], np.concatenate(shares)
-    owners, strengths = (
-        np.repeat(range(len(codes)), np.diff(starts)),
-        np.zeros((firsts, len(codes))),
-    )
+    joined = np.array(codes) + starts[:-1, None]
+    joined_shares = np.concatenate(shares)
+    owners = np.repeat(range(len(codes)), np.diff(starts))
+    strengths = np.zeros((firsts, len(codes)))
 
     def fill(i: int) -> None:
         for later in spans(range(i + 1, len(codes)), max(1, TILE_VALUES // size)):
-            start, stop = starts[later.start], starts[later.stop]
+            start = starts[later.start]
+            stop = starts[later.stop]
             bins = joined[as_slice(later)] + (codes[i] * (stop - start) - start)
-            most = np.outer(shares[i] * (size / RARITY), joined_shares[start:stop]).ravel()
+            most = np.outer(
+                shares[i] * (size / RULED_OUT_RARITY), joined_shares[start:stop]
+            ).ravel()
             counts = np.bincount(bins.ravel(), minlength=len(most))
             low = np.flatnonzero(counts <= most + 1)
-            counts, most = counts[low], most[low]
-            gains = np.where(counts <= most, most * RARITY, 0) - 2 * counts
+            counts = counts[low]
+            most = most[low]
+            gains = np.where(counts <= most, most * RULED_OUT_RARITY, 0) - 2 * counts
             strengths[i] += (
                 np.bincount(owners[start + low % (stop - start)], gains, len(codes)) / size
             )
@@ -89,9 +91,11 @@ def _by_empty_cells(columns: list[tuple[Array, Array]], firsts: int, threads: in
 
 def _commonest(coding: Coding, codes: Array) -> tuple[Array, Array]:
     """Return the codes, made few, and each one's share: NaN if it is not judged."""
-    codes, rest = codes.astype(np.intp), coding.unjudged
+    codes = codes.astype(np.intp)
+    rest = coding.unjudged
     if rest is not None and rest > COUNTED_VALUES:
-        is_missing, rest = codes > rest, COUNTED_VALUES
+        is_missing = codes > rest
+        rest = COUNTED_VALUES
         codes = np.minimum(codes, rest) + is_missing
     counts = np.bincount(codes)
     is_judged = (counts >= FEWEST_ROWS) & (np.arange(len(counts)) != rest)

@@ -5,24 +5,30 @@ tried on a few rows, which dirty rows and empty cells cannot mislead. Products a
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache, reduce
 from itertools import product
 
 import numpy as np
 
 from samedist.core.arrays import Array
+from samedist.core.thresholds import RULE_LEAST_ROWS
 from samedist.count.expressions import Check
 from samedist.score.rules.quantity import Quantity
 from samedist.score.rules.real_rows import Sampled, evaluated
-from samedist.score.rules.rule import LEAST_ROWS, Rule, RuleKind, is_telling, most_exceptions
+from samedist.score.rules.rule import Claim, Rule, RuleKind, is_telling, most_exceptions
 
-MOST_TERMS, PARTNERS = 5, 8
+MOST_TERMS = 5
+# So many columns are tried as the terms of each.
+PARTNERS = 8
 # A column of which the others leave more variance than this unexplained is no sum.
 UNEXPLAINED = 0.7
 # A constant, such as a fee, correlates with nothing. It ranks as a partial correlation of this.
 CONSTANT_RANK = 0.1
-# Rounds of so many rows, of which a sum may miss so many. They are the fullest rows of a pool.
-PROBES, PROBE_POOL = ((4, 1), (64, 6)), 512
+# Rounds of so many rows, of which a sum may miss so many.
+PROBES = ((4, 1), (64, 6))
+# They are the fullest of so many rows.
+PROBE_POOL = 512
 # So many of those that are left are tried on the whole sample.
 MOST_TRIED = 100
 MOST_DECIMALS = 6
@@ -32,12 +38,28 @@ PRINTING_ERROR = 5e-6
 ROUNDED_STEPS = 40
 
 
+@dataclass(frozen=True)
+class Equation(Claim):
+    """The target is the sum of the added columns less the taken ones, or else their product."""
+
+    target: str
+    added: tuple[str, ...]
+    taken: tuple[str, ...]
+    is_product: bool
+
+    @property
+    def kind(self) -> RuleKind:
+        return "product" if self.is_product else "sum"
+
+
 class _Term:
     """A column, and how far its last digit leaves each value open."""
 
     def __init__(self, sampled: Sampled) -> None:
-        self.sampled, self.unit = sampled, _last_digit(sampled.absolute)
-        values, tail = sampled.ascending, len(sampled.ascending) // 100
+        self.sampled = sampled
+        self.unit = _last_digit(sampled.absolute)
+        values = sampled.ascending
+        tail = len(values) // 100
         is_rounded = values[-1 - tail] >= values[tail] + ROUNDED_STEPS * self.unit
         self.error = self.unit / 2 if is_rounded else 0.0
         self.relative_error = 0.0 if self.unit == 1 or sampled.is_date else PRINTING_ERROR
@@ -51,11 +73,12 @@ class _Term:
 
 
 def sums(columns: list[Sampled], rows: int) -> Iterator[Rule]:
-    usable = [c for c in columns if c.is_quantity and len(c.ascending) >= LEAST_ROWS]
+    """Yield the sums, and then the products."""
+    usable = [c for c in columns if c.is_quantity and len(c.ascending) >= RULE_LEAST_ROWS]
     term = cache(_Term)
     for in_logs in (False, True):
         among = [column for column in usable if not (in_logs and column.is_date)]
-        if len(among) < 2 + in_logs:
+        if len(among) < (3 if in_logs else 2):
             continue
         values = sizes = np.array([column.absolute for column in among])
         if in_logs:
@@ -76,8 +99,8 @@ def sums(columns: list[Sampled], rows: int) -> Iterator[Rule]:
 
 def _with_partners(values: Array) -> Iterator[Array]:
     """Yield each column that the others predict, and then those that do most to predict it."""
-    (count, size), missing = values.shape, np.isnan(values)
-    present = size - missing.sum(axis=1, keepdims=True)
+    count, size = values.shape
+    present = size - np.isnan(values).sum(axis=1, keepdims=True)
     ranks = (present.clip(min=1) - 1) * np.array([0, 1, 50, 99, 100]) // 100
     least, low, median, high, greatest = np.take_along_axis(np.sort(values), ranks, 1).T[:, :, None]
     scaled = (values - median) / np.where(high > low, high - low, greatest - least)
@@ -113,14 +136,17 @@ def _patterns(columns: int, in_logs: bool) -> Array:
 def _signs(values: Array, slack: Array, chosen: Array, patterns: Array) -> Array | None:
     """Return the first equation of the `chosen` columns that nearly all rows keep."""
     probed = np.flatnonzero(np.abs(values[chosen[0]]) > 0)[:PROBE_POOL]
-    if len(probed) < LEAST_ROWS:
+    if len(probed) < RULE_LEAST_ROWS:
         return None
     missing = np.isnan(values[chosen[:, None], probed]).sum(axis=0, dtype=np.uint8)
     probed = probed[np.argsort(missing, kind="stable")]
     for count, allowed in PROBES:
         # Here an empty cell counts as 0, and every column lends its slack.
-        some, bounds = values[chosen, probed[:count, None]], slack[chosen, probed[:count, None]]
-        bounds[np.isnan(some)] = some[np.isnan(some)] = 0
+        some = values[chosen, probed[:count, None]]
+        bounds = slack[chosen, probed[:count, None]]
+        is_empty = np.isnan(some)
+        some[is_empty] = 0
+        bounds[is_empty] = 0
         is_off = np.abs(some @ patterns) > bounds.sum(axis=1, keepdims=True)
         patterns = patterns[:, is_off.sum(axis=0, dtype=np.uint8) <= allowed]
         if not patterns.size:
@@ -129,7 +155,9 @@ def _signs(values: Array, slack: Array, chosen: Array, patterns: Array) -> Array
         used = chosen[signs != 0]
         gaps = np.abs(signs[signs != 0] @ values[used]) - slack[used].sum(axis=0)
         applicable = np.count_nonzero(~np.isnan(gaps))
-        if applicable >= LEAST_ROWS and np.count_nonzero(gaps > 0) <= most_exceptions(applicable):
+        if applicable >= RULE_LEAST_ROWS and np.count_nonzero(gaps > 0) <= most_exceptions(
+            applicable
+        ):
             return signs
     return None
 
@@ -167,14 +195,16 @@ def _rule(one: list[_Term], other: list[_Term], is_product: bool, rows: int) -> 
             break
     else:
         return None
-    size, name = len(target.slack), target.sampled.name
-    if not is_telling(evaluated(breaks, columns, True).mean(), exceptions / size, rows):
+    if not is_telling(
+        evaluated(breaks, columns, True).mean(), exceptions / len(target.slack), rows
+    ):
         return None
-    right = (" × " if is_product else " + ").join(term.sampled.name for term in added)
-    right += "".join(f" − {term.sampled.name}" for term in taken)
     check = Check(breaks, tuple(term.sampled.place for term in (target, *added, *taken)))
-    kind: RuleKind = "product" if is_product else "sum"
-    return Rule(kind, f"{name} = {right}", check, f"{name} not equal to {right}")
+    return Rule(Equation(target.sampled.name, _names(added), _names(taken), is_product), check)
+
+
+def _names(terms: list[_Term]) -> tuple[str, ...]:
+    return tuple(term.sampled.name for term in terms)
 
 
 def _last_digit(values: Array) -> float:

@@ -45,8 +45,10 @@ def refused(rule: str, problem: str) -> InputError:
 
 
 def parse(rule: str) -> Parsed:
-    """Raises InputError."""
-    parts, atoms, place = list[str](), dict[str, Atom](), 0
+    """Parse a rule into a tree of operators. Raises InputError."""
+    parts: list[str] = []
+    atoms: dict[str, Atom] = {}
+    place = 0
     while rule[place:].strip():
         if not (token := _TOKEN.match(rule, place)):
             raise refused(
@@ -54,7 +56,8 @@ def parse(rule: str) -> Parsed:
                 f"it cannot be read from {quoted(rule[place:].strip(), 20)} on. Join conditions "
                 "with and, or and not. Put labels in 'quotes', and odd names in `backticks`.",
             )
-        place, word = token.end(), (token["word"] or "").lower()
+        place = token.end()
+        word = (token["word"] or "").lower()
         if sign := token["sign"]:
             parts.append(_SIGNS.get(sign, sign))
         elif word in _WORDS or (word == "abs" and rule[place:].lstrip().startswith("(")):

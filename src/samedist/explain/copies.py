@@ -1,0 +1,144 @@
+"""The sentences about rows that copy real ones, or repeat each other."""
+
+from collections.abc import Callable
+from typing import Any
+
+from samedist.core.errors import listed, quoted
+from samedist.core.limits import FEWEST_ATTACKED
+from samedist.count.encoded import RARE
+from samedist.explain.wording import sentence
+from samedist.results.findings import Finding, percent
+from samedist.score.copies.findings import (
+    DoubtedMatches,
+    EqualCopies,
+    MissingMatches,
+    NearCopies,
+    RealIdentifiers,
+    UnsoundHoldout,
+    Verbatim,
+)
+from samedist.score.repeats import RepeatedRows
+
+HOLDOUT_ADVICE = "The holdout is real people too: keep it from the generator."
+NEAR_ADVICE = (
+    "Near copies mean that the generator reuses several values of one real person at a time, which "
+    "can show who was in the data. Larger leaves or neighbourhoods, more smoothing or noise, or "
+    "fewer epochs usually help."
+)
+
+
+@sentence.register
+def _equal_copies(found: EqualCopies) -> str:
+    if found.changed:
+        row = "a row of the holdout" if found.of_holdout else "a real row"
+        what = f"equal {row}{_but(found.changed)}"
+    else:
+        rows = "the holdout's rows" if found.of_holdout else "real rows"
+        what = f"are exact copies of {rows}"
+    usual = "fresh real rows would give"
+    if found.is_measured:
+        other = "original" if found.of_holdout else "holdout"
+        usual = f"by how often it matches the {other}'s people, chance would give"
+    text = f"{percent(found.share)} of its rows {what}; {usual} {_about(found.chance)}."
+    return f"{text} {HOLDOUT_ADVICE}" if found.of_holdout else text
+
+
+@sentence.register
+def _near_copies(found: NearCopies) -> str:
+    text = _near_share(found.share, found.chance)
+    # They are counted in a sample, and exact copies are never among them.
+    if found.beside_exact:
+        return f"Another {text}"
+    return f"About {text}" if found.beside_partial else f"About {text} {NEAR_ADVICE}"
+
+
+def _near_share(share: float, chance: float) -> str:
+    return (
+        f"{percent(share)} of its rows are near copies, far nearer to one real row than to any "
+        f"other; fresh real rows would give {_about(chance)}."
+    )
+
+
+@sentence.register
+def _verbatim(found: Verbatim) -> str:
+    return (
+        "It is the original, or a part of it: each row is real, and none stands more often than "
+        "there."
+    )
+
+
+@sentence.register
+def _missing_matches(found: MissingMatches) -> str:
+    return (
+        f"Its rows equal the original's{_but(found.changed)} less often than the holdout's, beyond "
+        "chance. Such gaps are left by dropping rows that match by chance, and can show who is "
+        "real."
+    )
+
+
+@sentence.register
+def _doubted_matches(found: DoubtedMatches) -> str:
+    share = percent(found.share)
+    why = f"{share} of its rows equal a rare real row, and here chance could give as many"
+    if found.of_repeats:
+        why = (
+            f"{share} of its rows equal a real row{_but(found.changed)}, and many of the "
+            f"original's rows stand over {RARE} times. Those may be people whom a join or a weight "
+            "repeats, or rows that many people share"
+        )
+    return f"Copying cannot be told from chance: {why}. {_holdout_advice(found.holdout)}"
+
+
+def _holdout_advice(holdout: UnsoundHoldout | None) -> str:
+    if not holdout:
+        return "Give --holdout: real people whom the generator never saw."
+    why = holdout.overlap or f"it has fewer than {FEWEST_ATTACKED} {holdout.noun}"
+    return f"The holdout cannot settle it, as {why}. Give another."
+
+
+@sentence.register
+def _real_identifiers(found: RealIdentifiers) -> str:
+    names = listed(map(quoted, found.columns))
+    if found.of_holdout:
+        return f"It carries the holdout's identifiers, in {names}. {HOLDOUT_ADVICE}"
+    return f"It carries real identifiers, in {names}."
+
+
+@sentence.register
+def _repeated_rows(found: RepeatedRows) -> str:
+    return (
+        f"{found.repeats:,} of its {found.rows:,} rows repeat an earlier row, far beyond the "
+        "original's rate."
+    )
+
+
+def of_share(kind: str, share: float, chance: float) -> Finding:
+    """Word the exact or the near copies of a result that saved only their shares."""
+    is_near = kind == "near_copies"
+    text = _near_share(share, chance) if is_near else sentence(EqualCopies(share, chance))
+    return Finding(kind, "copied", text, amounts={"share": share, "chance": chance})
+
+
+def exact_matches(value: Callable[[str], Any]) -> str | None:
+    """Tell a candidate's exact matches beside chance's, whether or not they are beyond it.
+
+    `value` gives the candidate's fields, and NaN for those that were not measured.
+    """
+    share = value("exact_copies")
+    chance = value("exact_copies_chance")
+    if not share + chance >= 0:
+        return None
+    count = round(value("rows") * share)
+    expected = value("rows") * chance
+    told = f"{count:,} rows equal" if count > 1 else f"{count or 'No'} row equals"
+    decimals = 1 if expected < 10 else 0
+    usual = "none" if expected < 0.05 else f"about {expected:,.{decimals}f}"
+    return f"{told} a rare real row; chance would give {usual}."
+
+
+def _but(changed: str | None) -> str:
+    return f" in every column but {changed}" if changed else ""
+
+
+def _about(chance: float) -> str:
+    return percent(round(chance, 5))

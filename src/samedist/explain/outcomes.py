@@ -1,0 +1,17 @@
+"""Puts into words what a family made of a batch."""
+
+from dataclasses import replace
+
+from samedist.explain import audit, copies, rules  # noqa: F401 (each registers its sentences)
+from samedist.explain.wording import sentence
+from samedist.score.family import Outcome
+
+
+def in_words(outcome: Outcome) -> Outcome:
+    """Return the outcome with its rules named, and its clues and notes as text."""
+    outcome = rules.with_rule_names(outcome)
+    return replace(
+        outcome,
+        by_candidate=outcome.by_candidate | audit.clues(outcome.by_candidate),
+        messages=[*outcome.messages, *map(sentence, outcome.notes)],
+    )

@@ -1,0 +1,117 @@
+"""The findings about copies, each with its evidence. `explain.copies` words them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from samedist.core.thresholds import LEAST_ADDED_COPIES
+from samedist.results.findings import Finding
+from samedist.score.copies.exact import Matches
+from samedist.score.copies.near import NearShares
+
+# The kinds of finding that other code looks for.
+HOLDOUT_COPIES = "holdout_copies"
+GAPS = "missing_matches"
+
+
+@dataclass(frozen=True)
+class EqualCopies:
+    """Rows that equal a rare real row, beyond chance."""
+
+    share: float
+    chance: float
+    changed: str | None = None  # the one column in which they may differ
+    is_measured: bool = False  # the other real table gave `chance`
+    of_holdout: bool = False
+
+
+@dataclass(frozen=True)
+class NearCopies:
+    """Rows that are far nearer to one real row than to any other, beyond chance."""
+
+    share: float
+    chance: float
+    beside_exact: bool
+    beside_partial: bool
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    """The candidate is the original, or a part of it."""
+
+
+@dataclass(frozen=True)
+class MissingMatches:
+    """The original's people are matched less often than the holdout's."""
+
+    changed: str | None
+
+
+@dataclass(frozen=True)
+class UnsoundHoldout:
+    """Why a holdout cannot show that matches are chance."""
+
+    overlap: str | None  # if it has none, it is too small
+    noun: str  # of its units
+
+
+@dataclass(frozen=True)
+class DoubtedMatches:
+    """Matches that only a sound holdout could tell from chance."""
+
+    share: float
+    changed: str | None
+    of_repeats: bool  # they are matches of rows that the original repeats
+    holdout: UnsoundHoldout | None
+
+
+@dataclass(frozen=True)
+class RealIdentifiers:
+    """Columns that name people, and hold a real table's values."""
+
+    columns: tuple[str, ...]
+    of_holdout: bool
+
+
+VERBATIM = Finding("exact_copies", "copied", evidence=Verbatim())
+
+
+def of_rows(
+    exact: Matches, partial: Matches, changed: str | None, near: NearShares
+) -> Iterator[Finding]:
+    """Yield a finding for each kind of copy that adds to the narrower kinds."""
+    explained = exact.excess
+    if exact.excess:
+        yield of_matches(exact, None)
+    has_partial = partial.adds_copies_to(exact)
+    if has_partial:
+        explained = partial.excess
+        yield of_matches(partial, changed)
+    least = explained + LEAST_ADDED_COPIES if explained else 0
+    if near.excess and exact.excess + near.excess > least:
+        amounts = {"share": near.share, "chance": near.chance}
+        evidence = NearCopies(near.share, near.chance, bool(exact.excess), has_partial)
+        yield Finding("near_copies", "copied", amounts=amounts, evidence=evidence)
+
+
+def of_matches(matches: Matches, changed: str | None, of_holdout: bool = False) -> Finding:
+    kind = "partial_copies" if changed else "exact_copies"
+    return Finding(
+        HOLDOUT_COPIES if of_holdout else kind,
+        "copied",
+        columns=(changed,) if changed else (),
+        rows=matches.rows,
+        amounts={"share": matches.share, "chance": matches.chance},
+        evidence=EqualCopies(
+            matches.share, matches.chance, changed, matches.is_measured, of_holdout
+        ),
+    )
+
+
+def of_gaps(changed: str | None) -> Finding:
+    columns = (changed,) if changed else ()
+    return Finding(GAPS, None, columns=columns, evidence=MissingMatches(changed))
+
+
+def of_identifiers(columns: tuple[str, ...], of_holdout: bool = False) -> Finding:
+    kind = HOLDOUT_COPIES if of_holdout else "identifiers"
+    return Finding(kind, "copied", columns=columns, evidence=RealIdentifiers(columns, of_holdout))

@@ -1,0 +1,198 @@
+"""Checks a batch against the rules, and tests what it counts."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import compress
+
+import numpy as np
+
+from samedist.core.arrays import Array, DeviceArray
+from samedist.core.likelihood import g_of_table
+from samedist.core.thresholds import RULE_ALPHA, RULE_VERDICT_ALPHA
+from samedist.count.rules import Breaches, Program, Tables
+from samedist.results.findings import ColumnTest, Finding
+from samedist.results.metrics import Field, Level, Metric
+from samedist.score.family import Batch, Outcome
+from samedist.score.rules.constants import as_deviants
+from samedist.score.rules.programs import are_met, marked_rows, units_breaking
+from samedist.score.rules.rule import Rule
+
+BROKEN = Metric(
+    name="broken",
+    title="Broken",
+    meaning="The largest share of rows that break one of a column's rules, beyond chance.",
+    is_share=True,
+    part_of="distance",
+    part="rule_distance",
+    beside=(
+        Field("rule_distance", "Rule distance", "Broken, without the rules that rounding mends."),
+    ),
+)
+BROKEN_ROWS = Metric(
+    name="broken_rows",
+    title="Broken rows",
+    meaning="The share of rows that break any rule that was found broken.",
+    level=Level.TABLE,
+    is_share=True,
+    caveat="--save-broken FILE lists the rows, each with its rule.",
+)
+
+
+@dataclass(frozen=True)
+class BrokenRule:
+    """The evidence that a candidate breaks a rule."""
+
+    rule: Rule
+    rows: int
+    case: int  # the commonest way to break it that has a name
+    case_rows: int
+    nearest: tuple[str, ...]  # the columns whose values were taken as the nearest real ones
+    original_size: int
+
+
+@dataclass(frozen=True)
+class UncheckedRule:
+    """A declared rule, and those of its columns in which a candidate has no value."""
+
+    rule: Rule
+    lacking: tuple[str, ...]
+
+
+@dataclass(eq=False)
+class RuleOutcome(Outcome):
+    """An outcome whose rules have no names yet. `explain.rules` gives them those."""
+
+    rows: dict[int, dict[Rule, Array]] = field(default_factory=dict)  # only if they are `listed`
+
+
+class Checker:
+    """Gathers a batch's outcome, a program at a time. Arrays are [candidate, rule or column]."""
+
+    def __init__(self, batch: Batch, original_is_float32: list[bool], learned: int) -> None:
+        self._batch = batch
+        self._is_float32 = original_is_float32
+        self._ops = batch.workspace.backend.rules
+        self._original = batch.workspace.original
+        self._tests = max(learned, len(self._original.columns))
+        self._units = [sample.units for sample in batch.samples for _ in sample.names]
+        self._unscored = batch.by_column["m"] == 0
+        self._broken = np.where(self._unscored, np.nan, 0.0)
+        self._distances = self._broken.copy()
+        self._broken_rows = np.zeros(len(batch.rows))
+        self._united: Array | DeviceArray | None = None
+        self._findings = defaultdict[int, list[Finding]](list)
+        self._has_strays: dict[int, Array] = {}  # by column, and then by candidate
+        self._listed = defaultdict[int, dict[Rule, Array]](dict)
+
+    def add(self, rules: list[Rule], program: Program) -> None:
+        """Check some rules, of which all read deviants, or none."""
+        breaches = self._ops.check(program, self._tables(program, rules[0].claim.reads_deviants))
+        counts = np.where(self._are_checked(rules), breaches.rows, 0)
+        p = self._p_values(rules, counts, breaches) * self._tests / RULE_ALPHA
+        is_declared = np.array([rule.claim.kind == "declared" for rule in rules])
+        is_broken = (p <= 1) | (is_declared & (counts > 0))
+        if not is_broken.any():
+            return
+        self._united, gained = self._ops.unite(breaches.marks, is_broken, self._united)
+        self._broken_rows += gained
+        broken = np.flatnonzero(is_broken.any(axis=0)).tolist()
+        strays = {check.columns[0]: check for k in broken for check in rules[k].strays}
+        self._has_strays |= zip(strays, are_met(list(strays.values()), self._batch), strict=True)
+        for k in broken:
+            self._score(rules[k], k, np.flatnonzero(is_broken[:, k]), breaches, p[:, k])
+        if BROKEN.name in self._batch.workspace.listed:
+            marks = self._ops.marks_on_host(breaches.marks)
+            for i, k in np.argwhere(is_broken).tolist():
+                self._listed[i][rules[k]] = marked_rows(marks[i, k])
+
+    def outcome(self) -> RuleOutcome:
+        return RuleOutcome(
+            {BROKEN_ROWS.name: self._broken_rows / self._batch.rows},
+            {BROKEN.name: self._broken, "rule_distance": self._distances},
+            self._findings,
+            rows=self._listed,
+        )
+
+    def _p_values(self, rules: list[Rule], counts: Array, breaches: Breaches) -> Array:
+        """Test the units that break each rule, where their rows are more than chance gives."""
+        chance_rows = np.array([rule.chance_rows for rule in rules], float)
+        chance_units = np.array([rule.chance_units for rule in rules], float)
+        is_over = counts * self._original.rows > chance_rows * self._batch.rows[:, None]
+        broken = units_breaking(self._ops, breaches, is_over, self._units)
+        sizes = np.array(list(map(len, self._units)), float)
+        return p_values(broken, sizes, chance_units, len(self._original.units))
+
+    def _tables(self, program: Program, reads_deviants: bool) -> Tables:
+        if reads_deviants:
+            blocks = list(map(as_deviants, self._batch.as_read(program.columns), self._units))
+        else:
+            blocks = self._batch.blocks(program.columns)
+        both = zip(program.columns, blocks[0].is_float32, strict=True)
+        is_float32 = tuple(theirs or self._is_float32[j] for j, theirs in both)
+        return Tables(blocks, self._batch.rows.astype(np.int64), is_float32)
+
+    def _are_checked(self, rules: list[Rule]) -> Array:
+        """Mark the rules whose columns are all scored. A declared one fails where they are not."""
+        checked = np.ones((len(self._unscored), len(rules)), bool)
+        if not self._unscored.any():
+            return checked
+        for k, rule in enumerate(rules):
+            lacking = self._unscored[:, rule.check.columns]
+            checked[:, k] = ~lacking.any(axis=1)
+            if rule.claim.kind != "declared":
+                continue
+            names = self._names(rule.check.columns)
+            for i in np.flatnonzero(~checked[:, k]).tolist():
+                evidence = UncheckedRule(rule, tuple(compress(names, lacking[i])))
+                finding = Finding("rule", None, columns=names, fails=True, evidence=evidence)
+                self._findings[i].append(finding)
+        return checked
+
+    def _score(self, rule: Rule, k: int, candidates: Array, breaches: Breaches, p: Array) -> None:
+        """Score the k-th rule, in the candidates that break it. A `p` over 1 is chance."""
+        n = self._original.rows
+        names = self._names(rule.check.columns)
+        shares = breaches.rows[:, k] / self._batch.rows
+        excess = (p <= 1) * (shares * n - rule.chance_rows) / max(n - rule.chance_rows, 1)
+        cells = candidates[:, None], rule.check.columns
+        self._broken[cells] = np.maximum(self._broken[cells], excess[candidates, None])
+        if rule.claim.kind != "form":  # rounding mends those
+            self._distances[cells] = np.maximum(self._distances[cells], excess[candidates, None])
+        column_p = p * RULE_VERDICT_ALPHA / len(self._original.columns)  # as Holm's method asks
+        for i in candidates.tolist():
+            rows = int(breaches.rows[i, k])
+            nearest = self._names(j for _, (j,), _ in rule.strays if self._has_strays[j][i])
+            case = int(breaches.commonest[i, k])
+            case_rows = int(breaches.commonest_rows[i, k])
+            finding = Finding(
+                "rule",
+                BROKEN.name,
+                columns=names,
+                rows=rows,
+                amounts={"share": float(shares[i]), "original_rows": float(rule.original_rows)},
+                fails=rule.claim.kind == "declared",
+                test=ColumnTest(float(column_p[i]), float(excess[i])) if excess[i] else None,
+                evidence=BrokenRule(rule, rows, case, case_rows, nearest, n),
+            )
+            self._findings[i].append(finding)
+
+    def _names(self, columns: Iterable[int]) -> tuple[str, ...]:
+        return tuple(self._original.columns[j].name for j in columns)
+
+
+def p_values(broken: Array, sizes: Array, expected: Array, original_size: int) -> Array:
+    """Test [candidate, rule] counts against the original's `expected`, by a one-sided G test.
+
+    A rule was chosen because few rows broke it, so the original is taken to have had more.
+    """
+    usual = expected + 1 + np.minimum(expected, 3 * np.sqrt(expected))
+    # Yates's half rows keep the test from accusing a handful.
+    candidates, rules = np.nonzero((broken - 0.5) * original_size > (usual + 0.5) * sizes[:, None])
+    theirs = broken[candidates, rules] - 0.5
+    ours = usual[rules] + 0.5
+    g = g_of_table(theirs, sizes[candidates] - theirs, ours, original_size - ours)
+    p = np.ones(broken.shape)
+    # Mills's bound on the normal tail at sqrt(g).
+    p[candidates, rules] = np.exp(-g / 2) / np.sqrt(np.maximum(2 * np.pi * g, 1))
+    return p
