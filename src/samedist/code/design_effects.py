@@ -1,4 +1,4 @@
-"""How much noisier a column's shares are where its rows belong to entities."""
+"""How much noisier a column's shares are where several rows belong to one unit."""
 
 from dataclasses import replace
 
@@ -7,51 +7,72 @@ import numpy as np
 from samedist.code.grids.blocks import Panel
 from samedist.code.grids.grids import Grids
 from samedist.code.grids.levels import CELLS, MISSING_CELL, codings
-from samedist.code.units import LabelHolders
-from samedist.core.arrays import Array
-from samedist.core.search import count_below_in_parts
+from samedist.code.unit_rows import LabelHolders, UnitRows
+from samedist.core.arrays import Array, slices
+
+VALUES_AT_ONCE = 1 << 18
+# Later digits would follow the order of the units.
+DIGITS = 9
+
+# The shares whose noise is measured, as [share, cell]: the cells that each counts, and those that
+# it is a share of. They are each cell's among the values, those up to each, and the empty cells'.
+_ONE_CELL = np.eye(CELLS)
+_COUNTED = np.vstack([_ONE_CELL, _ONE_CELL[:MISSING_CELL].cumsum(axis=0)])
+_AMONG = np.ones_like(_COUNTED)
+_AMONG[:, MISSING_CELL] = _COUNTED[:, MISSING_CELL]
 
 
-def for_entities(grids: Grids, owners: Array, fewest_rows: int) -> Grids:
-    """Return the grids for rows whose entities are `owners` [column, row], or -1 past the last."""
-    values, coded = grids.host_columns.in_row_order, codings(Panel(grids))
-    are_labels, rare = grids.categorical, np.full((len(grids), 2), -1)
-    rare[are_labels] = LabelHolders.of(values[are_labels], owners[are_labels]).rare()
-    starts = coded.starts[:, None]
-    bin_codes = count_below_in_parts(coded.cuts, starts, coded.sizes[:, None] - 2, values)
-    cells = np.where(np.isnan(values), MISSING_CELL, coded.cells[starts + bin_codes])
+def design_effect(by_unit: Array | float, by_row: Array | float) -> Array:
+    """Return how many times a variance among units exceeds that among rows, but at least 1."""
+    varies = np.asarray(by_row) > 0
+    return np.where(varies, np.maximum(by_unit / np.where(varies, by_row, 1), 1), 1)
 
-    is_row, span = owners >= 0, int(owners.max()) + 1
-    keys = (owners + span * np.arange(len(grids))[:, None])[is_row]
-    keys, members = np.unique(keys, return_inverse=True)
-    counts = np.bincount(members * CELLS + cells[is_row], minlength=len(keys) * CELLS)
-    effects = _design_effects(counts.reshape(-1, CELLS), keys // span)
-    traits = grids.traits._replace(design_effect=effects, rare_entities=rare)
+
+def for_units(grids: Grids, ids: Array, fewest_rows: int) -> Grids:
+    """Return the grids for rows whose units are `ids` [column, row], or -1 past the last."""
+    units = UnitRows.of(ids)
+    effects = np.empty(len(grids))
+    rare = np.full((len(grids), 2), -1)
+    cuts = _cell_cuts(grids)
+    for some in slices(len(grids), max(1, VALUES_AT_ONCE // ids.shape[1])):
+        values = grids.host_columns.only(some).in_row_order
+        effects[some] = _largest_effects(*_moments(values, cuts[some], units.only(some)))
+        are_labels = grids.categorical[some]
+        holders = LabelHolders.of(values[are_labels], units.only(some).only(are_labels))
+        rare[some][are_labels] = holders.rare(int(are_labels.sum()))
+    traits = grids.traits._replace(design_effect=effects, rare_by_unit=rare)
     return replace(grids, traits=traits, fewest_rows=fewest_rows)
 
 
-def _design_effects(counts: Array, columns: Array) -> Array:
-    """Return the largest, over a few shares, of their variance by entity over that by row.
+def _cell_cuts(grids: Grids) -> Array:
+    """Return [column, cell]: the cut that ends each cell of values; NaN before the first in use."""
+    coded = codings(Panel(grids))
+    codes_up_to = np.add.reduceat(coded.cells[:, None] <= np.arange(MISSING_CELL), coded.starts)
+    return np.where(codes_up_to > 0, coded.cuts[coded.starts[:, None] + codes_up_to - 1], np.nan)
 
-    `counts` is [entity in a column, cell]. A constant column gets the size of a row's entity.
+
+def _moments(values: Array, cuts: Array, units: UnitRows) -> tuple[Array, Array]:
+    """Count each unit's rows by cell, and sum those counts and their products over the units.
+
+    Returns [column, cell] and [column, cell, cell].
     """
-    starts = np.flatnonzero(np.diff(columns, prepend=-1))
+    cells = np.zeros(values.shape, np.uint8)
+    for cut in cuts.T:
+        cells += ~(values <= cut[:, None])
+    slots = units.most + 1  # the first is for the rows that only pad
+    owners = units.ids[units.lines] + 1 + slots * np.arange(len(values))[:, None]
+    counts = np.bincount((owners * CELLS + cells).ravel(), minlength=len(values) * slots * CELLS)
+    counts = counts.reshape(-1, slots, CELLS)[:, 1:].astype(float)
+    return np.einsum("cuk->ck", counts), counts.transpose(0, 2, 1) @ counts
 
-    def total(values: Array) -> Array:
-        return np.add.reduceat(values, starts)
 
-    present, sizes = counts[:, :MISSING_CELL], counts.sum(axis=1, keepdims=True)
-    valued, largest = present.sum(axis=1, keepdims=True), np.zeros(len(starts))
-    shares = (
-        (present, valued),
-        (present.cumsum(axis=1), valued),
-        (counts[:, MISSING_CELL:], sizes),
-    )
-    for hits, rows in shares:
-        share = total(hits) / total(rows)
-        by_row = total(rows) * share * (1 - share)
-        by_entity = total((hits - rows * share[columns]) ** 2)
-        ratios = np.maximum(by_entity / np.where(by_row > 0, by_row, 1), 1) * (by_row > 0)
-        largest = np.maximum(largest, ratios.max(axis=1))
-    # Later digits follow the order of the entities.
-    return np.where(largest > 0, largest.round(9), (total(sizes**2) / total(sizes))[:, 0])
+def _largest_effects(totals: Array, products: Array) -> Array:
+    """Return each column's largest design effect. A constant one gets the size of a row's unit."""
+    rows = totals @ _AMONG.T
+    shares = totals @ _COUNTED.T / rows
+    by_row = rows * shares * (1 - shares)
+    deviations = _COUNTED - shares[:, :, None] * _AMONG  # of a row in each cell from each share
+    by_unit = (deviations @ products * deviations).sum(axis=2)
+    largest = design_effect(by_unit, by_row).max(axis=1).round(DIGITS)
+    unit_sizes = products.sum(axis=(1, 2)) / totals.sum(axis=1)
+    return np.where(by_row.any(axis=1), largest, unit_sizes)

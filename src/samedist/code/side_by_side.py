@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samedist.code.design_effects import for_entities
+from samedist.code.design_effects import for_units
 from samedist.code.grids.blocks import Block
 from samedist.code.grids.grids import Grids
 from samedist.code.original import Original
@@ -130,7 +130,7 @@ def as_original(whole: Original, layout: SideBySide, settings: Settings) -> Orig
         grids = sorted_grids(again(), settings, *kinds, origins[as_slice(span)], again)
         if not entity:
             return grids
-        return for_entities(grids, entity.entities.of_columns(span), whole.fewest_rows)
+        return for_units(grids, entity.entities.of_columns(span), whole.fewest_rows)
 
     prepared = OnDemand(prepare, len(columns) * subgroups, len(columns))
     return replace(

@@ -25,13 +25,3 @@ def count_under(ascending: Array, segments: Array, bounds: Array, strictly: bool
 def as_rows(values: Array) -> Array:
     """Return one row for all if the values are equal, so that less is computed, or else them."""
     return values[:1] if values.min() == values.max() else values
-
-
-def count_below_in_parts(flat: Array, starts: Array, sizes: Array, bounds: Array) -> Array:
-    """Count the values under `bounds` in sorted parts of one array. The last three broadcast."""
-    counts = np.zeros(np.broadcast_shapes(starts.shape, bounds.shape), np.intp)
-    for bit in reversed(range(int(sizes.max(initial=0)).bit_length())):
-        more = counts + (1 << bit)
-        is_below = flat.take(more + (starts - 1), mode="clip") < bounds
-        counts += (is_below & (more <= sizes)) << bit
-    return counts

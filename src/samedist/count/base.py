@@ -11,6 +11,7 @@ from samedist.code.units import Units
 from samedist.core.arrays import Array, DeviceArray, offsets_of
 from samedist.core.memory import Budget
 from samedist.count.attacks import AttackOps
+from samedist.count.by_unit import UnitOps
 from samedist.count.encoded import Encoder, PairOps, RowOps
 from samedist.count.measures import Contrast, Measures
 from samedist.count.rules import RuleOps
@@ -29,21 +30,22 @@ class Draw(NamedTuple):
     rows: int
     size: int
     replace: bool
-    # Where entities are drawn in place of rows: each row's.
-    entities: Units | None = None
+    # Whose rows share a weight. They are then what `rows` and `size` count.
+    units: Units | None = None
 
     @property
     def weight_type(self) -> type[np.unsignedinteger[Any]]:
         # With a mean weight of at most 1, a stretch sums to 256 with a chance under 1e-70.
-        # Rows of one entity share their weight. With up to five of them, it is under 1e-14.
-        are_few = not self.replace or not self.entities or self.entities.sizes.max() <= 5
+        # Rows of one unit share their weight. With up to five of them, it is under 1e-14.
+        are_few = not self.replace or not self.units or self.units.sizes.max() <= 5
         return np.uint8 if self.size <= self.rows and are_few else np.uint32
 
     @property
-    def sources(self) -> Array:
-        """Where each row of the weights comes from among the entities', and then the row of 0."""
-        assert self.entities
-        return np.append(self.entities.of_row, self.rows)
+    def sources(self) -> Array | None:
+        """Each row's place among the drawn weights, and then the 0's; None for single rows."""
+        if not self.units or self.units.are_rows:
+            return None
+        return np.append(self.units.of_row, self.rows)
 
 
 class Ordered(NamedTuple):
@@ -149,6 +151,9 @@ class Backend(Protocol):
 
     @property
     def attacks(self) -> AttackOps: ...
+
+    @property
+    def units(self) -> UnitOps: ...
 
     def budget(self, limit: int | None) -> Budget: ...
 

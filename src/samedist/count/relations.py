@@ -50,7 +50,7 @@ def allowance(original: Array, candidate: Array) -> Array:
 
 
 def pair_noise(design_effects: Array, firsts: Array, seconds: Array) -> Array:
-    """Return how many times larger some pairs' allowances are where rows belong to entities."""
+    """Return how many times larger some pairs' allowances are where rows share a unit."""
     return np.sqrt(np.minimum(design_effects[firsts], design_effects[seconds]))
 
 

@@ -10,9 +10,9 @@ from samedist.core.arrays import Array, widened
 from samedist.count.measures import Curves, Measures
 from samedist.results.scores import nulls
 from samedist.score.columns import ABSENT, RANGE_RUNS, column_metrics
-from samedist.score.entity_counts import in_entities
 from samedist.score.family import Batch, Slab
 from samedist.score.shares import share_fields
+from samedist.score.unit_counts import in_units
 
 
 class ColumnCounts(NamedTuple):
@@ -72,8 +72,7 @@ class ColumnPass:
             slab.blocks, slab.panel, settings.metrics, self._with_curves
         )
         self.curves.extend(measures, slab.panel)
-        if entity := workspace.original.entity:
-            measures = in_entities(measures, self._batch, slab, entity.entities)
+        measures = in_units(measures, self._batch, slab)
         rows = self._batch.lengths(slab.span)
         fields = column_metrics(measures, slab.panel, *rows, settings)
         self._pieces.append(fields | share_fields(measures, self._batch, slab))

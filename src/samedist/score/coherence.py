@@ -1,20 +1,25 @@
 """`coherence`: how alike an entity's rows are, column by column. docs/entities.md defines it."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from samedist.code.grids.levels import CELLS
 from samedist.code.original import Original
+from samedist.code.unit_rows import UnitRows
 from samedist.code.units import Units
-from samedist.core.arrays import Array, on_gpu
-from samedist.core.hashing import mixed
+from samedist.core.arrays import Array
+from samedist.count.by_unit import UnitOps
 from samedist.count.encoded import Encoded
 from samedist.count.relations import allowance, dependence, pair_distance
 from samedist.count.workspace import Needs, Workspace
 from samedist.results.metrics import Field, GTest, Metric
 from samedist.score.family import Batch, Family, Outcome
+
+# Later digits of a result, and of a weighted count, would follow the order of the units.
+DIGITS = 10
+COUNT_DIGITS = 8
 
 COHERENCE = Metric(
     name="coherence",
@@ -31,15 +36,17 @@ COHERENCE = Metric(
 )
 
 
-class _Steps(NamedTuple):
-    counts: Array  # [cell, next cell, column]
+class _Likeness(NamedTuple):
+    """How a table's columns go from one of an entity's rows to another."""
+
+    counts: Array  # of the steps, as [cell, next cell, column]
     agreement: Array  # by column: the share of steps that stay in their cell
-    variance: Array  # of that share, times the entities
-    entities: int  # those with a step
+    variance: Array  # of that share, times the units
+    units: int  # those with a step
 
 
 class _Fitted(NamedTuple):
-    steps: _Steps
+    likeness: _Likeness
     noise: Array  # by column: how many times larger than among independent rows
 
 
@@ -48,100 +55,109 @@ class Coherence(Family[_Fitted]):
     needs = Needs.CELLS
 
     def applies_to(self, original: Original) -> bool:
-        return original.entity is not None and original.entity.entities.sizes.max() > 1
+        return not original.units.are_rows and original.units.sizes.max() > 1
 
     def fit(self, workspace: Workspace, original: Encoded | None) -> _Fitted:
-        entity, real = workspace.original.entity, workspace.original
-        assert original and entity
-        times = None if entity.time is None else real.in_row_order(entity.time)
+        assert original
+        real = workspace.original
+        time = _time_column(real)
+        times = None if time is None else real.in_row_order(time)
         # Each row is counted on both sides of a step.
         effects = np.maximum(real.described.facts.design_effects, 2)
-        return _Fitted(
-            _steps(_on_host(workspace, original), 0, entity.entities, times), effects**0.5
-        )
+        likeness = _likeness(workspace.backend.units, original, 0, real.units, times)
+        return _Fitted(likeness, np.sqrt(effects))
 
     def score(self, fitted: _Fitted, batch: Batch) -> Outcome:
+        assert batch.encoded
         original = batch.workspace.original
-        assert batch.encoded and original.entity
-        encoded, time, ours = (
-            _on_host(batch.workspace, batch.encoded),
-            original.entity.time,
-            fitted.steps,
-        )
-        times = (
-            [None] * len(batch.rows) if time is None else list(batch.on_host(range(time, time + 1)))
-        )
+        ops = batch.workspace.backend.units
+        ours = fitted.likeness
+        times: list[Array | None] = [None] * len(batch.rows)
+        if (time := _time_column(original)) is not None:
+            times = [column[:, 0] for column in batch.on_host(range(time, time + 1))]
+
         names = ("coherence", "agreement", "agreement_gap", "agreement_g")
-        fields = np.full((len(names), len(batch.rows), len(original.columns)), np.nan)
-        for i, (sample, when) in enumerate(zip(batch.samples, times, strict=True)):
-            assert sample.entities
-            theirs = _steps(encoded, i, sample.entities, None if when is None else when[:, 0])
-            gaps, allowed = dependence(ours.counts), np.zeros(1)
-            if theirs.entities:
+        found = {name: np.full(batch.by_column["m"].shape, np.nan) for name in names}
+        for i, sample in enumerate(batch.samples):
+            theirs = _likeness(ops, batch.encoded, i, sample.units, times[i])
+            gaps = dependence(ours.counts)
+            allowed = np.zeros(1)
+            if theirs.units:
                 gaps -= dependence(theirs.counts)
                 allowed = allowance(ours.counts, theirs.counts) * fitted.noise
-                fields[1:, i] = theirs.agreement, *_agreement_test(ours, theirs, np.trace(gaps))
+                gap, g = _agreement_test(ours, theirs, np.trace(gaps))
+                found["agreement"][i] = theirs.agreement
+                found["agreement_gap"][i] = gap
+                found["agreement_g"][i] = g
             # As a share of all rows, so that a few steps are no noisier than a column.
-            fields[0, i] = (
-                pair_distance(gaps, allowed) * ours.counts.sum(axis=(0, 1)) / original.rows
-            )
-        found = dict(zip(names, fields, strict=True)) | {"original_agreement": ours.agreement}
+            steps = ours.counts.sum(axis=(0, 1))
+            found["coherence"][i] = pair_distance(gaps, allowed) * steps / original.rows
+        found["original_agreement"] = ours.agreement
+
         is_scored = batch.by_column["m"] > 0
-        is_scored[:, -1] = False  # the size of an entity, which its rows always share
-        # Later digits follow the order of the entities.
+        is_scored[:, original.row_columns :] = False  # a unit's rows always share its size
         return Outcome(
-            by_column={n: np.where(is_scored, v, np.nan).round(10) for n, v in found.items()}
+            by_column={
+                name: np.where(is_scored, values, np.nan).round(DIGITS)
+                for name, values in found.items()
+            }
         )
 
 
-def _agreement_test(ours: _Steps, theirs: _Steps, beyond_margins: Array) -> tuple[Array, Array]:
+def _time_column(original: Original) -> int | None:
+    return original.entity.time if original.entity else None
+
+
+def _agreement_test(
+    ours: _Likeness, theirs: _Likeness, beyond_margins: Array
+) -> tuple[Array, Array]:
     """Return the part of the gap in agreement that the margins leave too, and its G."""
     moved = ours.agreement - theirs.agreement
     gap = np.minimum(np.abs(moved), np.abs(beyond_margins)) * (moved * beyond_margins > 0)
-    inverse_size = 1 / ours.entities + 1 / theirs.entities
-    # The larger variance, and one entity more, as a table may lack the few that vary.
+    inverse_size = 1 / ours.units + 1 / theirs.units
+    # The larger variance, and one unit more, as a table may lack the few that vary.
     variance = np.maximum(ours.variance, theirs.variance) + inverse_size
     return gap, (gap * gap / (variance * inverse_size)).round(1)
 
 
-def _on_host(workspace: Workspace, encoded: Encoded) -> Encoded:
-    if not on_gpu(encoded.cells):
-        return encoded
-    return replace(encoded, cells=workspace.backend.to_host(encoded.cells))
+def _likeness(
+    ops: UnitOps, encoded: Encoded, table: int, units: Units, times: Array | None
+) -> _Likeness:
+    """Count the steps from each row to the next of its unit.
 
-
-def _steps(encoded: Encoded, table: int, entities: Units, times: Array | None) -> _Steps:
-    """Count the steps from each row to the next of its entity.
-
-    Without times, every other row of the entity is the next, with an equal weight.
+    Without times, every other row of the unit is the next, with an equal weight.
     """
-    rows, salts, sizes = len(entities.of_row), encoded.shape.salts.clip(0), entities.sizes
-    columns = [encoded.cells[table, j, :rows] for j in range(len(salts))]
-    counts, stays = [], []  # the latter by entity
+    arranged = UnitRows.of(units.of_columns(range(len(encoded.shape.salts))))
+    sizes = np.diff(arranged.starts)
     if times is None:
-        weights, steps = 1 / np.maximum(sizes - 1, 1) * (sizes > 1), sizes * (sizes > 1)
-        for histograms in (entities.histograms(cells, CELLS) for cells in columns):
-            weighted = histograms.T * weights
-            counts.append((weighted @ histograms - np.diag(weighted.sum(axis=1))).round(8).clip(0))
-            stays.append((weighted * (histograms.T - 1)).sum(axis=0))
+        weights = (sizes > 1) / np.maximum(sizes - 1, 1)
+        steps = sizes * (sizes > 1)
     else:
-        # Rows of one time are ordered by what they hold, and not as they stand in the file.
-        hashes, steps = np.zeros(rows, np.uint64), sizes - 1
-        for j, cells in enumerate(columns):
-            hashes += mixed(cells.astype(np.uint64), salts[j : j + 1])
-        order = np.lexsort((hashes, times, entities.of_row))
-        starts = np.flatnonzero(np.diff(entities.of_row[order]) == 0)
-        first, second = order[starts], order[starts + 1]
-        for c in columns:
-            counts.append(
-                np.bincount(c[first] * CELLS + c[second], minlength=CELLS**2).reshape(CELLS, -1)
-            )
-            stays.append(np.bincount(entities.of_row[first], c[first] == c[second], len(sizes)))
-    total, stepping = max(int(steps.sum()), 1), int((sizes > 1).sum())
-    agreement = np.sum(stays, axis=1) / total
-    squares = [
-        ((stay - share * steps) ** 2).sum() for stay, share in zip(stays, agreement, strict=True)
-    ]
-    return _Steps(
-        np.stack(counts, axis=2), agreement, np.array(squares) * stepping / total**2, stepping
-    )
+        order = _in_time_order(units, times, partial(ops.cell_hashes, encoded, table))
+        arranged = arranged._replace(order=order)
+        weights = np.ones(len(sizes))
+        steps = sizes - 1
+    found = ops.steps(encoded, table, arranged, weights, in_order=times is not None)
+
+    total = max(int(steps.sum()), 1)
+    stays = np.trace(found.counts, axis1=1, axis2=2)
+    agreement = stays / total
+    stays_by_steps = found.stays_by_size if times is None else found.stays_by_size - stays
+    # The sum over the units of (stays − agreement × steps)².
+    squares = found.stays_squared - 2 * agreement * stays_by_steps + agreement**2 * (steps @ steps)
+    stepping = int((sizes > 1).sum())
+    counts = np.moveaxis(found.counts, 0, 2).round(COUNT_DIGITS).clip(min=0)
+    return _Likeness(counts, agreement, squares * stepping / total**2, stepping)
+
+
+def _in_time_order(units: Units, times: Array, hashes_of: Callable[[Array], Array]) -> Array:
+    """Return the rows by unit and time. Those of one time go by what they hold, not by place."""
+    ranks = np.unique(times, return_inverse=True)[1]
+    keys = units.of_row * len(times) + ranks
+    order = keys.argsort()
+    is_repeat = np.diff(keys[order]) == 0
+    is_tied = np.append(is_repeat, False) | np.append(False, is_repeat)
+    if is_tied.any():
+        tied = order[is_tied]
+        order[is_tied] = tied[np.lexsort((hashes_of(tied), keys[tied]))]
+    return order.astype(np.uint32)

@@ -29,9 +29,9 @@ class Grid:
     tree_is_steady: bool
     is_float32: bool  # so candidates are rounded to match
     origin_days: float | None  # where a date column's 0 lies, in days since 1970
-    # These three differ where rows belong to entities.
+    # These three differ where several rows belong to one unit.
     design_effect: float  # how many times noisier a share is than among independent rows
-    rare_entities: tuple[int, int]  # stands in for the labels that occur once and twice; or -1
+    rare_by_unit: tuple[int, int]  # stands in for the labels that occur once and twice; or -1
     fewest_rows: int  # a result shows no smaller count
 
     @property

@@ -34,7 +34,7 @@ class Traits(NamedTuple):
     is_float32: Array
     origin_days: Array  # NaN but for dates
     design_effect: Array
-    rare_entities: Array
+    rare_by_unit: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Grids:
             np.array([grid.is_float32 for grid in grids]),
             np.array([grid.origin_days for grid in grids], float),
             np.array([grid.design_effect for grid in grids]),
-            np.array([grid.rare_entities for grid in grids]),
+            np.array([grid.rare_by_unit for grid in grids]),
         )
         columns = HostColumns.of([grid.ascending for grid in grids], in_row_order)
         return cls(columns, bins, traits, grids[0].fewest_rows)
@@ -170,7 +170,7 @@ class Grids:
     @property
     def rare_labels(self) -> Array:
         """Return [column, 2]: how many labels occur once, and how many twice."""
-        runs, given = self.labels, self.traits.rare_entities
+        runs, given = self.labels, self.traits.rare_by_unit
         found = np.column_stack([runs.how_many(runs.lengths == times) for times in (1, 2)])
         return np.where(given < 0, found, given)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from samedist.code.design_effects import for_entities
+from samedist.code.design_effects import for_units
 from samedist.code.grids.grid import Grid
 from samedist.code.grids.grids import Grids, numeric_grid
 from samedist.code.identifiers import entities_of
@@ -67,9 +67,7 @@ def with_entity(
     held, facts = list[tuple[Grid, Array]](), list[GridFacts]()
 
     def add(column: Column, grid: Grid, values: Array) -> None:
-        grids = for_entities(
-            Grids.of([grid], [values]), entities.of_row[None], entities.fewest_rows
-        )
+        grids = for_units(Grids.of([grid], [values]), entities.of_row[None], entities.fewest_rows)
         columns.append(column)
         facts.append(grids.facts)
         on_disk.extend(grids) if on_disk else held.append((grids[0], values))

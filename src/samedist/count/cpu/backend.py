@@ -8,6 +8,7 @@ from samedist.core.arrays import Array, DeviceArray
 from samedist.core.compiled import Workers
 from samedist.core.concurrency import run_all
 from samedist.core.memory import Budget
+from samedist.count.cpu.by_unit import CpuUnitOps
 from samedist.count.cpu.columns import ColumnTasks
 from samedist.count.cpu.encoding.encoder import CpuEncoder
 from samedist.count.cpu.gathering import gathered
@@ -40,6 +41,10 @@ class CpuBackend:
         self.rows, self.attacks = CpuRowOps(workers), CpuAttackOps(workers)
         self.rules = CpuRuleOps(threads)
         self._scratch = Scratch()
+
+    @property
+    def units(self) -> CpuUnitOps:
+        return CpuUnitOps(self._workers, self._scratch)
 
     def budget(self, limit: int | None) -> Budget:
         return Budget.on_host(limit)

@@ -8,9 +8,8 @@ import numpy as np
 from samedist.code.grids.bins import GROUPED_BINS
 from samedist.code.grids.blocks import Block, Panel
 from samedist.code.grids.sorted_columns import value_counts
-from samedist.core.arrays import Array, as_slice, by_octave, ceil_div, slices, spans
+from samedist.core.arrays import Array, by_octave, ceil_div, slices, spans
 from samedist.core.compiled import Workers
-from samedist.core.noise import round_to_float32
 from samedist.core.search import count_under
 from samedist.count.cpu import labels, measures, selection
 from samedist.count.cpu.readings import Readings, TaskSegments, Wanted, read
@@ -75,10 +74,8 @@ class ColumnTasks:
 
     def run(self, task: tuple[range, range]) -> None:
         columns, candidates = task
-        gathered = copy_segments(self._blocks, columns, candidates, self._scratch)
-        if gathered.dtype != np.float32:
-            for column in np.flatnonzero(self._panel.grids.traits.is_float32[as_slice(columns)]):
-                gathered[column] = round_to_float32(gathered[column])
+        is_float32 = self._panel.grids.traits.is_float32
+        gathered = copy_segments(self._blocks, columns, candidates, self._scratch, is_float32)
         values = gathered.reshape(-1, gathered.shape[2])
         segments = TaskSegments(values, np.arange(len(values)), np.repeat(columns, len(candidates)))
         are_labels = self._panel.grids.categorical[segments.columns]

@@ -28,9 +28,8 @@ def weights(draw: Draw, replicates: range, workers: Workers) -> Array:
     out[-1] = 0
     for tile in slices(draw.rows, TILE_ROWS):
         out[tile] = by_replicate[:, tile].T
-    if not draw.entities:
+    if (sources := draw.sources) is None:
         return out
-    sources = draw.sources
     by_row = aligned(len(sources) * out[0].nbytes).view(out.dtype).reshape(len(sources), -1)
     return out.take(sources, axis=0, out=by_row, mode="clip")
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from samedist.code.grids.blocks import Block
-from samedist.core.arrays import Array, slices
+from samedist.core.arrays import Array, as_slice, slices
+from samedist.core.noise import round_to_float32
 from samedist.count.cpu.scratch import Scratch
 
 # A row-major table is transposed in tiles that stay in cache.
@@ -14,9 +15,16 @@ MIN_TILE_ROWS = 128
 
 
 def copy_segments(
-    blocks: list[Block], columns: range, candidates: range, scratch: Scratch
+    blocks: list[Block],
+    columns: range,
+    candidates: range,
+    scratch: Scratch,
+    is_float32: Array | None = None,
 ) -> Array:
-    """Copy some segments into scratch memory. Shorter ones end in NaN, which sorts last."""
+    """Copy some segments into scratch memory. Shorter ones end in NaN, which sorts last.
+
+    `is_float32` marks, among all the blocks' columns, those to round as the original is stored.
+    """
     pieces, first = [], 0
     for block in blocks:
         start, stop = max(candidates.start - first, 0), candidates.stop - first
@@ -30,6 +38,9 @@ def copy_segments(
         out[:, :, piece.rows :] = np.nan
         _transpose(piece.values(), out[:, :, : piece.rows])
         first += piece.candidates
+    if is_float32 is not None and segments.dtype != np.float32:
+        for column in np.flatnonzero(is_float32[as_slice(columns)]):
+            segments[column] = round_to_float32(segments[column])
     return segments
 
 

@@ -6,6 +6,7 @@ from samedist.core.arrays import Array, DeviceArray
 from samedist.core.device import Device
 from samedist.core.memory import DEFAULT_GPU_BYTES, Budget
 from samedist.count.cuda.attacks import CudaAttackOps
+from samedist.count.cuda.by_unit import CudaUnitOps
 from samedist.count.cuda.columns import measure_columns
 from samedist.count.cuda.device import STREAMS
 from samedist.count.cuda.encoder import CudaEncoder
@@ -35,6 +36,7 @@ class CudaBackend:
         self.encoder, self.pairs = CudaEncoder(self.gpu), CudaPairOps(self.gpu)
         self.rows, self.attacks = CudaRowOps(self.gpu), CudaAttackOps(self.gpu)
         self.rules = CudaRuleOps(self.gpu)
+        self.units = CudaUnitOps(self.gpu)
         self.stream, self.lasting = device.stream, device.lasting
 
     def budget(self, limit: int | None) -> Budget:

@@ -68,13 +68,11 @@ class CudaResampler:
 
     def weights(self, draw: Draw, replicates: range) -> DeviceArray:
         drawn = self._drawn(draw, replicates)
-        if not draw.entities:
+        if (sources := draw.sources) is None:
             return drawn
-        sources, pitch = draw.sources, len(replicates) * drawn.dtype.itemsize // WIDE_LOAD_BYTES
-        weights, total = (
-            self.device.empty((len(sources), len(replicates)), drawn.dtype),
-            len(sources) * pitch,
-        )
+        pitch = len(replicates) * drawn.dtype.itemsize // WIDE_LOAD_BYTES
+        weights = self.device.empty((len(sources), len(replicates)), drawn.dtype)
+        total = len(sources) * pitch
         self.gpu.per_thread(
             "spread_weights", total, drawn, self.device.upload(sources), pitch, total, weights
         )

@@ -6,6 +6,7 @@ sanitizers and the race detector run these same cases.
 
 from samedist.count.gpu_selftest import (
     attacks,
+    by_unit,
     columns,
     encoded,
     gathering,
@@ -17,5 +18,5 @@ from samedist.count.gpu_selftest.base import SelfTest
 
 
 def all_cases() -> list[SelfTest]:
-    modules = (original, gathering, columns, replicates, encoded, rules, attacks)
+    modules = (original, gathering, columns, replicates, encoded, by_unit, rules, attacks)
     return [case for module in modules for case in module.cases()]

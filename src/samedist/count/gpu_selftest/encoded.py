@@ -61,7 +61,7 @@ def _wide() -> tuple[Panel, list[Block]]:
     return Panel(Grids.of(grids, columns)), [block_of(table[:, 50:]), block_of(table[:, 60:105])]
 
 
-def _coded(backend: Backend, blocks: list[Block], panel: Panel) -> Encoded:
+def coded(backend: Backend, blocks: list[Block], panel: Panel) -> Encoded:
     rows = np.array([block.rows for block in blocks])
     shape = BatchShape(rows, np.arange(len(panel.grids)), True, ROOM)
     encoded = backend.encoder.blank(shape)
@@ -73,7 +73,7 @@ def _coded(backend: Backend, blocks: list[Block], panel: Panel) -> Encoded:
 
 def _pairs(table: Array, blocks: list[Block], backend: Backend) -> Outputs:
     ops, resampler, panel = backend.pairs, backend.resampler, panel_of(table)
-    original, encoded = _coded(backend, [panel.block()], panel), _coded(backend, blocks, panel)
+    original, encoded = coded(backend, [panel.block()], panel), coded(backend, blocks, panel)
     effects = np.array([[1.0, 2, 3, 1.5], [4, 1, 2, 2]])
     # Each is also held against the other, as subgroups are against their own references.
     crossed = ops.distances(
@@ -113,8 +113,8 @@ def _pairs(table: Array, blocks: list[Block], backend: Backend) -> Outputs:
 
 
 def _rows(panel: Panel, blocks: list[Block], backend: Backend) -> Outputs:
-    ops, encoded = backend.rows, _coded(backend, blocks, panel)
-    original, n = _coded(backend, [panel.block()], panel), panel.block().rows
+    ops, encoded = backend.rows, coded(backend, blocks, panel)
+    original, n = coded(backend, [panel.block()], panel), panel.block().rows
     ours, columns = ops.on_host(original), np.arange(len(panel.grids))
 
     hashes = ours.hashes[0, :n] - np.stack([0 * ours.hashes[0, :n], ours.cell_hashes[0, 0, :n]])

@@ -111,7 +111,7 @@ class Resampling:
         """Plan a draw of so many rows or entities, or of as many as there are."""
         count, seed = len(units), self.workspace.settings.seed
         draw = streams.draw(seed, role, table, count, size or count, replace=replace)
-        return draw if units.are_rows else draw._replace(entities=units)
+        return draw if units.are_rows else draw._replace(units=units)
 
     def arranged(self, sample: Sample, span: range) -> tuple[Panel, Ordered, Ordered]:
         block = sample.block(span)

@@ -11,7 +11,6 @@ from samedist.code.grids.levels import codings
 from samedist.core.arrays import Array, as_slice, ceil_div, spans
 from samedist.core.compiled import Workers
 from samedist.core.concurrency import run_all
-from samedist.core.noise import round_to_float32
 from samedist.count.cpu.encoding import storage
 from samedist.count.cpu.encoding.codes import code
 from samedist.count.cpu.scratch import Scratch
@@ -113,12 +112,6 @@ class _Coder:
 
     def _read(self, strip: Strip, columns: range) -> Array:
         """Read float64 [column, value], as the values are compared. It may be overwritten."""
-        values = copy_segments(
-            strip.blocks, columns, range(len(strip.candidates)), self._for_values
-        )
-        values = values.reshape(len(columns), -1)
-        if values.dtype == np.float32:
-            values = values.astype(np.float64)
-        elif len(rounded := np.flatnonzero(self._is_float32[as_slice(columns)])):
-            values[rounded] = round_to_float32(values[rounded])
-        return values
+        tables = range(len(strip.candidates))
+        values = copy_segments(strip.blocks, columns, tables, self._for_values, self._is_float32)
+        return values.reshape(len(columns), -1).astype(np.float64, copy=False)
