@@ -116,7 +116,8 @@ def as_original(whole: Original, layout: SideBySide, settings: Settings) -> Orig
     is_float32, categorical = described.facts.is_float32, described.are("categorical")
     origins = (layout.baselines.origins + [column.origin_days for column in columns]).ravel()
     entity = whole.entity and replace(
-        whole.entity, entities=_PlacedEntities(whole.rows, whole.entity.entities.of_row, layout)
+        whole.entity,
+        entities=_PlacedEntities(whole.rows, whole.entity.entities.of_row, layout=layout),
     )
 
     def in_row_order(span: range) -> Array:
@@ -162,7 +163,7 @@ def as_sample(whole: Sample, layout: SideBySide, threads: int) -> Sample:
         lines[:, layout.baselines.is_empty.ravel()[as_slice(span)]] = np.nan
         return Block(lines.transpose(0, 2, 1), tuple(layout.by_column(span, is_float32).tolist()))
 
-    entities = whole.entities and _PlacedEntities(whole.rows, whole.entities.of_row, layout)
+    entities = whole.entities and _PlacedEntities(whole.rows, whole.entities.of_row, layout=layout)
     rows, lengths = layout.rows.height, layout.lengths
     return Sample(
         whole.names, whole.position, rows, [], [], content, entities=entities, lengths=lengths

@@ -96,10 +96,6 @@ class Units:
         units[rows > 1] = count_distinct(places[is_repeat], self.ids[is_repeat], len(repeated))
         return Holders(distinct, rows, units)
 
-    def histograms(self, codes: Array, size: int) -> Array:
-        """Count each entity's rows by code."""
-        return np.bincount(self.of_row * size + codes, minlength=len(self) * size).reshape(-1, size)
-
     def of_columns(self, span: range) -> Array:
         """Return each cell's entity, as [column, row]."""
         return np.broadcast_to(self.of_row, (len(span), len(self.of_row)))
@@ -115,50 +111,3 @@ def distinct_pairs(firsts: Array, seconds: Array) -> tuple[Array, Array]:
 def count_distinct(groups: Array, values: Array, size: int) -> Array:
     """Count the distinct values in each of `size` groups, from each item's group and value."""
     return np.bincount(distinct_pairs(groups, values)[0], minlength=size)
-
-
-def count_entities(owners: Array, marked: Array) -> Array:
-    """Count the entities among each line's marked cells. Both are [line, row]."""
-    ascending = np.sort(np.where(marked, owners, -1))
-    return (ascending[:, 1:] != ascending[:, :-1]).sum(axis=1) + (ascending[:, 0] >= 0)
-
-
-class LabelHolders(NamedTuple):
-    """Each label of some lines, with how many rows and entities have it."""
-
-    keys: Array  # line + label·i, ascending
-    rows: Array
-    entities: Array
-    line_count: int
-
-    @classmethod
-    def of(cls, values: Array, owners: Array) -> "LabelHolders":
-        is_present = ~np.isnan(values)
-        labels, codes = np.unique(values[is_present], return_inverse=True)
-        keys, places, rows = np.unique(
-            np.nonzero(is_present)[0] * len(labels) + codes, return_inverse=True, return_counts=True
-        )
-        span = int(owners.max(initial=0)) + 1
-        entities = np.bincount(np.unique(places * span + owners[is_present]) // span)
-        lines, codes = np.divmod(keys, max(1, len(labels)))
-        return cls(
-            np.column_stack([lines, labels[codes]]).view(complex)[:, 0], rows, entities, len(values)
-        )
-
-    @property
-    def lines(self) -> Array:
-        return self.keys.real.astype(np.intp)
-
-    def rare(self) -> Array:
-        """Return [line, 2]: what stands in for the counts of labels that occur once and twice."""
-        rows = [
-            np.bincount(self.lines, self.rows * (self.entities == times), self.line_count) // times
-            for times in (1, 2)
-        ]
-        return np.column_stack(rows).astype(np.int64)
-
-    def most_without(self, other: "LabelHolders") -> Array:
-        """Return by line the most entities that have one label which the other lacks."""
-        most, is_lacked = np.zeros(self.line_count, np.int64), ~np.isin(self.keys, other.keys)
-        np.maximum.at(most, self.lines[is_lacked], self.entities[is_lacked])
-        return most
