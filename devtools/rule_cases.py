@@ -88,7 +88,11 @@ FAULTS = {
     "wrong countries": (0.2, _another("country"), "each city has one country"),
     "wrong salaries": (0.05, _misplaced, "placed false with salary filled in"),
     "decimals": (1.0, _add("visits", 0.1, 0.37), "visits is a whole number"),
-    "any amount": (0.9, _add("deposit", *range(-4, 0), *range(1, 5)), "is a multiple of 10"),
+    "any amount": (
+        0.9,
+        _add("deposit", *range(-4, 0), *range(1, 5)),
+        "deposit is a multiple of 10",
+    ),
     "negative": (0.03, _negative, "balance is never negative"),
     "times of day": (1.0, _time_of_day, "discharge is a whole day"),
 }

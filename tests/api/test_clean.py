@@ -154,7 +154,7 @@ def test_cells_are_kept_as_they_were_written(random, folder):
 def test_rows_with_real_identifiers_are_dropped(random):
     real, fresh = (people(random, 500) | {"email": addresses(random, 500)} for _ in range(2))
     fresh["email"][:3] = real["email"][:3]
-    assert not set(samedist.clean(real, fresh)["email"]) & set(real["email"])
+    assert list(samedist.clean(real, fresh)["email"]) == list(fresh["email"][3:])
 
 
 @pytest.mark.parametrize("flaw", ["shuffled", "swapped", "verbatim"])

@@ -83,7 +83,11 @@ def test_the_holes_that_a_filter_leaves_are_found_now_and_then():
         return audited(real, LEAKS[HOLES][0](random, real, 2000), people(random, 2000))
 
     results = [trial(np.random.default_rng(seed)) for seed in range(6)]
-    assert sum("membership" in found_in(result) for result in results) >= 2
+    found = [result for result in results if found_in(result)]
+    assert len(found) >= 2 and all(found_in(result) == {"membership"} for result in found)
+    assert all(result["membership_clue"][0].startswith("the absence of rows") for result in found)
+    # One trial's standard error is 0.009, so the six together leave no doubt.
+    assert np.mean([result["membership"][0] for result in results]) > 0.52
 
 
 @pytest.mark.exhaustive(sample=3)

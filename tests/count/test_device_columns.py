@@ -61,4 +61,4 @@ def test_naming_every_column_s_bands_takes_no_launch_for_each(random, emulator):
         return len(emulator.launches) - before
 
     assert usable_device() is emulator
-    assert run(15) <= run(3) + 5  # a finding of another kind may add its few
+    assert run(15) == run(3)

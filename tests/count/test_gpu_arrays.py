@@ -83,9 +83,11 @@ def test_launches_and_waits_do_not_grow_with_columns(
             (len(emulator.launches), len(emulator.uploads), emulator.waits), before
         ).tolist()
 
-    assert cost(1, 4) == cost(1, 24)
+    least = cost(1, 4)
+    assert least == cost(1, 24)
     if method == "compare":
-        assert cost(24, 4) == cost(36, 4)  # over the few that are all plotted
+        assert least == cost(30, 4)
+        assert cost(45, 4) == cost(75, 4)  # so many that only the best are plotted
 
 
 def test_a_search_of_every_row_is_batched_and_downloads_only_its_answers(random, emulator):

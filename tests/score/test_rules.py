@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from collections import Counter
 from statistics import multimode
 from xml.etree import ElementTree
 
@@ -57,6 +58,21 @@ def learned(table, *kinds, **options):
     return [text for kind in kinds for text in texts(result, kind)]
 
 
+def rule_named(result, words):
+    (rule,) = (rule for rule in result.checked_rules if words in rule["rule"])
+    return rule
+
+
+def judged_rows(original, candidate, rule):
+    """A combination judges no label, or one of a few numbers, that under 5 real rows have."""
+    rows = set(range(ROWS))
+    for name in rule["columns"]:
+        if rule["kind"] == "combination" and original[name].dtype.kind != "f":
+            counts = Counter(original[name].tolist())
+            rows -= {i for i, value in enumerate(candidate[name].tolist()) if counts[value] < 5}
+    return rows
+
+
 def column(result, field, name, candidate=0):
     return result[field][candidate, result.column_names.index(name)]
 
@@ -92,9 +108,9 @@ def test_each_fault_fails_and_is_named_and_listed(source, place, planted, folder
         causes = [f["cause"] for f in result.gate["failures"] if f["candidate"] == name]
         assert any(SENTENCES[name] in cause for cause in causes), causes
         assert "rule" in result["reason"][i] and FAULTS[name][2] in result.rules(name).rule[0]
-        # A value with under 5 rows in the original is not judged.
-        assert set(flagged.row) <= set(rows[name]) and flagged.row.nunique() > 0.9 * len(rows[name])
-        assert flagged.row.nunique() == len(rows[name]) or name.startswith(("wrong c", "wrong g"))
+        judged = judged_rows(planted[0], planted[1][name], rule_named(result, FAULTS[name][2]))
+        assert set(flagged.row) == set(rows[name]) & judged
+        assert flagged.row.nunique() > 0.9 * len(rows[name])
 
 
 def test_the_rules_are_those_of_the_table(planted):
@@ -218,12 +234,17 @@ def test_the_whole_tables_p_value_sees_a_rule(planted):
     assert samedist.bootstrap(original, candidate, replicates=20)["p_value"] < 1e-9
 
 
-@pytest.mark.parametrize("fault", [name for name in FAULTS if name != "wrong countries"])
+@pytest.mark.parametrize("fault", FAULTS)
 def test_a_rule_survives_a_few_exceptions(fault, planted, random):
     original = lawful(random, ROWS)
     FAULTS[fault][1](original, np.arange(3 if fault == "female husbands" else 8), random)
-    rules = samedist.compare(original, planted[1][fault], **RULES_ONLY).rules()
-    assert FAULTS[fault][2] in rules.rule[0] or fault in ("wrong grades", "wrong salaries")
+    result = samedist.compare(original, planted[1][fault], **RULES_ONLY)
+    rules = result.rules()
+    # Exceptions may change how a combination is named, so the rule is known by what it ties.
+    found = rule_named(result, rules.rule[0])
+    lawful_rule = rule_named(samedist.compare(*[planted[0]] * 2, **RULES_ONLY), FAULTS[fault][2])
+    assert (found["kind"], found["columns"]) == (lawful_rule["kind"], lawful_rule["columns"])
+    assert found["kind"] == "combination" or found["rule"] == lawful_rule["rule"]
     assert rules.original_rows[0] <= 8 and rules.rows[0] > 0.6 * len(planted[2][fault])
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from samedist.code.design_effects import design_effect
 from samedist.core.arrays import Array
 from samedist.core.likelihood import g_of_share
 from samedist.results.metrics import Metric
@@ -80,8 +81,7 @@ def variance(influence: Array, people: Array | None) -> float:
 
 def effect_of_people(influence: Array, people: Array | None) -> float:
     """Return the design effect of a sum whose terms belong to people."""
-    alone = variance(influence, None)
-    return max(1.0, variance(influence, people) / alone) if alone else 1.0
+    return float(design_effect(variance(influence, people), variance(influence, None)))
 
 
 def r_squared(truth: Array, predicted: Array, people: Array | None, confidence: float) -> Interval:

@@ -145,7 +145,7 @@ class _Compiler:
             is_equal = cell(one.place).apply(Op.EQUAL, self._code(one, other.told))
             return _Condition(is_equal, ~is_equal)
         if one.labels and other.labels and not (_are_numbers(one) and _are_numbers(other)):
-            a, b = (Quantity(_identity(v.labels, v.place)) for v in (one, other) if v.labels)
+            a, b = (Quantity(_label_key(v.labels, v.place)) for v in (one, other) if v.labels)
         else:
             a, b = self._alike(one, other)
         differs = a.differs_from(b)
@@ -316,7 +316,7 @@ def _is_condition(node: ast.expr) -> bool:
     return negation or isinstance(node, ast.BoolOp | ast.Compare)
 
 
-def _identity(labels: Labels, place: int) -> Expression:
+def _label_key(labels: Labels, place: int) -> Expression:
     """Return each row's label as a number that is the same in any column, or NaN if it is empty."""
     code = cell(place)
     hashes = np.array([*map(fraction_of, labels.keys), 0, np.nan])
