@@ -13,12 +13,12 @@ from samedist.code.grids.grids import Grids, categorical_grid, numeric_grid
 from samedist.code.grids.levels import codings
 from samedist.core.errors import StorageError
 from samedist.count import choose_backend, relations
+from samedist.count import pair_distances as pair_pass
 from samedist.count.cpu.backend import CpuBackend
 from samedist.count.cpu.encoding import encoder, storage
 from samedist.count.cpu.pairs import all_pairs, correlations, counting
 from samedist.count.cpu.pairs.ops import CpuPairOps
 from samedist.count.encoded import BatchShape, Pairs
-from samedist.score import pairs as pair_pass
 from tests.count.test_columns import hard_candidates, spy, table
 from tests.helpers import assert_close, comparable
 from tests.related import awkward, correlated, shuffled

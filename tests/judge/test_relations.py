@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import samedist
-from samedist.score import pairs
+from samedist.count import pair_distances as pairs
 from tests import plain_whole
 from tests.helpers import assert_close, cells, comparable, run, write_csv
 from tests.related import awkward, correlated, shuffled, taken

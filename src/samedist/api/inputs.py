@@ -40,8 +40,8 @@ class Inputs:
             rows, file = int(holdout.by_candidate["rows"][0]), self._holdout
             yield Input(holdout.names[0], "holdout", rows, file.sha256), file
         positions: dict[str, int] = {}
-        for finished in (part.finished for part in collector.candidates.parts.values()):
-            positions |= zip(finished.scores.names, finished.positions.tolist(), strict=True)
+        for part in collector.candidates:
+            positions |= zip(part.scores.names, part.positions.tolist(), strict=True)
         sizes = to_plain(record.scores.by_candidate["rows"], DType.INTEGER)
         for name, rows in zip(record.names, sizes, strict=True):
             file = self._candidates[source_number(positions[name])]

@@ -4,10 +4,11 @@ import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.core.errors import InputError, NotCleanableError, counted, listed, quoted
+from samedist.core.likelihood import effective_size
 from samedist.read.table import Table
 from samedist.results.findings import UNJUDGED, Finding
 from samedist.results.record import Failure, Record
-from samedist.score.columns import effective_size, ks_critical
+from samedist.score.columns import ks_critical
 from samedist.score.copies.findings import GAPS, HOLDOUT_COPIES
 from samedist.score.relations import RELATION
 from samedist.score.summary import column_distances

@@ -1,7 +1,6 @@
 """One whole run: from a prepared original and its candidates to a record."""
 
-from collections.abc import Iterable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,6 @@ import pyarrow as pa
 
 from samedist.api.inputs import Inputs
 from samedist.api.watching import NOBODY, FirstLook, Onlooker, Watcher, searches_long
-from samedist.code.holdout import Holdout
 from samedist.code.original import Original
 from samedist.code.preparing import prepare_original
 from samedist.code.within import refuse_grouping
@@ -28,16 +26,14 @@ from samedist.read.tables.gpu_arrays import Intake
 from samedist.read.tables.sources import Candidates, Source, real_source
 from samedist.results.record import Command, Record
 from samedist.run.cluster import Cluster, connected
-from samedist.run.collector import Collector, Gathered
+from samedist.run.collector import Collector
 from samedist.run.gating import apply_gate
-from samedist.run.job import Executor, Job
-from samedist.run.local import run_job
+from samedist.run.job import Executor, Job, run_job
 from samedist.run.studies.audit import NO_HOLDOUT, Audit
 from samedist.run.studies.base import Study
 from samedist.run.studies.bootstrap import Bootstrap
 from samedist.run.studies.compare import Comparison
 from samedist.run.studies.power import Power
-from samedist.run.task_results import Summary
 from samedist.score import catalogue
 from samedist.score.audit.columns import require_named
 from samedist.score.summary import column_metric, require_judged
@@ -167,7 +163,7 @@ def run(
                     look = _first_look(collector.job, execute, reference.holdout, candidates)
                     onlooker.first_look(look)
                 sources = listed_inputs.watching(candidates) if listed_inputs else candidates
-                _collect(collector, execute, reference.holdout, sources, watcher)
+                collector.collect(execute, reference.holdout, sources, watcher)
             except (InputError, OSError):
                 raise
             except (Exception, KeyboardInterrupt) as error:
@@ -212,43 +208,5 @@ def _first_look(
 ) -> FirstLook:
     settings = replace(job.settings, copy_sample=Settings.copy_sample, detail=False)
     collector = Collector(Job(job.original, settings, Comparison()))
-    _collect(collector, execute, holdout, candidates, Watcher())
+    collector.collect(execute, holdout, candidates, Watcher())
     return FirstLook(collector.record(complete=True), collector.unlisted)
-
-
-def _collect(
-    collector: Collector[Any],
-    execute: Executor,
-    holdout: Source | None,
-    sources: Iterable[Source],
-    watcher: Watcher,
-) -> None:
-    job = collector.job
-
-    def prelude(study: Study[Summary]) -> Summary:
-        parts = list(execute(Job(job.original, job.settings, study), [], watcher))
-        for part in parts:
-            collector.note(part.finished)
-        first, *rest = (part.summary for part in parts if part.summary)
-        for summary in rest:
-            first.merge(summary)
-        return first
-
-    def gather(into: Gathered[Any], study: Study[Any], sources: Iterable[Source]) -> None:
-        with closing(execute(replace(job, study=study), sources, watcher)) as parts:
-            for part in parts:
-                collector.note(part.finished)
-                if study.of_holdout and not part.finished.scores.readable[0]:
-                    raise InputError(part.finished.scores.by_candidate["error"][0])
-                into.add(part)
-
-    collector.job = job = replace(job, study=job.study.prepared(prelude))
-    if holdout:
-        gather(
-            collector.holdout, replace(job.study, of_holdout=True, listed=frozenset()), [holdout]
-        )
-    if holdout and "copied" in job.settings.metrics:
-        (part,) = collector.holdout.parts.values()
-        repeats_rows = part.finished.scores.by_candidate.get("copied", [0])[0] > 0
-        job = replace(job, holdout=Holdout.read(holdout, job.original, job.settings, repeats_rows))
-    gather(collector.candidates, job.study, sources)

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from samedist.code.coded import CodedSample
 from samedist.code.grids.blocks import Block
+from samedist.code.units import Units
 from samedist.core.arrays import Array, DeviceArray, as_padded, as_slice, on_gpu, ranges_of
 from samedist.core.errors import InputError
 from samedist.core.limits import MAX_ROWS
@@ -88,6 +90,16 @@ class Cases:
 
     def block(self, span: range) -> Block:
         return Block(self.lines(span).transpose(1, 0)[None], (self.is_float32,) * len(span))
+
+    def coded(self, names: list[str]) -> CodedSample:
+        """Return one candidate, with each case as a group of one column."""
+        return CodedSample(
+            names=names,
+            rows=self.rows,
+            units=Units(self.rows),
+            content=self.block if self.is_ragged else self.block(range(len(self.lengths))),
+            lengths=self.lengths[None] if self.is_ragged else None,
+        )
 
     def shuffled(self, seed: tuple[int, ...]) -> "Cases":
         """Put each case's values in a random order, whatever order they had.

@@ -16,7 +16,7 @@ from samedist.core.memory import Budget
 from samedist.options.settings import Settings
 from samedist.read.tables.sources import Source
 
-# A share of the holdout's entities that the original may have too. A risk is that much too low.
+# A share of the holdout's units that the original may have too. A risk is that much too low.
 MOST_SHARED = 0.01
 
 
@@ -24,14 +24,10 @@ MOST_SHARED = 0.01
 class Holdout:
     rows: int
     values: list[Array] | DiskList[Array]  # of each compared column, in the type that it had
-    entities: Units | None
+    units: Units
     overlap: str | None  # how it overlaps the original, if it does
     identifiers: list[Identifier] = field(default_factory=list)  # named as the original's are
     derived: Derived = field(default_factory=Derived)  # what the families make of it
-
-    @property
-    def units(self) -> Units:
-        return self.entities or Units(self.rows)
 
     @classmethod
     def read(
@@ -42,18 +38,19 @@ class Holdout:
         Raises InputError for an empty one.
         """
         budget = Budget.on_host(settings.memory_limit)
-        (sample,) = Reader(original, settings, budget, np.asarray).read(source)
+        (sample,) = Reader(original, settings, budget).read(source)
         if isinstance(sample, Unreadable):
             raise InputError(sample.error)
-        overlap = _shared_entities(original, sample)
+        overlap = _shared_units(original, sample)
         overlap = overlap or ("it repeats real rows, beyond chance" if repeats_rows else None)
         fits = 8 * sample.rows * len(original.columns) <= budget.for_reading
         values = list[Array]() if fits else DiskList[Array]()
-        holdout = cls(sample.rows, values, sample.entities, overlap, sample.own_identifiers)
+        holdout = cls(sample.rows, values, sample.units, overlap, sample.own_identifiers)
         for j, column in enumerate(original.columns):
             if j in sample.absent:
-                is_entity = original.entity and j == len(original.columns) - 1
-                name = original.entity.name if original.entity and is_entity else column.name
+                name = column.name
+                if j >= original.row_columns:
+                    name = " or ".join(original.derived_columns[j - original.row_columns].sources)
                 raise InputError(
                     f"{source.label} lacks the column {quoted(name)}, so candidates cannot be "
                     "checked against it. Give a holdout with every column."
@@ -72,9 +69,9 @@ class Holdout:
         ]
 
 
-def _shared_entities(original: Original, sample: Sample) -> str | None:
-    if not original.entity or not (names := sample.identifiers.get(original.entity.name)):
+def _shared_units(original: Original, sample: Sample) -> str | None:
+    if original.units.are_rows or not (names := sample.identifiers.get(original.units.name)):
         return None
     shared, total = np.count_nonzero(names.original_counts), len(names.counts)
-    told = f"{shared:,} of its {total:,} values of {original.entity.name} are the original's too"
+    told = f"{shared:,} of its {total:,} values of {original.units.name} are the original's too"
     return told if shared > MOST_SHARED * total else None

@@ -147,8 +147,8 @@ def keys_of(table: Table, position: int, missing: tuple[str, ...], units: Units)
     return None if text is None else _keys(text, units)
 
 
-def entities_of(table: Table, position: int | None, missing: tuple[str, ...]) -> Units:
-    """Number the entities that a column names. A row that names none is one of its own."""
+def units_of(table: Table, position: int | None, missing: tuple[str, ...]) -> Units:
+    """Number the units that a column names. A row that names none is one of its own."""
     ranks = np.full(table.rows, np.nan) if position is None else ranks_of(table, position, missing)
     of_row = np.nan_to_num(ranks, nan=-1).astype(np.int64)
     unnamed = np.flatnonzero(of_row < 0)

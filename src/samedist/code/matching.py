@@ -24,11 +24,7 @@ def match_columns(
         known = Names(original.names)
         picked = _by_name(original, known, label, given)
         # Positions are no names: `1, 2, 3` must not shift against `0, 1, 2`.
-        is_shifted = (
-            not original.named
-            and min(picked[: -1 if original.entity else None]) < 0
-            and len(data) == len(original.names)
-        )
+        is_shifted = not original.named and min(picked) < 0 and len(data) == len(original.names)
         if max(picked) >= 0 and not is_shifted:
             others = sorted(set(range(width)) - set(picked))
             return picked, [j for j in others if not known.alike(given[j])]
@@ -40,7 +36,7 @@ def match_columns(
                 "If it has no header, add one."
             )
     place = by_position(original, label, data)
-    return [place.get(column.name, -1) for column in original.columns], []
+    return [place.get(column.name, -1) for column in original.columns[: original.row_columns]], []
 
 
 def by_position(original: Original, label: str, data: list[int]) -> dict[str, int]:
@@ -59,7 +55,7 @@ def by_position(original: Original, label: str, data: list[int]) -> dict[str, in
 def _by_name(original: Original, known: Names, label: str, given: list[str]) -> list[int]:
     names = Names(given)
     picked = []
-    for column in original.columns:
+    for column in original.columns[: original.row_columns]:
         alike = names.alike(column.name)
         twins = len(known.alike(column.name))
         if len(alike) > max(1, twins):

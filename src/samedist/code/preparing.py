@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from samedist.code.coded import describe
 from samedist.code.grids.grids import Grids, grids_of
 from samedist.code.grids.sorted_columns import (
     DeviceColumns,
@@ -16,11 +17,12 @@ from samedist.code.grids.sorted_columns import (
     finite_extremes,
     value_counts,
 )
-from samedist.code.original import Original, described
+from samedist.code.original import Original
 from samedist.code.prepared import THREADED_VALUES, InMemory, OnDisk
 from samedist.code.roles.entities import note_ambiguity
 from samedist.code.roles.groupings import find_groupings
 from samedist.code.roles.settling import with_roles
+from samedist.code.units import Units
 from samedist.code.within import find_subgroups
 from samedist.core.arrays import Array, DeviceArray, as_slice, ceil_div, on_gpu, spans
 from samedist.core.concurrency import ordered_map
@@ -104,8 +106,17 @@ def _on_gpu(
     names, is_float32 = list(map(str, range(columns))), stack.values.dtype.char in "ef"
     grids = grids_of(device_columns, settings.binning, settings.depth, is_float32)
     typed = [Column(name, "numeric", False) for name in names]
-    held = InMemory(grids), typed, described(typed, grids.facts)
-    original = Original(source.name, None, rows, names, False, stack.flat, *held)
+    original = Original(
+        name=source.name,
+        rows=rows,
+        units=Units(rows),
+        names=names,
+        named=False,
+        flat=stack.flat,
+        prepared=InMemory(grids),
+        columns=typed,
+        described=describe(typed, grids.facts),
+    )
     groupings = find_groupings(original, None, Declarations(Names([]), {}), settings)
     note_ambiguity(original, groupings, settings)
     return original
@@ -145,17 +156,18 @@ def _from_table(
         name=source.name,
         path=source.content if isinstance(source.content, Path) else None,
         rows=table.rows,
+        units=Units(table.rows),
         names=[name.strip() for j, name in enumerate(table.names) if j not in table.index],
         named=table.named,
         flat=table.flat,
         prepared=on_disk or InMemory(Grids.joined(held)),
         columns=compared,
-        described=described(compared, GridFacts.joined(facts)),
+        described=describe(compared, GridFacts.joined(facts)),
         messages=[*table.messages, *messages],
         skipped=skipped,
     )
     original = with_roles(original, table, declared, issued, settings)
-    if original.entity and len(original.columns) == 1:
+    if not original.row_columns:
         raise _nothing_left(table, original.skipped)
     if settings.within:
         original.subgroups = find_subgroups(original, table, settings)

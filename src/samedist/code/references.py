@@ -1,16 +1,18 @@
 """Prepares the references of `paired` as an original, each case as a column."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
 from samedist.code.cases import Cases
+from samedist.code.coded import CodedOriginal
 from samedist.code.grids.grids import Grids, grids_of
 from samedist.code.grids.sorted_columns import DeviceColumns
 from samedist.code.original import Original
 from samedist.code.prepared import OnDemand, sorted_grids
+from samedist.code.units import Units
 from samedist.core.arrays import Array, DeviceArray
 from samedist.core.errors import InputError
 from samedist.core.memory import Budget
@@ -25,28 +27,37 @@ _LARGEST_EXACT = 2.0**53
 
 
 def paired_original(cases: Cases, settings: Settings, sort: SortLines | None) -> Original:
-    """Return the references as an original.
-
-    They are sorted as they are scored, by `sort` if given.
-    """
-    count, budget = len(cases.lengths), Budget.on_host(settings.memory_limit)
-    width = budget.columns_at_once(cases.rows, "references")
-    prepared = OnDemand(_Preparer(cases, settings, sort), count, width)
-    names = Numerals(count)
+    """Return the references as an original. Only tables are matched by name, so it has none."""
+    coded = coded_cases(cases, Numerals(len(cases.lengths)), settings, sort)
     return Original(
         name="references",
-        path=None,
-        rows=cases.rows,
-        names=[],  # which only tables are matched by
+        names=[],
         named=False,
         flat=False,
-        prepared=prepared,
-        columns=[Column("case", "numeric", True)] * count,
-        described=ColumnList(
-            names, np.repeat(ColumnList.codes(["numeric"]), count), prepared.facts
-        ),
-        lengths=cases.lengths if cases.is_ragged else None,
         cases=cases,
+        rows=coded.rows,
+        units=coded.units,
+        prepared=coded.prepared,
+        columns=coded.columns,
+        described=coded.described,
+        lengths=coded.lengths,
+    )
+
+
+def coded_cases(
+    cases: Cases, names: Sequence[str], settings: Settings, sort: SortLines | None
+) -> CodedOriginal:
+    """Code each case as a group of one column. They are sorted when counted, by `sort` if given."""
+    width = Budget.on_host(settings.memory_limit).columns_at_once(cases.rows, "references")
+    prepared = OnDemand(_Preparer(cases, settings, sort), len(names), width)
+    kinds = np.repeat(ColumnList.codes(["numeric"]), len(names))
+    return CodedOriginal(
+        rows=cases.rows,
+        units=Units(cases.rows),
+        prepared=prepared,
+        columns=[Column("case", "numeric", True)] * len(names),
+        described=ColumnList(names, kinds, prepared.facts),
+        lengths=cases.lengths if cases.is_ragged else None,
     )
 
 

@@ -2,13 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from samedist.code.cases import Cases
+from samedist.code.coded import CodedSample
+from samedist.code.derived_columns import Ingredients
 from samedist.code.grids.blocks import Block
-from samedist.code.identifiers import Identifier, SharedValues, entities_of, keys_of, pooled
+from samedist.code.identifiers import Identifier, SharedValues, keys_of, pooled, units_of
 from samedist.code.matching import by_position, is_row_counter, match_columns
 from samedist.code.original import Original
 from samedist.code.unchecked import filled_but_not_read, lacked_by_original, never_read
@@ -19,61 +24,36 @@ from samedist.core.memory import Budget
 from samedist.core.names import Names
 from samedist.options.settings import Settings
 from samedist.read.columns.cells import Dialect
+from samedist.read.columns.column import Column
 from samedist.read.columns.keys import is_index_name
 from samedist.read.columns.units import PERCENT
 from samedist.read.groups import split_groups
 from samedist.read.table import Stack, Table, check_shape
-from samedist.read.tables.frames import table_of
+from samedist.read.tables.frames import table_of, to_arrow
 from samedist.read.tables.sources import Source, as_candidates
 from samedist.results.findings import Finding
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """One candidate, or consecutive ones from an array."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sample(CodedSample):
+    """One candidate, or consecutive ones from an array, with what reading it found."""
 
-    names: list[str]
     position: int
-    rows: int
-    absent: list[int]  # compared columns that it lacks
-    messages: list[str]
-    # All its columns; or, for a table too large to hold, the means to read some.
-    content: Block | Callable[[range], Block]
-    identifiers: dict[str, SharedValues] = field(
-        default_factory=dict
-    )  # those of the original it has
+    messages: list[str] = field(default_factory=list)
+    # Its matches in those of the original's columns of identifiers that it has.
+    identifiers: dict[str, SharedValues] = field(default_factory=dict)
     # The cells that could not be read, by column. Like `messages`, it grows as `content` is called.
     garbled: dict[str, Finding] = field(default_factory=dict)
     ignored: frozenset[str] = frozenset()  # the names given to --ignore that it alone has
     unchecked: tuple[str, ...] = ()  # its other columns that the original lacks
-    entities: Units | None = None  # if the original has them
     own_identifiers: list[Identifier] = field(default_factory=list)  # if it is the holdout
     of_storage: tuple[Finding, ...] = ()  # what else it holds that nothing checks
-    lengths: Array | None = None  # [candidate, column], where its columns have rows of their own
     cases: Cases | None = None  # in `paired`
-
-    @property
-    def units(self) -> Units:
-        return self.entities or Units(self.rows)
-
-    @property
-    def on_gpu(self) -> bool:
-        return isinstance(self.content, Block) and self.content.on_gpu
 
     @property
     def findings(self) -> list[Finding]:
         """What reading found. Ask once all its columns have been read."""
         return [*self.of_storage, *map(lacked_by_original, self.unchecked), *self.garbled.values()]
-
-    def block(self, span: range) -> Block:
-        return self.content.columns(span) if isinstance(self.content, Block) else self.content(span)
-
-    def only(self, members: list[int]) -> "Sample":
-        """Return some of its candidates, to measure again. They lose their positions."""
-        if len(members) == len(self.names) or not isinstance(block := self.content, Block):
-            return self
-        names = [self.names[member] for member in members]
-        return replace(self, names=names, content=replace(block, source=block.source[members]))
 
     def pieces(self, candidates: int) -> list["Sample"]:
         if len(self.names) <= candidates or not isinstance(block := self.content, Block):
@@ -96,19 +76,35 @@ class Unreadable:
     error: str
 
 
+class _InPlace(NamedTuple):
+    """A candidate that stays on the GPU, but for some columns."""
+
+    block: Block
+    to_read: set[int]
+
+
+class GpuAccess(NamedTuple):
+    """What reading asks of the GPU that the run is on."""
+
+    download: Callable[[DeviceArray], Array]
+    # Copies a block there, with the host's values in some of its columns.
+    with_columns: Callable[[Block, dict[int, Array]], Block]
+
+
 @dataclass(frozen=True)
 class Reader:
     original: Original
     settings: Settings
     budget: Budget
-    download: Callable[[DeviceArray], Array]  # from the GPU that the run is on
     matches_identifiers: bool = True
+    gpu: GpuAccess | None = None  # for candidates that are on the GPU
 
     def read(self, source: Source) -> Iterator[Sample | Unreadable]:
         """Yield the source's candidates. One that cannot be read costs only itself."""
         try:
             if isinstance(source.content, Cases):
-                yield _of_cases(source, source.content)
+                coded = source.content.coded([source.name])
+                yield Sample(**vars(coded), position=source.position(), cases=source.content)
                 return
             opened = source.open(self.settings, self.budget.for_reading, self.original.known_names)
             if isinstance(opened, Stack):
@@ -143,117 +139,177 @@ class Reader:
         members = range(stack.first, stack.first + candidates)
         names = source.member_names(members) if stack.many else [source.name]
 
-        if self._is_grouped(source) or not self._can_score_in_place(stack, label):
-            values = stack.values
-            values = self.download(values) if on_gpu(values) else values
-            for member, name, cells in zip(members, names, values, strict=True):
-                if stack.many:
-                    table = table_of(cells, stack.names, f"Candidate {name}")
-                    yield self._sample(table, name, source.position(member))
-                else:
-                    yield from self._from_table(source, table_of(cells, stack.names, label))
+        to_read = self._columns_to_read(stack, label)
+        if self._is_grouped(source) or to_read is None or to_read or self._needs_table(stack):
+            for member, name, cells in zip(members, names, stack.values, strict=True):
+                table = self._table(cells, stack, f"Candidate {name}" if stack.many else label)
+                if self._is_grouped(source):
+                    yield from self._from_table(source, table)
+                    continue
+                in_place = None
+                if on_gpu(cells) and to_read is not None:
+                    in_place = _InPlace(self._block(stack, cells[None], label), to_read)
+                position = source.position(member)
+                yield self._sample(table, name, position, source.is_real, in_place)
         elif candidates:
             picked, extra = match_columns(self.original, label, stack.names, width)
             ignored, unchecked = self._sorted_out([(stack.names or [])[j] for j in extra])
-            is_float32 = stack.is_float32 or (stack.values.dtype.char in "ef",) * width
-            block = Block(
-                stack.values,
-                tuple(is_float32[j] for j in picked),
-                None if picked == list(range(width)) else tuple(picked),
-                Dialect(self.settings.missing).missing_numbers,
+            yield Sample(
+                names=names,
+                rows=rows,
+                units=Units(rows),
+                content=self._block(stack, stack.values, label),
+                position=source.position(stack.first),
+                absent=_absent(picked),
+                messages=list(map(_left_out, unchecked)),
+                ignored=ignored,
+                unchecked=unchecked,
             )
-            position, messages = source.position(stack.first), list(map(_left_out, unchecked))
-            sample = Sample(names, position, rows, _absent(picked), messages, block)
-            yield replace(sample, ignored=ignored, unchecked=unchecked)
 
-    def _can_score_in_place(self, stack: Stack, label: str) -> bool:
+    def _on_host(self, values: Array | DeviceArray) -> Array:
+        return self.gpu.download(values) if self.gpu and on_gpu(values) else np.asanyarray(values)
+
+    def _table(self, cells: Array | DeviceArray, stack: Stack, label: str) -> Table:
+        """View one candidate as a table. A column leaves the GPU only when it is read."""
+        if not on_gpu(cells):
+            return table_of(cells, stack.names, label)
+        table = table_of(np.broadcast_to(0, cells.shape), stack.names, label)
+        return replace(table, column=lambda j: to_arrow(self._on_host(cells[:, j])))
+
+    def _block(self, stack: Stack, values: Array | DeviceArray, label: str) -> Block:
+        """View some of a stack's candidates in the original's columns, the derived ones absent."""
+        width = values.shape[2]
+        picked = match_columns(self.original, label, stack.names, width)[0]
+        picked += [-1] * len(self.original.derived_columns)
+        is_float32 = stack.is_float32 or (values.dtype.char in "ef",) * width
+        return Block(
+            values,
+            tuple(is_float32[j] for j in picked),
+            None if picked == list(range(width)) else tuple(picked),
+            Dialect(self.settings.missing).missing_numbers,
+        )
+
+    def _needs_table(self, stack: Stack) -> bool:
+        """Tell whether something must be read beside the compared columns."""
+        has_keys = self._identifiers or not self.original.units.are_rows
+        return bool(has_keys) or self._fills_unread_column(stack)
+
+    def _columns_to_read(self, stack: Stack, label: str) -> set[int] | None:
+        """List the columns that cannot be counted as they are stored. None stands for all."""
+        original = self.original
         dtype = stack.values.dtype
-        if dtype.kind not in "fiub" or self._identifiers or self.original.entity:
-            return False
-        if self._fills_unread_column(stack):
-            return False
-        for column in self.original.columns:
-            if column.origin:
-                return False
-            if column.integers and not (dtype.kind == "f" and column.integers.leaves_floats_alone):
-                return False
-            if column.unit == PERCENT and not column.declared:
-                return False
-            if labels := column.labels:
-                exact = labels.codes.astype(np.float32) == labels.codes
-                if not labels.codes_are_values or (dtype.char in "ef" and not exact.all()):
-                    return False
-        return dtype.kind != "f" or dtype.char in "ef" or not self._has_noisy_labels(stack, label)
+        if dtype.kind not in "fiub":
+            return None
+        found = {j for j, column in enumerate(original.columns) if not _is_as_stored(column, dtype)}
+        found |= set(range(original.row_columns, len(original.columns)))
+        labels = {j for j, column in enumerate(original.columns) if column.labels}
+        is_float64 = dtype.kind == "f" and dtype.char not in "ef"
+        if is_float64 and labels - found and self._has_noisy_labels(stack, label):
+            found |= labels
+        return found
 
     def _fills_unread_column(self, stack: Stack) -> bool:
         """Tell whether a candidate has numbers where the original has none to compare."""
         for skip in never_read(self.original):
             position = Names(stack.names or self.original.names).find(skip.name)
             if position is not None and position < stack.values.shape[2]:
-                values = stack.values[:, :, position : position + 1]
-                if np.isfinite(self.download(values) if on_gpu(values) else values).any():
+                values = self._on_host(stack.values[:, :, position : position + 1])
+                if np.isfinite(values).any():
                     return True
         return False
 
     def _has_noisy_labels(self, stack: Stack, label: str) -> bool:
         """Tell whether labels differ by noise: a backend would not take 0.1 + 0.2 for 0.3."""
         candidates, rows, width = stack.values.shape
-        if not any(column.labels for column in self.original.columns):
-            return False
         picked, _ = match_columns(self.original, label, stack.names, width)
-        columns = zip(self.original.columns, picked, strict=True)
+        columns = zip(self.original.columns, picked, strict=False)
         labels = {j: column.labels for column, j in columns if column.labels and j >= 0}
         at_once = max(1, self.budget.values // (2 * rows * max(1, len(labels))))
         for some in spans(range(candidates if labels else 0), at_once):
-            values = stack.values[as_slice(some)][:, :, list(labels)]
-            values = self.download(values) if on_gpu(values) else np.asarray(values)
+            values = np.asarray(self._on_host(stack.values[as_slice(some)][:, :, list(labels)]))
             if any(known.holds_noise(values[:, :, k]) for k, known in enumerate(labels.values())):
                 return True
         return False
 
     def _sample(
-        self, table: Table, name: str, position: int, is_real: bool = False
+        self,
+        table: Table,
+        name: str,
+        position: int,
+        is_real: bool = False,
+        in_place: _InPlace | None = None,
     ) -> Sample | Unreadable:
-        columns, garbled = self.original.columns, dict[str, Finding]()
-
-        def read(span: range) -> Block:
-            values, is_float32 = np.full((1, len(span), table.rows), np.nan), [False] * len(span)
-            for i, j in enumerate(span):
-                if picked[j] >= 0:
-                    values[0, i] = cells = columns[j].read(
-                        table, picked[j], self.settings, messages, None if is_real else garbled
-                    )
-                    is_float32[i] = cells.dtype == np.float32
-                elif entities and j == len(columns) - 1 and j not in absent:
-                    values[0, i] = entities.sizes[entities.of_row]
-            return Block(values.transpose(0, 2, 1), tuple(is_float32))
-
         try:
-            given = table.names if table.named else None
-            picked, extra = match_columns(
-                self.original, table.label, given, len(table.names), table.index
-            )
-            others = [table.names[j] for j in extra]
-            counters = {table.names[j] for j in extra if is_row_counter(table, j)}
-            ignored, unchecked = self._sorted_out(others)
-            messages = [_left_out(name) for name in unchecked if not is_index_name(name)]
-            messages += table.messages
-            entities, absent = None, _absent(picked)
-            if entity := self.original.entity:
-                named = self._position(table, entity.name)
-                entities, picked[-1] = entities_of(table, named, self.settings.missing), -1
-                absent = _absent([*picked[:-1], -1 if named is None else named])
-            fits = self.budget.columns_at_once(table.rows, table.label) >= 2 * len(columns)
-            content = read(range(len(columns))) if fits else read
-            units = entities or Units(table.rows)
-            identifiers = self._matched_identifiers(table, units)
-            own = self._own_identifiers(table, units) if is_real else []
+            return self._coded(table, name, position, is_real, in_place)
         except InputError as error:
             return Unreadable(name, position, str(error))
-        unchecked = tuple(name for name in unchecked if name not in counters)
-        of_storage = () if is_real else (*table.findings, *self._unread(table))
-        found = (identifiers, garbled, ignored, unchecked, entities, own, of_storage)
-        return Sample([name], position, table.rows, absent, messages, content, *found)
+
+    def _coded(
+        self, table: Table, name: str, position: int, is_real: bool, in_place: _InPlace | None
+    ) -> Sample:
+        original = self.original
+        given = table.names if table.named else None
+        picked, extra = match_columns(original, table.label, given, len(table.names), table.index)
+        counters = {table.names[j] for j in extra if is_row_counter(table, j)}
+        ignored, unchecked = self._sorted_out([table.names[j] for j in extra])
+        messages = [_left_out(name) for name in unchecked if not is_index_name(name)]
+        messages += table.messages
+        garbled: dict[str, Finding] = {}
+        units = self._units(table)
+        absent = _absent(picked) + [
+            j
+            for j, derived in enumerate(original.derived_columns, original.row_columns)
+            if any(self._position(table, source) is None for source in derived.sources)
+        ]
+
+        def values(j: int) -> Array:
+            if j in absent:
+                return np.full(table.rows, np.nan)
+            if j < original.row_columns:
+                unread = None if is_real else garbled
+                return original.columns[j].read(table, picked[j], self.settings, messages, unread)
+            ingredients = Ingredients(units, values, partial(self._cells, table))
+            return original.derived_columns[j - original.row_columns].values(ingredients)
+
+        def block(span: range) -> Block:
+            if in_place and self.gpu:
+                read = {i: values(j) for i, j in enumerate(span) if j in in_place.to_read}
+                return self.gpu.with_columns(in_place.block.columns(span), read)
+            lines = np.empty((1, len(span), table.rows))
+            is_float32 = []
+            for line, column in zip(lines[0], map(values, span), strict=True):
+                line[:] = column
+                is_float32.append(column.dtype == np.float32)
+            return Block(lines.transpose(0, 2, 1), tuple(is_float32))
+
+        everything = range(len(original.columns))
+        fits = self.budget.columns_at_once(table.rows, table.label) >= 2 * len(everything)
+        return Sample(
+            names=[name],
+            rows=table.rows,
+            units=units,
+            content=block(everything) if fits else block,
+            position=position,
+            absent=absent,
+            messages=messages,
+            identifiers=self._matched_identifiers(table, units),
+            garbled=garbled,
+            ignored=ignored,
+            unchecked=tuple(name for name in unchecked if name not in counters),
+            own_identifiers=self._own_identifiers(table, units) if is_real else [],
+            of_storage=() if is_real else (*table.findings, *self._unread(table)),
+        )
+
+    def _units(self, table: Table) -> Units:
+        if self.original.units.are_rows:
+            return Units(table.rows)
+        position = self._position(table, self.original.units.name)
+        return units_of(table, position, self.settings.missing)
+
+    def _cells(self, table: Table, name: str) -> pa.ChunkedArray:
+        position = self._position(table, name)
+        assert position is not None
+        return table.column(position)
 
     def _unread(self, table: Table) -> Iterator[Finding]:
         for skip in never_read(self.original):
@@ -299,11 +355,16 @@ class Reader:
         return by_position(self.original, table.label, data).get(name)
 
 
-def _of_cases(source: Source, cases: Cases) -> Sample:
-    sample = Sample([source.name], source.position(), cases.rows, [], [], cases.block, cases=cases)
-    if cases.is_ragged:
-        return replace(sample, lengths=cases.lengths[None])
-    return replace(sample, content=cases.block(range(len(cases.lengths))))
+def _is_as_stored(column: Column, dtype: np.dtype[Any]) -> bool:
+    """Tell whether an array's numbers are on the original's scale already, in one column."""
+    if column.origin or (column.unit == PERCENT and not column.declared):
+        return False
+    if column.integers and not (dtype.kind == "f" and column.integers.leaves_floats_alone):
+        return False
+    if not (labels := column.labels):
+        return True
+    are_exact = dtype.char not in "ef" or (labels.codes.astype(np.float32) == labels.codes).all()
+    return bool(labels.codes_are_values and are_exact)
 
 
 def _left_out(name: str) -> str:

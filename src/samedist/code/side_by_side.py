@@ -1,170 +1,141 @@
-"""Lays some subgroups of a table side by side, so that each of their columns is scored as one.
-
-Column `s·C + c` of the result is the c-th of C columns in the s-th subgroup, padded with NaN.
-"""
+"""Codes some groups of a table side by side, so that each of their columns is counted as one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 
+from samedist.code.coded import CodedOriginal, CodedSample
 from samedist.code.design_effects import for_units
-from samedist.code.grids.blocks import Block
+from samedist.code.grids.blocks import Block, Panel
+from samedist.code.grids.gathering import Gathering
 from samedist.code.grids.grids import Grids
-from samedist.code.original import Original
-from samedist.code.prepared import THREADED_VALUES, OnDemand, sorted_grids
-from samedist.code.samples import Sample
-from samedist.code.subgroups import Members, SubgroupRows
+from samedist.code.groups import GroupIds, Layout
+from samedist.code.prepared import OnDemand, sorted_grids
 from samedist.code.units import Units
-from samedist.core.arrays import Array, as_slice, ceil_div, spans
-from samedist.core.concurrency import run_all
-from samedist.core.derived import Derived
+from samedist.core.arrays import Array, as_slice
 from samedist.options.settings import Settings
 
-# Values are gathered so many at a time, so that their rows' numbers stay in cache.
-TILE_VALUES = 1 << 16
+# Makes a block from another's cells, as a backend does.
+Gather: TypeAlias = Callable[[Block, Gathering], Block]
 
 
-class Baselines(NamedTuple):
-    """What reading the original's subgroups alone would have found, as [subgroup, column]."""
+class Layouts:
+    """Lays out any of the original's groups, in any of some columns."""
 
-    is_empty: Array  # it has no value there
-    origins: Array  # a date column counts days from its earliest; 0 for any other
-
-    @classmethod
-    def of(cls, original: Original, members: Members, columns: Array) -> "Baselines":
-        shape, described = (members.count, len(columns)), original.described.only(columns)
-        is_empty, origins = np.zeros(shape, bool), np.zeros(shape)
+    def __init__(self, original: CodedOriginal, ids: GroupIds, columns: Array) -> None:
+        self._ids = ids
+        self._columns = columns
+        self.is_empty = np.zeros((ids.count, len(columns)), bool)
+        self._origins = np.zeros(self.is_empty.shape)
+        described = original.described.only(columns)
         for k in np.flatnonzero(described.facts.counts < original.rows):
             has_value = ~np.isnan(original.in_row_order(int(columns[k])))
-            is_empty[:, k] = members.units(None, has_value)[0] == 0
+            self.is_empty[:, k] = ids.count_rows(has_value)[0] == 0
         for k in np.flatnonzero(described.are("datetime")):
-            days, earliest = (
-                original.in_row_order(int(columns[k])),
-                np.full(members.count + 1, np.inf),
-            )
-            np.minimum.at(earliest, members.of_row[0], np.where(np.isfinite(days), days, np.inf))
-            origins[:, k] = np.nan_to_num(earliest[:-1], posinf=0)
-        return cls(is_empty, origins)
+            days = original.in_row_order(int(columns[k]))
+            earliest = np.full(ids.count + 1, np.inf)
+            np.minimum.at(earliest, ids.of_row[0], np.where(np.isfinite(days), days, np.inf))
+            self._origins[:, k] = np.nan_to_num(earliest[:-1], posinf=0)
 
-    def only(self, subgroups: Array, columns: Array | slice = slice(None)) -> "Baselines":
-        return Baselines(*(by_subgroup[subgroups][:, columns] for by_subgroup in self))
-
-
-@dataclass(frozen=True, eq=False)
-class SideBySide:
-    rows: SubgroupRows
-    columns: Array  # among the compared ones
-    baselines: Baselines  # of these subgroups and columns
-
-    @property
-    def lengths(self) -> Array:
-        """Return [table, column]."""
-        return np.repeat(self.rows.sizes, len(self.columns), axis=1)
-
-    def rows_of(self, span: range) -> Array:
-        """Return one table's row in each cell of some columns, as [column, place]."""
-        return self.rows.numbers(np.array(span) // len(self.columns))[0]
-
-    def lines(self, span: range, read: Callable[[int], Array], threads: int) -> Array:
-        """Gather [table, column, place].
-
-        `read` gives a compared column of all tables, end to end.
-        """
-        width, (tables, _), height = len(self.columns), self.rows.sizes.shape, self.rows.height
-        lines = np.empty((tables, len(span), height))
-
-        def gather(values: Array, first: int, out: Array, part: range) -> None:
-            for some in spans(part, ceil_div(TILE_VALUES, tables * height)):
-                rows = self.rows.numbers(slice(first + some.start, first + some.stop))
-                values.take(rows, mode="wrap", out=out[:, as_slice(some)])
-                if (rows[:, :, -1] < 0).any():
-                    out[:, as_slice(some)][rows < 0] = np.nan
-
-        for k, first in enumerate(span[:width]):
-            out = lines[:, k::width]
-            values = read(int(self.columns[first % width])).astype(float, copy=False)
-            parts = spans(range(out.shape[1]), ceil_div(THREADED_VALUES, tables * height))
-            run_all(partial(gather, values, first // width, out), parts, threads)
-        if (origins := self.baselines.origins.ravel()[as_slice(span)]).any():
-            lines -= origins[:, None]
-        return lines
-
-    def by_column(self, span: range, of_column: Array) -> Array:
-        """Spread something that is given for each of `columns`."""
-        return of_column[np.arange(span.start, span.stop) % len(self.columns)]
+    def of(self, groups: Array, some: Array | slice = slice(None)) -> Layout:
+        return Layout(
+            groups,
+            self._columns[some],
+            self._ids.rows(groups),
+            self.is_empty[groups][:, some],
+            self._origins[groups][:, some],
+        )
 
 
-@dataclass(frozen=True, eq=False)
-class _PlacedEntities(Units):
-    layout: SideBySide = None
+def _gathered(
+    content: Block | Callable[[range], Block], gathering: Gathering, gather: Gather
+) -> Block:
+    """Gather from a table. One that is too large to hold is read a column at a time."""
+    if isinstance(content, Block):
+        return gather(content, gathering)
+    tables, width = gathering.rows.sizes.shape
+    lines = np.empty((tables, width, gathering.rows.height))
+    is_float32 = np.empty(width, bool)
+    for j in np.unique(gathering.columns).tolist():
+        places = np.flatnonzero(gathering.columns == j)
+        of_column = Gathering(gathering.rows.only(places), 0 * places, gathering.origins[places])
+        block = gather(content(range(j, j + 1)), of_column)
+        lines[:, places] = block.values().transpose(0, 2, 1)
+        is_float32[places] = block.is_float32
+    return Block(lines.transpose(0, 2, 1), tuple(is_float32.tolist()))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _PlacedUnits(Units):
+    layout: Layout
 
     def of_columns(self, span: range) -> Array:
         rows = self.layout.rows_of(span)
         return np.where(rows < 0, -1, self.of_row[rows])
 
 
-def as_original(whole: Original, layout: SideBySide, settings: Settings) -> Original:
-    """Return subgroups of the original. A column with no value gets one 0, to have a grid."""
-    subgroups, columns = (
-        len(layout.rows.sizes[0]),
-        [whole.columns[j] for j in layout.columns.tolist()],
-    )
+def _placed(units: Units, layout: Layout) -> Units:
+    return _PlacedUnits(units.rows, units.ids, name=units.name, layout=layout)
+
+
+def original_side_by_side(
+    whole: CodedOriginal, layout: Layout, settings: Settings, gather: Gather
+) -> CodedOriginal:
+    """Code groups of the original, which `gather` must bring to the host.
+
+    A column with no value gets one 0, to have a grid.
+    """
+    columns = [whole.columns[j] for j in layout.columns.tolist()]
     described = whole.described.only(layout.columns)
-    is_float32, categorical = described.facts.is_float32, described.are("categorical")
-    origins = (layout.baselines.origins + [column.origin_days for column in columns]).ravel()
-    entity = whole.entity and replace(
-        whole.entity,
-        entities=_PlacedEntities(whole.rows, whole.entity.entities.of_row, layout=layout),
-    )
+    origins = (layout.origins + [column.origin_days for column in columns]).ravel()
+    units = _placed(whole.units, layout)
+    gathering = layout.gathering(np.zeros_like(layout.is_empty))
+
+    def read(span: range) -> Block:
+        return Panel(whole.prepared.grids(span).on_host).block()
 
     def in_row_order(span: range) -> Array:
-        lines = layout.lines(span, whole.in_row_order, settings.threads)[0]
-        lines[layout.baselines.is_empty.ravel()[as_slice(span)], 0] = 0
+        content = read(range(len(whole.columns))) if whole.is_held else read
+        lines = np.ascontiguousarray(_gathered(content, gathering.part(span), gather).source[0].T)
+        lines[layout.is_empty.ravel()[as_slice(span)], 0] = 0
         return lines
 
     def prepare(span: range) -> Grids:
-        again = partial(in_row_order, span)
-        kinds = (layout.by_column(span, is_float32), layout.by_column(span, categorical))
-        grids = sorted_grids(again(), settings, *kinds, origins[as_slice(span)], again)
-        if not entity:
+        grids = sorted_grids(
+            in_row_order(span),
+            settings,
+            is_float32=layout.spread(described.facts.is_float32, span),
+            categorical=layout.spread(described.are("categorical"), span),
+            origin_days=origins[as_slice(span)],
+            again=partial(in_row_order, span),
+        )
+        if units.are_rows:
             return grids
-        return for_units(grids, entity.entities.of_columns(span), whole.fewest_rows)
+        return for_units(grids, units.of_columns(span), whole.fewest_rows)
 
-    prepared = OnDemand(prepare, len(columns) * subgroups, len(columns))
-    return replace(
-        whole,
+    prepared = OnDemand(prepare, len(origins), len(columns))
+    return CodedOriginal(
         rows=layout.rows.height,
+        units=units,
         prepared=prepared,
-        columns=columns * subgroups,
-        described=described.repeated(subgroups, prepared.facts),
-        derived=Derived(most=2),
-        entity=entity,
+        columns=columns * len(layout.groups),
+        described=described.repeated(len(layout.groups), prepared.facts),
         lengths=layout.lengths[0],
-        references=subgroups,
-        subgroups=None,
+        layout=layout,
     )
 
 
-def as_sample(whole: Sample, layout: SideBySide, threads: int) -> Sample:
-    """Return subgroups of some candidates, with no value where the original has none."""
-
-    def content(span: range) -> Block:
-        is_float32 = np.zeros(len(layout.columns), bool)
-
-        def read(j: int) -> Array:
-            block = whole.block(range(j, j + 1))
-            is_float32[layout.columns == j] = block.is_float32[0]
-            return block.values().ravel()
-
-        lines = layout.lines(span, read, threads)
-        lines[:, layout.baselines.is_empty.ravel()[as_slice(span)]] = np.nan
-        return Block(lines.transpose(0, 2, 1), tuple(layout.by_column(span, is_float32).tolist()))
-
-    entities = whole.entities and _PlacedEntities(whole.rows, whole.entities.of_row, layout=layout)
-    rows, lengths = layout.rows.height, layout.lengths
-    return Sample(
-        whole.names, whole.position, rows, [], [], content, entities=entities, lengths=lengths
+def sample_side_by_side(whole: CodedSample, layout: Layout, gather: Gather) -> CodedSample:
+    """Code groups of some candidates, with no value where the original has none."""
+    gathering = layout.gathering(layout.is_empty)
+    return CodedSample(
+        names=whole.names,
+        rows=layout.rows.height,
+        units=_placed(whole.units, layout),
+        content=lambda span: _gathered(whole.content, gathering.part(span), gather),
+        lengths=layout.lengths,
+        layout=layout,
     )

@@ -7,10 +7,12 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 
+from samedist.code.groups import GroupIds
 from samedist.code.original import Original
-from samedist.code.subgroups import Crossing, Lookup, Members, Subgroups
+from samedist.code.subgroups import Crossing, Subgroups
 from samedist.core.arrays import Array
 from samedist.core.errors import InputError, listed, quoted
+from samedist.core.lookup import NoisyLookup
 from samedist.core.names import Names
 from samedist.options.settings import Settings
 from samedist.read.columns.cells import Dialect, plain, tidy
@@ -19,7 +21,7 @@ from samedist.read.tables.frames import to_arrow
 from samedist.results.detail import FEWEST_ROWS
 from samedist.results.record import Pool, Within
 
-# A subgroup with fewer of the original's rows, or entities, is pooled and not named.
+# A subgroup with fewer of the original's units is pooled and not named.
 FEWEST_NAMED = 20
 POOL, EMPTY, UNNAMED = "(pooled)", "(missing)", "(not named)"
 _MIDNIGHT = re.compile(r" 00:00:00(\.0+)?$")
@@ -31,49 +33,46 @@ def find_subgroups(original: Original, table: Table, settings: Settings) -> Subg
     option = " ".join(f"--within {shlex.quote(name)}" for name in named)
     if len(columns) == len(original.columns):
         raise InputError(f"{option} leaves no column to compare in the subgroups.")
-    grids, values = (
-        [original.prepared[j][0] for j in columns],
-        list(map(original.in_row_order, columns)),
-    )
-    crossing, codes = Crossing.of(
-        [Lookup(g.distinct[0], g.is_float32) for g in grids], values, settings.threads
-    )
-    entities, unit = (original.entity.entities, "entities") if original.entity else (None, "rows")
-    combinations = Members(codes[None], len(crossing))
-    rows, units = combinations.sizes[0], combinations.units(entities)[0]
-    is_named = units >= FEWEST_NAMED
-    count, pooled_rows = int(is_named.sum()), int(rows[~is_named].sum())
+    units = original.units
+    values = list(map(original.in_row_order, columns))
+    grids = (original.prepared[j][0] for j in columns)
+    crossing, codes = Crossing.of([NoisyLookup(g.distinct[0], g.is_float32) for g in grids], values)
+    combinations = GroupIds(codes[None], len(crossing))
+    rows = combinations.sizes[0]
+    sizes = combinations.count_units(units)[0]
+    is_named = sizes >= FEWEST_NAMED
+    count = int(is_named.sum())
+    pooled_rows = int(rows[~is_named].sum())
     if 2 * pooled_rows > original.rows:
         fewer = "cross fewer columns" if len(columns) > 1 else "choose a column with fewer values"
         raise InputError(
             f"{option} makes {np.count_nonzero(rows):,} subgroups, and most of the original's rows "
-            f"lie in those of under {FEWEST_NAMED} {unit}, which are too small to compare. Add to "
-            f"both tables a column of broader bands, such as decades of age, or {fewer}."
+            f"lie in those of under {FEWEST_NAMED} {units.noun}, which are too small to compare. "
+            f"Add to both tables a column of broader bands, such as decades of age, or {fewer}."
         )
 
     of_combination = np.where(is_named, np.cumsum(is_named) - 1, count)
     of_combination = of_combination.astype(np.min_scalar_type(count + 1))
     # As a rule every combination is named, and keeps its number.
-    of_row, pool = (
-        (codes if is_named[:count].all() and not pooled_rows else of_combination[codes])[None],
-        None,
-    )
-    names = _names(original, table, columns, values, _some_row(of_row[0], count))
-    # The metrics of so few rows would give their values away.
-    pooled = Members(of_row, count + 1).units(entities)[0, -1] if entities else pooled_rows
-    if pooled >= FEWEST_ROWS:
-        on_either_side = (rows[units == size].sum() for size in (FEWEST_NAMED - 1, FEWEST_NAMED))
-        names, pool = [*names, POOL], Pool(round(float(min(on_either_side)) / pooled_rows, 3))
+    of_row = codes if is_named[:count].all() and not pooled_rows else of_combination[codes]
+    names = _names(original, table, columns, values, _some_row(of_row, count))
+    kept_rows = rows[is_named].tolist()
+    pool = None
+    # The metrics of fewer would give their values away.
+    if pooled_rows and units.count_among(np.flatnonzero(of_row == count)) >= FEWEST_ROWS:
+        on_either_side = (rows[sizes == size].sum() for size in (FEWEST_NAMED - 1, FEWEST_NAMED))
+        pool = Pool(round(float(min(on_either_side)) / pooled_rows, 3))
+        names.append(POOL)
+        kept_rows.append(pooled_rows)
     elif pooled_rows:
         original.messages.append(
-            f"Subgroups of {listed(map(quoted, named))} with under {FEWEST_NAMED} {unit} are too "
-            "few even to pool, so they are compared only as part of the whole table."
+            f"Subgroups of {listed(map(quoted, named))} with under {FEWEST_NAMED} {units.noun} are "
+            "too few even to pool, so they are compared only as part of the whole table."
         )
-    sizes = [*rows[is_named].tolist(), *[pooled_rows] * bool(pool)]
-    members = Members(of_row, len(names), np.array([*sizes, original.rows - sum(sizes)]))
-    in_entities = members.units(entities)[0].tolist() if entities else None
-    within = Within(named, _distinct(names), sizes, in_entities, pool)
-    return Subgroups(within, columns, crossing, of_combination, members)
+    ids = GroupIds(of_row[None], len(names), np.array([*kept_rows, original.rows - sum(kept_rows)]))
+    in_units = None if units.are_rows else ids.count_units(units)[0].tolist()
+    within = Within(named, _distinct(names), kept_rows, in_units, pool)
+    return Subgroups(within, columns, crossing, of_combination, ids)
 
 
 def _place(original: Original, name: str) -> int:

@@ -1,5 +1,6 @@
 """Names for the two kinds of array, and how to tell them apart."""
 
+from collections.abc import Iterable, Sized
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,7 +23,7 @@ def on_gpu(value: Any) -> bool:
     return is_array and value.__dlpack_device__()[0] in (_DLPACK_CUDA, _DLPACK_CUDA_MANAGED)
 
 
-def offsets_of(parts: list[Array]) -> Array:
+def offsets_of(parts: Iterable[Sized]) -> Array:
     """Return where each part starts in their concatenation, and where the last one ends."""
     return np.cumsum([0, *map(len, parts)], dtype=np.int64)
 

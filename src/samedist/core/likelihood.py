@@ -26,3 +26,8 @@ def g_of_share(count: ArrayLike, total: ArrayLike, share: ArrayLike) -> Array:
 def _term(seen: ArrayLike, expected: Array) -> Array:
     with np.errstate(all="ignore"):
         return np.where(np.greater(seen, 0), np.multiply(2, seen) * np.log(seen / expected), 0.0)
+
+
+def effective_size(n: Array, m: Array) -> Array:
+    """Return the size of one sample whose shares are as noisy as the gap between two samples'."""
+    return n * m / (n + m)

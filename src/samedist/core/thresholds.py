@@ -68,6 +68,15 @@ FEWEST_INTERVAL_VALUES = 50
 
 # Shares, relations and steps
 
+# A pair's combinations are tested if a cell's surprise is over the first of these, or its distance
+# so many times its noise. Under both, no test could find one.
+PAIR_LEAST_SURPRISE = 16
+PAIR_LEAST_DEVIATIONS = 4
+# A combination with a smaller G decides nothing, as so many are tried.
+COMBINATION_LEAST_G = 20
+# From this G, a combination makes its columns differ, whatever their number.
+COMBINATION_CLEAR_G = 45
+
 # Copies and repeats
 
 # A floor leaves out how the columns go together, so chance is given this many tries at it.

@@ -8,6 +8,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from samedist.code.grids.blocks import Block
+from samedist.code.grids.gathering import Gathering
 from samedist.code.grids.sorted_columns import DeviceColumns
 from samedist.core.arrays import Array, DeviceArray
 from samedist.core.compiled import LEAST_MEMORY
@@ -68,6 +70,16 @@ def choose_backend(
         raise InputError(f"--device gpu cannot be used: {status.problem}")
     messages = [f"A GPU is present but unusable, so NumPy ran instead: {status.problem}"]
     return cpu, messages if status.present else []
+
+
+def gather_on_host(backend: Backend, block: Block, gathering: Gathering) -> Block:
+    """Gather where a block lies, and bring the new one to the host."""
+    if backend.name == "cpu":
+        return backend.gather(block, gathering)
+    if not block.on_gpu:
+        return CpuBackend(threads=1, may_compile=False).gather(block, gathering)
+    gathered = backend.gather(block, gathering)
+    return replace(gathered, source=backend.to_host(gathered.source))
 
 
 def _trusted_status() -> probe.GpuStatus:

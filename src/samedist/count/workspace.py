@@ -37,6 +37,7 @@ class Needs(Flag):
 
     NOTHING = 0
     CELLS = auto()  # each value's cell and level
-    ROWS = auto()  # those, and what tells rows apart
+    PAIRS = auto()  # those, and the distances of all pairs of columns
+    ROWS = auto()  # cells and levels, and what tells rows apart
     IDENTIFIERS = auto()  # the matches of the columns that are skipped as such
     HOLDOUT = auto()  # its values, so only an audit runs the family

@@ -81,18 +81,8 @@ def range_words(low: End | None, high: End | None, of_dates: bool) -> str:
     return f"{start} but {stop}"
 
 
-def tail_name(
-    value: float, is_exact: bool, is_included: bool, is_high: bool, of_dates: bool
-) -> str | None:
-    """Name the values on one side of a cut, as in "over 0". A cut at NaN may not be told."""
-    if not math.isfinite(value):
-        return None
-    end = End(value_name(value, of_dates), is_included, not is_exact)
-    return range_words(end, None, of_dates) if is_high else range_words(None, end, of_dates)
-
-
 def rule_range(low: End | None, high: End | None, of_dates: bool) -> str:
-    """Name the same in a rule, where the words follow a column's name. `high` is included."""
+    """Name a range in a rule, where the words follow a column's name. `high` is included."""
     if low is None or high is None:
         return range_words(low, high, of_dates)
     if not low.is_included:

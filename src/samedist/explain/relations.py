@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from samedist.core.errors import counted
+from samedist.core.likelihood import effective_size
 from samedist.results.findings import Finding, percent, percents
 from samedist.results.view import Cell
-from samedist.score.columns import effective_size
 
 # Rank correlations are quoted only where they lie this far apart. Under half of it, one is none.
 CLEAR_CORRELATION = 0.2

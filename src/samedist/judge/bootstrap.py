@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from samedist.core.arrays import TOLERANCE, Array, as_slice
+from samedist.core.likelihood import effective_size
 from samedist.core.thresholds import FEWEST_INTERVAL_VALUES, SECONDARY_ALPHA_DIVISOR
 from samedist.count.measures import Contrast
 from samedist.judge.tail import Tail
@@ -13,7 +14,7 @@ from samedist.options.settings import Settings
 from samedist.results.column_list import ColumnInfo
 from samedist.results.scores import Scores
 from samedist.score import catalogue, summary
-from samedist.score.columns import effective_size, units
+from samedist.score.columns import units
 
 
 class BootstrapSummary:

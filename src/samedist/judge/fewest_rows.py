@@ -8,12 +8,13 @@ import numpy as np
 
 from samedist.core import thresholds
 from samedist.core.arrays import Array
+from samedist.core.likelihood import effective_size
 from samedist.judge.breaches import HiddenByTolerance, TooFewRows
 from samedist.judge.rare import g_tests
 from samedist.results.record import Record
 from samedist.results.view import View
 from samedist.score import catalogue
-from samedist.score.columns import effective_size, ks_critical
+from samedist.score.columns import ks_critical
 from samedist.score.relations import RELATION
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from samedist.core.arrays import TOLERANCE, Array
 from samedist.core.errors import InputError
+from samedist.core.likelihood import effective_size
 from samedist.core.names import Names
 from samedist.core.thresholds import RELIABLE_MARGIN
 from samedist.judge.breaches import (
@@ -27,7 +28,7 @@ from samedist.results.metrics import Level, Metric
 from samedist.results.record import Record
 from samedist.results.view import View
 from samedist.score import catalogue, summary
-from samedist.score.columns import effective_size, ks_critical, ks_p_value
+from samedist.score.columns import ks_critical, ks_p_value
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from samedist.results.saving import SPARSE, Absent
 # No count of the original's rows is shown that lies between 0 and this.
 FEWEST_ROWS = 5
 # So many of a candidate's worst subgroups are plotted, each in so many of its worst columns.
-CLOSE_UP_SUBGROUPS, CLOSE_UP_COLUMNS = 3, 2
+CLOSE_UP_GROUPS = 3
+CLOSE_UP_COLUMNS = 2
 # So many of a candidate's worst pairs are plotted, besides those that its findings may name.
 WORST_PAIRS = 10
 

@@ -2,10 +2,11 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
+from samedist.code.coded import CodedOriginal, CodedSample
 from samedist.code.grids.bins import MAX_BINS
 from samedist.code.grids.blocks import Block
 from samedist.code.samples import Reader, Sample, Unreadable
@@ -26,14 +27,19 @@ class Room:
     from_host: int
     on_gpu: int
     segment_overhead: int  # a segment's counts and tree, in values
+    uploads: bool  # the original must be brought to where the backend computes
 
     @classmethod
     def of(cls, workspace: Workspace) -> "Room":
-        host, device = workspace.host.values, workspace.budget.values
-        streams, overhead = workspace.backend.concurrent_batches, 1 << workspace.settings.depth
-        return cls(min(host, device) // streams, device // streams, MAX_BINS + overhead)
+        streams = workspace.backend.concurrent_batches
+        return cls(
+            from_host=min(workspace.host.values, workspace.budget.values) // streams,
+            on_gpu=workspace.budget.values // streams,
+            segment_overhead=MAX_BINS + (1 << workspace.settings.depth),
+            uploads=workspace.backend.name == "gpu",
+        )
 
-    def values(self, sample: Sample) -> int:
+    def values(self, sample: CodedSample) -> int:
         return max(1, self.on_gpu if sample.on_gpu else self.from_host)
 
     def batch_values(self, sample: Sample) -> int:
@@ -41,6 +47,17 @@ class Room:
 
     def segment(self, rows: int) -> int:
         return max(rows, self.segment_overhead)
+
+    def width(self, original: CodedOriginal, samples: Sequence[CodedSample]) -> tuple[int, int]:
+        """Return how many columns to count at a time, and the values that each takes."""
+        values = self.values(samples[0])
+        candidates = sum(len(sample.names) for sample in samples)
+        per_column = candidates * self.segment(max(sample.rows for sample in samples))
+        # A large original is brought in a few columns at a time too: from disk, or to the GPU.
+        is_large = original.rows * len(original.columns) > values
+        if not original.is_held or (is_large and self.uploads):
+            per_column += original.rows
+        return min(len(original.columns), max(1, values // per_column)), per_column
 
     def shrink(self, failed: int) -> None:
         self.from_host = min(self.from_host, failed // 2)

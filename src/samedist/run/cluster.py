@@ -22,9 +22,8 @@ from samedist.count.base import REPLICATE_GROUP
 from samedist.count.workspace import unwatched
 from samedist.read.table import Stack
 from samedist.read.tables.sources import Source
-from samedist.run.job import Job
-from samedist.run.local import run_job
-from samedist.run.task_results import Finished, Observer, Part, Summary
+from samedist.run.job import Job, run_job
+from samedist.run.parts import Observer, Part, Summary
 
 CONNECT_SECONDS = 5
 WORKER_WAIT_SECONDS = 15
@@ -210,7 +209,7 @@ def _killed_workers(job: Job[Summary], group: list[Source]) -> Iterator[Part[Sum
     if not group or any(isinstance(source.content, Stack) for source in group):
         raise WorkersGoneError(problem)
     for source in group:
-        yield Part(Finished.unreadable(Unreadable(source.name, source.position(), problem), ""))
+        yield Part.unreadable(Unreadable(source.name, source.position(), problem), "")
 
 
 def _cannot_see(worker: str, file: object) -> str:

@@ -1,159 +1,127 @@
-"""Chooses the few candidates that are plotted, and takes their counts once they are scored."""
+"""Takes the counts for the plots of a batch's few chosen candidates, once they are scored."""
 
-from collections.abc import Sequence
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 
 from samedist.code.grids.levels import MISSING_CELL
-from samedist.code.original import Original
+from samedist.code.references import coded_cases
 from samedist.core.arrays import Array
+from samedist.count.batch import CodedBatch
+from samedist.count.counting import count_columns, count_pairs
 from samedist.count.encoded import Pairs
-from samedist.results.detail import WORST_PAIRS, CloseUp, Detail, Edge
+from samedist.count.pair_distances import PairDistances
+from samedist.count.plot_counts import Cut, PairCells, PairPlots, PlotCounts
+from samedist.count.workspace import Needs
+from samedist.explain.plots import choice
+from samedist.explain.plots.detail import detail_of
+from samedist.results.detail import Detail
 from samedist.results.scores import Scores
-from samedist.run.column_pass import ColumnCounts, ColumnCurves
-from samedist.score.bands import Cut, plainest_edges
+from samedist.run.batches import Room
+from samedist.score import catalogue
+from samedist.score.bands import plainest_edges
 from samedist.score.family import Batch
-from samedist.score.pairs import PairDistances
 
-# The best and the worst candidates, and the worst one in each of the worst columns.
-BEST, WORST, WORST_COLUMNS = 15, 5, 10
-MAX_PLOTS = 3000
-PLOTTED_COLUMNS, PLOTTED_PAIRS = 30, 30
-PLOTTED_CASES = 100
-# Up to this many candidates, counting curves for all costs less than a second look at a few.
-FEW_CANDIDATES = 40
+# The metrics whose counts a plot shows.
+_PLOTTED_METRICS = ("ks", "median_tree")
 
 
-class PairCells(NamedTuple):
-    """Two columns, and each table's rows by [first's cell, second's cell]."""
+def plot_counts(batch: Batch, scores: Scores, room: Room) -> list[PlotCounts]:
+    """Take the counts of the batch's plotted candidates. Curves that it lacks are counted now."""
+    original = batch.workspace.original
+    ranked_by = scores.by_candidate["score"]
+    distances = scores.by_column["distance"]
+    columns = choice.plotted_columns(original)
+    shown = batch.workspace.settings.show
+    chosen = sorted(choice.plotted(ranked_by, scores.names, columns, shown, distances))
+    plots = [PlotCounts(ranked_by[i], scores.names[i], distances[i].copy()) for i in chosen]
+    if original.is_paired:
+        return [
+            plot._replace(cases=_worst_cases(batch, i, plot.distances, room))
+            for i, plot in zip(chosen, plots, strict=True)
+        ]
+    few: CodedBatch = batch
+    places = chosen
+    if not batch.curves.slabs:
+        few = batch.only(chosen)
+        places = list(range(len(chosen)))
+        _count_curves(few, Needs.NOTHING)
+    plots = [
+        plot._replace(columns=few.curves.for_plots(place))
+        for plot, place in zip(plots, places, strict=True)
+    ]
+    if not batch.pairs:
+        return plots
+    of_pairs = _pair_plots(few, places, batch.pairs, chosen, scores.by_column)
+    return [plot._replace(pairs=pairs) for plot, pairs in zip(plots, of_pairs, strict=True)]
 
-    first: int
-    second: int
-    original: Array
-    candidate: Array
+
+def plotted_alone(batch: CodedBatch) -> Detail:
+    """Plot all of a few columns of one candidate, with nothing counted yet, as a table."""
+    needs = catalogue.needs(batch.metrics)
+    batch.with_plot_edges = True
+    has_values = _count_curves(batch, needs)
+    plot = PlotCounts(0.0, batch.names[0], np.empty(0), batch.curves.for_plots(0))
+    if pairs := count_pairs(batch, needs, has_values):
+        plot = plot._replace(pairs=_pair_plots(batch, [0], pairs, [0], {})[0])
+    return detail_of(batch.original, batch.workspace.settings, [], [plot])
 
 
-class PairPlots(NamedTuple):
-    columns: Array  # ascending: those whose relations are worst
-    distances: Array  # [column, column] among them; NaN for two that are not paired
-    worst: list[PairCells]  # worst first
-    edges: dict[Cut, Edge | None]  # between their cells
+def _count_curves(batch: CodedBatch, needs: Needs) -> Array:
+    """Count a batch's curves, and mark each [candidate, column] that has a value."""
+    batch.metrics = tuple(name for name in batch.metrics if name in _PLOTTED_METRICS)
+    counts = []
+    for slab, measures in count_columns(batch, needs, with_curves=True):
+        counts.append(measures.by_name["count"])
+        del slab, measures  # before the next columns are read
+    return np.hstack(counts) > 0
 
 
-class PlotCounts(NamedTuple):
-    """One candidate's."""
-
-    score: float
-    name: str
-    distances: Array  # by column
-    columns: ColumnCounts | None
-    pairs: PairPlots | None
-    cases: Detail | None = None  # in `paired`, its worst ones stand in for those counts
-    subgroups: list[CloseUp] | None = None
-
-
-def plotted_columns(original: Original) -> int:
-    return (
-        min(len(original.columns), PLOTTED_CASES) if original.is_paired else len(original.columns)
+def _worst_cases(batch: Batch, candidate: int, distances: Array, room: Room) -> Detail:
+    workspace = batch.workspace
+    sample = batch.samples[candidate]
+    ours, theirs = workspace.original.cases, sample.cases
+    assert ours and theirs
+    fitting = max(1, workspace.host.values // (2 * (ours.rows + theirs.rows)))
+    chosen = choice.worst_cases(distances, fitting)
+    names = [batch.original.described.names[j] for j in chosen.tolist()]
+    download = workspace.backend.to_host
+    original = coded_cases(ours.only(chosen, download), names, workspace.settings, None)
+    samples = [theirs.only(chosen, download).coded(sample.names)]
+    return plotted_alone(
+        CodedBatch(
+            workspace=workspace,
+            original=original,
+            samples=samples,
+            metrics=batch.metrics,
+            width=room.width(original, samples)[0],
+        )
     )
 
 
-def plotted(
-    scores: Array,
-    names: list[str],
-    columns: int,
-    shown: str | None,
-    distances: Array | None = None,
-) -> list[int]:
-    """Choose the best and the worst few, `shown`, and the worst in the worst columns, by score.
-
-    A run's are among those of its batches. `distances` are [candidate, column].
-    """
-    share = min(1.0, MAX_PLOTS / ((BEST + WORST) * columns))
-    best, worst = max(1, int(BEST * share)), int(WORST * share)
-
-    def in_order(chosen: Array) -> list[int]:
-        return sorted(np.flatnonzero(chosen).tolist(), key=lambda i: (scores[i], names[i]))
-
-    if len(scores) <= best + worst:
-        return in_order(np.ones(len(scores), bool))
-    bars = np.partition(scores, [best - 1, len(scores) - max(worst, 1)])
-    near = in_order((scores <= bars[best - 1]) | (scores >= bars[-max(worst, 1)]))
-    chosen = np.zeros(len(scores), bool)
-    chosen[near[:best] + near[len(near) - worst :]] = True
-    chosen[[names.index(shown)] if shown in names else []] = True
-    if distances is not None:
-        largest = distances.max(axis=0)
-        for j in np.argsort(-largest, kind="stable")[: int(WORST_COLUMNS * share)].tolist():
-            chosen[in_order(distances[:, j] == largest[j])[-1]] = True
-    return in_order(chosen)
-
-
-def with_close_ups(scores: Array, names: list[str], shown: str | None) -> list[int]:
-    """Choose the fewer candidates whose worst subgroups are plotted: the best 7 and the worst 2."""
-    return plotted(scores, names, 2 * MAX_PLOTS // (BEST + WORST), shown)
-
-
-def plot_counts(
-    batch: Batch, scores: Scores, curves: ColumnCurves, pairs: PairDistances | None
-) -> list[PlotCounts]:
-    """Take the counts of the batch's plotted candidates. Empty `curves` are counted now."""
-    original, shown = batch.workspace.original, batch.workspace.settings.show
-    ranked_by, distances = scores.by_candidate["score"], scores.by_column["distance"]
-    chosen = sorted(plotted(ranked_by, scores.names, plotted_columns(original), shown, distances))
-    plots = [
-        PlotCounts(ranked_by[i], scores.names[i], distances[i].copy(), None, None) for i in chosen
-    ]
-    if original.is_paired:
-        return plots
-    places = chosen
-    if not curves.slabs:
-        batch, places = _only(batch, chosen), list(range(len(chosen)))
-        curves = _count_curves(batch)
-    of_pairs = _pair_plots(batch, places, scores, pairs, chosen) if pairs else [None] * len(chosen)
-    return [
-        plot._replace(columns=curves.for_plots(place), pairs=pair_plots)
-        for plot, place, pair_plots in zip(plots, places, of_pairs, strict=True)
-    ]
-
-
-def _only(batch: Batch, chosen: list[int]) -> Batch:
-    samples, first = [], 0
-    for sample in batch.samples:
-        if members := [i - first for i in chosen if 0 <= i - first < len(sample.names)]:
-            samples.append(sample.only(members))
-        first += len(sample.names)
-    return Batch.of(batch.workspace, samples, batch.width)
-
-
-def _count_curves(batch: Batch) -> ColumnCurves:
-    workspace, curves = batch.workspace, ColumnCurves()
-    metrics = tuple(name for name in workspace.settings.metrics if name in ("ks", "median_tree"))
-    for slab in batch.slabs():
-        curves.extend(workspace.backend.measure(slab.blocks, slab.panel, metrics, True), slab.panel)
-        del slab
-    return curves
-
-
 def _pair_plots(
-    few: Batch, in_few: list[int], scores: Scores, pairs: PairDistances, candidates: list[int]
+    few: CodedBatch,
+    in_few: list[int],
+    pairs: PairDistances,
+    candidates: list[int],
+    fields: dict[str, Array],
 ) -> list[PairPlots]:
     """Count the pairs of some of a batch's candidates. `few` has their values, at those places."""
-    worst = [np.argsort(-pairs.relations[i], kind="stable") for i in candidates]
-    worst = [j[~np.isnan(pairs.relations[i, j])] for i, j in zip(candidates, worst, strict=True)]
-    shown = [np.sort(columns[:PLOTTED_COLUMNS]) for columns in worst]
+    original = few.original
+    worst = []
+    for relations in pairs.relations[candidates]:
+        order = np.argsort(-relations, kind="stable")
+        worst.append(order[~np.isnan(relations[order])])
+    shown = [np.sort(columns[: choice.PLOTTED_COLUMNS]) for columns in worst]
     matrices = pairs.matrices(candidates, shown)
     plots = [PairPlots(*both, [], {}) for both in zip(shown, matrices, strict=True)]
-    names = few.workspace.original.described.names
-    chosen = [
-        (place, *pair)
-        for place, i in enumerate(candidates)
-        for pair in _worst_pairs(plots[place], _named_pairs(scores, names, i, worst[place]))
-    ]
+    chosen = []
+    for place, i in enumerate(candidates):
+        named = choice.named_pairs(fields, original.described.names, i, worst[place])
+        chosen += [(place, *pair) for pair in choice.worst_pairs(plots[place], named)]
     if not chosen:
         return plots
+
     places, firsts, seconds = np.array(chosen).T
     counts = pairs.counts(Pairs(np.array(candidates)[places], firsts, seconds))
     cuts: dict[int, list[Cut]] = {}
@@ -162,32 +130,9 @@ def _pair_plots(
         for j, axis in ((first, 1), (second, 0)):
             if j not in cuts:
                 ranks = ours.sum(axis=axis)[: MISSING_CELL - 1].cumsum().tolist()
-                cuts[j] = (
-                    [] if few.workspace.original.columns[j].labels else [(j, r) for r in ranks]
-                )
-    edges = plainest_edges(few, chain(*cuts.values()), pairs.original.band_names)
+                cuts[j] = [] if original.columns[j].labels else [(j, rank) for rank in ranks]
+    edges = plainest_edges(few, chain(*cuts.values()), pairs.original.bands)
     for place, first, second in chosen:
-        plots[place].edges.update(
-            (cut, edges[cut][in_few[place]]) for cut in cuts[first] + cuts[second]
-        )
+        for cut in cuts[first] + cuts[second]:
+            plots[place].edges[cut] = edges[cut][in_few[place]]
     return plots
-
-
-def _named_pairs(
-    scores: Scores, names: Sequence[str], i: int, worst: Array
-) -> list[tuple[int, int]]:
-    """List the pairs that findings may name: those of the columns with a telling combination."""
-    if (combined := scores.by_column.get("combined_with")) is None:
-        return []
-    telling = [j for j in worst.tolist() if combined[i, j] is not None][: 2 * PLOTTED_PAIRS]
-    partners = (scores.by_column["related_to"][i], combined[i])
-    return [(j, names.index(by_column[j])) for j in telling for by_column in partners]
-
-
-def _worst_pairs(plots: PairPlots, named: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    down, across = np.triu_indices(len(plots.columns), 1)
-    distances = plots.distances[down, across].round(12)
-    worst = np.argsort(-distances, kind="stable")[:WORST_PAIRS]
-    worst = worst[~np.isnan(distances[worst])]
-    found = zip(*(plots.columns[side[worst]].tolist() for side in (down, across)), strict=True)
-    return list(dict.fromkeys((min(p), max(p)) for p in (*found, *named)))[:PLOTTED_PAIRS]

@@ -1,4 +1,4 @@
-"""Names a band: some adjacent cells of a column, given by the ranks of the original's values.
+"""Finds the ends of a band: some adjacent cells of a column, given by ranks in the original.
 
 Cells are cut midway between two of the original's values, as at 37.5. A name says "37 or less"
 only once it is known that the candidate has nothing between 37 and that cut.
@@ -6,30 +6,26 @@ only once it is known that the candidate has nothing between 37 and that cut.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
-from typing import NamedTuple, TypeAlias
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
+from samedist.code.coded import CodedOriginal
 from samedist.code.grids.grid import Grid
 from samedist.code.grids.plot_edges import DAY_MILLISECONDS, tidy
-from samedist.code.original import Original
 from samedist.core.arrays import Array
 from samedist.core.derived import Derived
-from samedist.core.errors import listed
 from samedist.core.noise import slack
+from samedist.count.batch import CodedBatch
 from samedist.count.expressions import Check, Op, cell
+from samedist.count.plot_counts import Cut
+from samedist.count.programs import are_met
 from samedist.read.columns.labels import Labels
-from samedist.results.detail import Edge
-from samedist.score.family import Batch
-from samedist.score.rules.programs import are_met
-
-RARE_LABELS = "rare labels"
-
-
-# A column, and the rank of the original's value before which it is cut.
-Cut: TypeAlias = tuple[int, int]
+from samedist.results.bands import Band, EmptyBand, LabelBand, LabelSet, RangeBand, RareBand
+from samedist.results.detail import OPEN, Edge
 
 
 class _Choice(NamedTuple):
@@ -40,7 +36,7 @@ class _Choice(NamedTuple):
     high: float
 
 
-def values_around(original: Original, cuts: list[Cut]) -> dict[Cut, Array]:
+def values_around(original: CodedOriginal, cuts: list[Cut]) -> dict[Cut, Array]:
     """Return six ascending values around each cut. An original on a GPU is asked only once."""
     few, by_column = original.fewest_rows, defaultdict[int, list[int]](list)
     for j, rank in cuts:
@@ -105,9 +101,9 @@ def _choices(grid: Grid, rank: int, around: Array) -> tuple[Edge | None, list[_C
     return edge, [_Choice(e, beside(e.last, 1), beside(e.first, -1)) for e in dict.fromkeys(edges)]
 
 
-def plainest_edges(batch: Batch, cuts: Iterable[Cut], known: Derived) -> dict[Cut, Array]:
+def plainest_edges(batch: CodedBatch, cuts: Iterable[Cut], known: Derived) -> dict[Cut, Array]:
     """Return by candidate the plainest edge that is true of it at each cut. `known` is a cache."""
-    original, cuts = batch.workspace.original, sorted(set(cuts))
+    original, cuts = batch.original, sorted(set(cuts))
     around = cache(lambda: values_around(original, cuts))
 
     def find(j: int, rank: int) -> tuple[Edge | None, list[_Choice]]:
@@ -126,13 +122,72 @@ def plainest_edges(batch: Batch, cuts: Iterable[Cut], known: Derived) -> dict[Cu
     return edges
 
 
-def label_names(labels: Labels, grid: Grid, ranks: range) -> str:
-    """Name a band's labels, but only those that the column's own plot may show."""
-    starts, stops = grid.cumulative[0:-1:2], grid.cumulative[1::2]
-    inside = (starts >= ranks.start) & (stops <= ranks.stop)
-    inside &= (stops - starts >= grid.fewest_named) & labels.may_name(grid.edges[1::2])
-    names = [labels.names[i] for i in labels.codes.searchsorted(grid.edges[1::2][inside])]
-    if not names:
-        return RARE_LABELS
-    has_others = (stops - starts)[inside].sum() < len(ranks)
-    return f"{', '.join(names[:3])} and others" if has_others else listed(names, 3)
+def label_set(labels: Labels, grid: Grid, ranks: range) -> LabelSet:
+    """Return a band's labels, but only those that the column's own plot may show."""
+    codes = grid.edges[1::2]
+    starts = grid.cumulative[0:-1:2]
+    stops = grid.cumulative[1::2]
+    is_inside = (starts >= ranks.start) & (stops <= ranks.stop)
+    is_inside &= (stops - starts >= grid.fewest_named) & labels.may_name(codes)
+    names = [labels.names[i] for i in labels.codes.searchsorted(codes[is_inside])]
+    return LabelSet(names, has_others=bool((stops - starts)[is_inside].sum() < len(ranks)))
+
+
+class BandPlace(NamedTuple):
+    """A band of one candidate's column, by its ranks in the original."""
+
+    candidate: int
+    column: int
+    start: int
+    stop: int
+    is_empty: bool  # it is the cell of missing values
+
+
+def bands_at(batch: CodedBatch, places: list[BandPlace], known: Derived) -> Iterator[Band]:
+    """Describe some bands, each as plainly as is true of its candidate. `known` is a cache."""
+    are_labels = batch.original.described.are("categorical").tolist()
+    are_ranges = [not are_labels[place.column] and not place.is_empty for place in places]
+    cuts = ((p.column, rank) for p in compress(places, are_ranges) for rank in (p.start, p.stop))
+    edges = plainest_edges(batch, cuts, known)
+    for (i, j, start, stop, is_empty), is_range in zip(places, are_ranges, strict=True):
+        ends = None
+        if is_range:
+            ends = _Ends(
+                edges[j, start][i],
+                edges[j, stop][i],
+                not batch.by_column["below_original"][i, j],
+                not batch.by_column["above_original"][i, j],
+            )
+        key = j, range(start, stop), is_empty, ends
+        yield known.get((start, *key), partial(_band, batch.original, *key))
+
+
+class _Ends(NamedTuple):
+    low: Edge | None
+    high: Edge | None
+    # Whether the candidate keeps to each end of the original's range.
+    keeps_to_least: bool
+    keeps_to_greatest: bool
+
+
+def _band(
+    original: CodedOriginal, j: int, ranks: range, is_empty: bool, ends: _Ends | None
+) -> Band:
+    column = original.columns[j]
+    if is_empty:
+        return EmptyBand(column.name, has_new_labels=bool(column.labels))
+    grid = original.prepared[j][0]
+    if column.labels:
+        return LabelBand(column.name, label_set(column.labels, grid, ranks))
+    if not ends or len(ranks) < grid.fewest_rows:
+        return RareBand(column.name)
+    # A band at either end is open, unless it is one value in both tables.
+    least, greatest = (tidy(grid.plotted, v) for v in grid.plotted.shown(np.array(grid.extremes)))
+    low, high = ends.low, ends.high
+    if not ranks.start:
+        is_one_value = ends.keeps_to_least and high == Edge(least, high.first if high else None)
+        low = Edge(None, least) if is_one_value else OPEN
+    if ranks.stop == grid.count:
+        is_one_value = ends.keeps_to_greatest and low == Edge(low.last if low else None, greatest)
+        high = Edge(greatest, None) if is_one_value and ranks.start else OPEN
+    return RangeBand(column.name, low, high, column.kind == "datetime")

@@ -1,5 +1,6 @@
 """Every metric, in the order in which results give them."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -17,7 +18,7 @@ from samedist.score.audit.risks import Risks
 from samedist.score.audit.utility import Utility
 from samedist.score.coherence import Coherence
 from samedist.score.copies.family import Copied
-from samedist.score.family import Family
+from samedist.score.family import Family, GroupFamily
 from samedist.score.relations import Relation
 from samedist.score.repeats import Repeated
 from samedist.score.rules.family import Broken
@@ -34,7 +35,7 @@ FAMILIES: list[Family[Any]] = [
     Utility(),
     Coefficients(),
 ]
-SCORE = Metric(
+SCORE: Metric = Metric(
     name="score",
     title="Score",
     meaning="What the ranking goes by: distance plus copied, by default. Lower is better.",
@@ -71,10 +72,11 @@ def of_families(names: Iterable[str], level: Level) -> list[Metric]:
     return [m for family in families(names) for m in family.metrics if m.level is level]
 
 
-def of_subgroups(names: Iterable[str]) -> tuple[str, ...]:
-    """Return those among these `--metrics` that are measured in each subgroup."""
-    whole = {m.name for family in FAMILIES if not family.by_subgroup for m in family.metrics}
-    return tuple(name for name in names if name not in whole)
+def of_groups(names: Iterable[str], columns: float = math.inf) -> tuple[str, ...]:
+    """Return those among these `--metrics` that are measured in groups of rows of such a width."""
+    whole = {m.name for f in FAMILIES if not isinstance(f, GroupFamily) for m in f.metrics}
+    declared = metrics()
+    return tuple(n for n in names if n not in whole and declared[n].least_columns <= columns)
 
 
 def audited(names: Iterable[str]) -> list[Metric]:

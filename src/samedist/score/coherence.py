@@ -60,7 +60,7 @@ class Coherence(Family[_Fitted]):
     def fit(self, workspace: Workspace, original: Encoded | None) -> _Fitted:
         assert original
         real = workspace.original
-        time = _time_column(real)
+        time = real.time
         times = None if time is None else real.in_row_order(time)
         # Each row is counted on both sides of a step.
         effects = np.maximum(real.described.facts.design_effects, 2)
@@ -73,7 +73,7 @@ class Coherence(Family[_Fitted]):
         ops = batch.workspace.backend.units
         ours = fitted.likeness
         times: list[Array | None] = [None] * len(batch.rows)
-        if (time := _time_column(original)) is not None:
+        if (time := original.time) is not None:
             times = [column[:, 0] for column in batch.on_host(range(time, time + 1))]
 
         names = ("coherence", "agreement", "agreement_gap", "agreement_g")
@@ -102,10 +102,6 @@ class Coherence(Family[_Fitted]):
                 for name, values in found.items()
             }
         )
-
-
-def _time_column(original: Original) -> int | None:
-    return original.entity.time if original.entity else None
 
 
 def _agreement_test(

@@ -2,14 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from samedist.code.grids.blocks import Panel
-from samedist.core.arrays import TOLERANCE, Array
+from samedist.core.arrays import TOLERANCE, Array, offsets_of
+from samedist.core.likelihood import effective_size
+from samedist.count.batch import CodedBatch, Slab
 from samedist.count.measures import Measures
-from samedist.options.settings import Settings
 from samedist.results.column_metrics import reported
+from samedist.results.scores import nulls
+from samedist.score.shares import share_fields
 
 ABSENT = "The candidate lacks this column. To leave it out, use --ignore."
 EMPTY = "The candidate has no value in this column."
@@ -27,10 +31,6 @@ class _Measured:
 
     def __getitem__(self, name: str) -> Array:
         return self.by_name[name]
-
-
-def effective_size(n: Array, m: Array) -> Array:
-    return n * m / (n + m)
 
 
 def ks_critical(alpha: float, size: Array) -> Array:
@@ -62,8 +62,38 @@ def units(values: dict[str, Array]) -> tuple[Array, Array]:
     return values.get("n_entities", values["n"]), values.get("m_entities", values["m"])
 
 
-def column_metrics(
-    measures: Measures, panel: Panel, original_rows: Array, rows: Array, settings: Settings
+def column_fields(measures: Measures, batch: CodedBatch, slab: Slab) -> dict[str, Array]:
+    """Score some columns from their measures, as arrays [candidate, column]."""
+    alpha = batch.workspace.settings.alpha
+    fields = _metrics(measures, slab.panel, *batch.lengths(slab.span), batch.metrics, alpha)
+    return fields | share_fields(measures, batch, slab)
+
+
+def joined_slabs(pieces: list[dict[str, Array]], batch: CodedBatch) -> dict[str, Array]:
+    """Join the fields of a batch's slabs, and note the columns that a candidate lacks."""
+    fields = pieces[0]
+    if len(pieces) > 1:
+        # A piece has no field that none of its columns could hold.
+        are_objects = {name: v.dtype == object for piece in pieces for name, v in piece.items()}
+        fields = {
+            name: np.hstack([p.get(name, nulls(objects, p["m"].shape)) for p in pieces])
+            for name, objects in are_objects.items()
+        }
+    if any(sample.absent for sample in batch.samples):
+        fields["note"] = fields["note"].copy()
+        firsts = offsets_of([sample.names for sample in batch.samples])
+        for sample, (first, stop) in zip(batch.samples, pairwise(firsts), strict=True):
+            fields["note"][first:stop, sample.absent] = ABSENT
+    return fields
+
+
+def _metrics(
+    measures: Measures,
+    panel: Panel,
+    original_rows: Array,
+    rows: Array,
+    metrics: tuple[str, ...],
+    alpha: float,
 ) -> dict[str, Array]:
     """Compute arrays [candidate, column], NaN where null. Some are read-only views of one row.
 
@@ -94,12 +124,12 @@ def column_metrics(
     else:
         effects = np.ones(1)
     notes = [(unscored, EMPTY)]
-    for metric in reported(settings.metrics):
+    for metric in reported(metrics):
         if metric.formula:
             applies = ~categorical | ("categorical" in metric.kinds)
             out[metric.name] = where(applies, metric.formula(found))
 
-    critical = ks_critical(settings.alpha, effective_size(n, found.m) / effects)
+    critical = ks_critical(alpha, effective_size(n, found.m) / effects)
     out["ks_critical"], out["ks_p"] = (
         critical,
         ks_p_value(out["ks"], n / effects, found.m / effects),

@@ -3,27 +3,26 @@
 A *combination* is a band of each column. With the rest of each, it makes a 2 × 2 table.
 """
 
-from collections.abc import Iterator
-from functools import partial
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from samedist.code.grids.levels import CELLS, MISSING_CELL
-from samedist.code.grids.plot_edges import tidy
-from samedist.code.original import Original
 from samedist.core.arrays import Array, slices
-from samedist.core.derived import Derived
+from samedist.core.thresholds import (
+    COMBINATION_CLEAR_G,
+    COMBINATION_LEAST_G,
+    PAIR_LEAST_DEVIATIONS,
+    PAIR_LEAST_SURPRISE,
+)
+from samedist.count.batch import CodedBatch
 from samedist.count.encoded import Pairs
+from samedist.count.pair_distances import PairDistances
 from samedist.count.relations import cell_variances, surprises
-from samedist.explain.ranges import range_name
-from samedist.results.detail import OPEN, Edge, largest_entity
+from samedist.results.bands import Combination
+from samedist.results.detail import largest_entity
 from samedist.results.scores import scattered
-from samedist.score.bands import label_names, plainest_edges
-from samedist.score.columns import RANGE_RUNS
-from samedist.score.family import Batch
-from samedist.score.pairs import PairDistances
+from samedist.score.bands import BandPlace, bands_at
 
 # Each cell alone. Numbers and dates also have the cells up to each cut, and those from it.
 BANDS = (
@@ -33,15 +32,11 @@ BANDS = (
 )
 TESTS_A_PAIR = len(BANDS) ** 2
 _CELLS_OF_BANDS = np.array([[cell in band for cell in range(CELLS)] for band in BANDS], float)
-# A pair is looked at if a cell's surprise is over this, or its distance so many times its noise.
-LEAST_SURPRISE, LEAST_DEVIATIONS = 16, 4
-# A smaller G decides nothing. From the larger, a pair differs whatever the number of columns.
-LEAST_G, CLEAR_G = 20, 45
 PAIRS_AT_ONCE = 128
 
 
-class Combinations(NamedTuple):
-    """Arrays by pair."""
+class _Strongest(NamedTuple):
+    """Each pair's combination that differs most clearly, as arrays by pair."""
 
     g: Array
     gap: Array  # between the tables' shares, each less what independent columns would give it
@@ -52,49 +47,41 @@ class Combinations(NamedTuple):
     starts: Array
     stops: Array
 
-    def only(self, chosen: Array) -> "Combinations":
-        return Combinations(*(by_pair[chosen] for by_pair in self))
+    def only(self, chosen: Array) -> "_Strongest":
+        return _Strongest(*(by_pair[chosen] for by_pair in self))
 
 
-class Side(NamedTuple):
-    """One column's part in a candidate's combination."""
-
-    candidate: int
-    column: int
-    band: int
-    start: int
-    stop: int
-
-
-def combination_fields(pairs: PairDistances, batch: Batch) -> dict[str, Array]:
+def combination_fields(pairs: PairDistances, batch: CodedBatch) -> dict[str, Array]:
     """Test each column with its worst partner and its most surprising one, and keep one test.
 
     Where that is not the worst partner's, the combination with that one is described as well.
     """
-    original = batch.workspace.original
-    shape, partners = pairs.relations.shape, np.stack([pairs.partners, pairs.surprising_partners])
+    original = batch.original
+    shape = pairs.relations.shape
+    partners = np.stack([pairs.partners, pairs.surprising_partners])
     deviations = 4 * pairs.relations * np.sqrt(pairs.sizes)[:, None]
-    places = np.nonzero([deviations > LEAST_DEVIATIONS, pairs.surprises > LEAST_SURPRISE])
+    places = np.nonzero([deviations > PAIR_LEAST_DEVIATIONS, pairs.surprises > PAIR_LEAST_SURPRISE])
     if not len(places[0]):
         return {}
     chosen, of_place = pairs.distinct(Pairs(places[1], places[2], partners[places]))
     columns = pairs.columns(chosen)
     found = _strongest(pairs, chosen, ~original.described.are("categorical")[columns])
-    g, index = np.zeros(partners.shape), np.full(partners.shape, -1)
-    g[places], index[places] = found.g[of_place] / largest_entity(original.fewest_rows), of_place
+    g = np.zeros(partners.shape)
+    g[places] = found.g[of_place] / largest_entity(original.fewest_rows)
+    index = np.full(partners.shape, -1)
+    index[places] = of_place
 
     def described(prefix: str, index: Array, is_told: Array) -> dict[str, Array]:
-        cells, unit = np.nonzero(is_told), 2 * original.fewest_rows
+        cells = np.nonzero(is_told)
         used, among = np.unique(index[cells], return_inverse=True)
-        some, owners = found.only(used), chosen.candidates[used] // original.references
-        sides = np.broadcast_arrays(
-            owners[:, None], columns[used], some.bands, some.starts, some.stops
-        )
-        listed = [Side(*side) for side in np.stack(sides, axis=2).reshape(-1, 5).tolist()]
-        clauses = list(_clauses(batch, listed, pairs.original.band_names))
-        texts = list(map("{} and {}".format, clauses[::2], clauses[1::2]))
+        some = found.only(used)
+        candidates = chosen.candidates[used, None] // original.groups
+        sides = (candidates, columns[used], some.starts, some.stops, some.bands == MISSING_CELL)
+        listed = np.stack(np.broadcast_arrays(*sides), axis=2).reshape(-1, len(sides)).tolist()
+        bands = list(bands_at(batch, list(map(BandPlace._make, listed)), pairs.original.bands))
+        unit = 2 * original.fewest_rows
         fields = {
-            "": np.array(texts, object),
+            "": np.array(list(map(Combination, bands[::2], bands[1::2])), object),
             "_rows": some.rows,
             # So that no small count can be worked out from it.
             "_original_rows": (some.original_rows + unit // 2) // unit * unit,
@@ -102,10 +89,11 @@ def combination_fields(pairs: PairDistances, batch: Batch) -> dict[str, Array]:
         return {prefix + name: scattered(v[among], cells, shape) for name, v in fields.items()}
 
     # The worst partner's is the widest, which matters under a tolerance.
-    kept = ((g[0] < CLEAR_G) & (g[1] > g[0])).astype(np.intp)[None]
+    kept = ((g[0] < COMBINATION_CLEAR_G) & (g[1] > g[0])).astype(np.intp)[None]
     of_worst = index[0]
     g, index, partners = (np.take_along_axis(a, kept, 0)[0] for a in (g, index, partners))
-    cells = np.nonzero(is_tested := g > LEAST_G)
+    is_tested = g > COMBINATION_LEAST_G
+    cells = np.nonzero(is_tested)
     of_test = {
         "combined_with": np.array(original.described.names, object)[partners[cells]],
         "combination_gap": found.gap[index[cells]].round(6),
@@ -118,7 +106,7 @@ def combination_fields(pairs: PairDistances, batch: Batch) -> dict[str, Array]:
     )
 
 
-def _strongest(pairs: PairDistances, chosen: Pairs, are_ordered: Array) -> Combinations:
+def _strongest(pairs: PairDistances, chosen: Pairs, are_ordered: Array) -> _Strongest:
     counts = pairs.counts(chosen)
     parts = [
         _best_bands(counts[0][some], counts[1][some], are_ordered[some])
@@ -133,7 +121,7 @@ def _strongest(pairs: PairDistances, chosen: Pairs, are_ordered: Array) -> Combi
     before = np.pad(totals.cumsum(axis=2), ((0, 0), (0, 0), (1, 0)))
     ends = np.array([[band.start, band.stop] for band in BANDS])[bands]
     starts, stops = np.take_along_axis(before, ends, 2).transpose(2, 0, 1)
-    return Combinations(
+    return _Strongest(
         g_of_odds_ratios(ours, theirs), gaps, theirs[0], ours[0], bands, starts, stops
     )
 
@@ -177,49 +165,3 @@ def g_of_odds_ratios(ours: Array, theirs: Array) -> Array:
     seen, fitted = np.vstack([rising, falling]), np.vstack([rising + shift, falling - shift])
     ratios = np.divide(seen, fitted, out=np.ones(seen.shape), where=seen > 0)
     return 2 * (seen * np.log(ratios)).sum(axis=0)
-
-
-def _clauses(batch: Batch, sides: list[Side], known: Derived) -> Iterator[str]:
-    original = batch.workspace.original
-    are_labels = original.described.are("categorical").tolist()
-    ordered = [not are_labels[side.column] and side.band != MISSING_CELL for side in sides]
-    cuts = ((s.column, rank) for s in compress(sides, ordered) for rank in (s.start, s.stop))
-    edges = plainest_edges(batch, cuts, known)
-    for (i, j, band, start, stop), is_ordered in zip(sides, ordered, strict=True):
-        low, high = (edges[j, start][i], edges[j, stop][i]) if is_ordered else (None, None)
-        is_inside = tuple(is_ordered and not batch.by_column[run][i, j] for run in RANGE_RUNS[:2])
-        key = j, band, start, stop, low, high, is_inside
-        yield known.get(key, partial(_clause, original, *key))
-
-
-def _clause(
-    original: Original,
-    j: int,
-    band: int,
-    start: int,
-    stop: int,
-    low: Edge | None,
-    high: Edge | None,
-    is_inside: tuple[bool, ...],
-) -> str:
-    """Name a band. `is_inside` says if the candidate keeps to each end of the original's range."""
-    column, (grid, _) = original.columns[j], original.prepared[j]
-    if MISSING_CELL in BANDS[band]:
-        return f"{column.name} is {'empty or new' if column.labels else 'empty'}"
-    if column.labels:
-        named = label_names(column.labels, grid, range(start, stop))
-        is_one = named in column.labels.names
-        return f"{column.name} is {named if is_one else f'among {named}'}"
-    if stop - start < grid.fewest_rows:
-        return f"{column.name} is among rare values"
-    # A band at either end is open, unless it is one value in both tables.
-    first, last = (
-        tidy(grid.plotted, value) for value in grid.plotted.shown(np.array(grid.extremes))
-    )
-    if not start:
-        is_one = is_inside[0] and high == Edge(first, high.first if high else None)
-        low = Edge(None, first) if is_one else OPEN
-    if stop == grid.count:
-        is_one = is_inside[1] and start > 0 and low == Edge(low.last if low else None, last)
-        high = Edge(last, None) if is_one else OPEN
-    return f"{column.name} is {range_name(low, high, column.kind == 'datetime')}"

@@ -91,7 +91,7 @@ class Fields:
         found = cls._of_table(header, metrics)
         if not header.within:
             return found
-        measured = catalogue.of_subgroups(metrics)
+        measured = catalogue.of_groups(metrics)
         changed = [m.name for m in catalogue.reported(measured, Level.COLUMN)]
         whole = [
             _of_whole_table(found.by_column[name]) for name in (*changed, "p", "differs", "reason")

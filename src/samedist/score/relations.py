@@ -1,18 +1,18 @@
 """`relation`: each column's worst relation to another. docs/relations.md defines it."""
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from samedist.core.arrays import Array
-from samedist.count.encoded import Encoded
-from samedist.count.workspace import Needs, Workspace
+from samedist.count.batch import CodedBatch
+from samedist.count.pair_distances import GROUP_COLUMNS, PairDistances
+from samedist.count.workspace import Needs
+from samedist.results.column_list import ColumnList
 from samedist.results.metrics import DType, Field, GTest, Metric
 from samedist.results.scores import Scores
 from samedist.score.combinations import TESTS_A_PAIR, combination_fields
-from samedist.score.family import Batch, Family, Outcome
-from samedist.score.pairs import GROUP_COLUMNS, OriginalPairs, PairDistances
+from samedist.score.family import GroupFamily, Outcome
 
 GROUPED = (
     f"With over {GROUP_COLUMNS} columns, relations are scored within groups of at most "
@@ -56,51 +56,38 @@ RELATION = Metric(
 )
 
 
-@dataclass(eq=False)
-class PairOutcome(Outcome):
-    """Keeps the batch's pairs for plots and for resampling."""
-
-    pairs: PairDistances = field(kw_only=True)
-
-
-class Relation(Family[OriginalPairs | None]):
+class Relation(GroupFamily):
     metrics = (RELATION,)
-    needs = Needs.CELLS
-    by_subgroup = True
+    needs = Needs.PAIRS
 
-    def fit(self, workspace: Workspace, original: Encoded | None) -> OriginalPairs | None:
-        if not original:
-            return None
-        real = workspace.original
-        effects = real.described.facts.design_effects.reshape(real.references, -1)
-        if real.lengths is not None:
-            with workspace.backend.lasting():
-                original = _split(original, real.lengths, workspace)
-        return OriginalPairs(original, effects)
-
-    def score(self, fitted: OriginalPairs | None, batch: Batch) -> Outcome:
-        if not fitted or not batch.encoded:
+    def score_groups(self, batch: CodedBatch) -> Outcome:
+        if not (pairs := batch.pairs):
             return Outcome()
-        encoded, scored = batch.encoded, batch.by_column["m"] > 0
-        if batch.workspace.original.lengths is not None:
-            encoded = _split(encoded, batch.lengths(range(scored.shape[1]))[1], batch.workspace)
-        pairs = PairDistances(
-            batch.workspace, fitted, encoded, scored.reshape(len(encoded.rows), -1)
-        )
-        fields = pairs.by_column() | combination_fields(pairs, batch)
-        by_column = {name: values.reshape(scored.shape) for name, values in fields.items()}
-        if_shuffled = np.fmax.reduce(pairs.if_shuffled.reshape(scored.shape), axis=1).round(3)
-        messages = [GROUPED] if len(pairs.groups) > 1 else []
-        return PairOutcome(
-            {"relation_if_shuffled": if_shuffled}, by_column, messages=messages, pairs=pairs
+        shape = batch.by_column["m"].shape
+        fields = _worst_partners(pairs, batch.original.described) | combination_fields(pairs, batch)
+        if_shuffled = np.fmax.reduce(pairs.if_shuffled.reshape(shape), axis=1).round(3)
+        return Outcome(
+            by_candidate={"relation_if_shuffled": if_shuffled},
+            by_column={name: values.reshape(shape) for name, values in fields.items()},
+            messages=[GROUPED] if len(pairs.groups) > 1 else [],
         )
 
 
-def _split(encoded: Encoded, lengths: Array, workspace: Workspace) -> Encoded:
-    """Make each subgroup a table. One with no rows gets an empty one, as shares need a total."""
-    original = workspace.original
-    rows = lengths.ravel()[:: len(original.columns) // original.references].clip(min=1)
-    return encoded.split(rows, workspace.backend.rows.place(rows))
+def _worst_partners(pairs: PairDistances, columns: ColumnList) -> dict[str, Array]:
+    width = pairs.relations.shape[1]
+    is_related = ~np.isnan(pairs.relations)
+    is_ordered = ~columns.are("categorical")[:width]
+    cells = np.nonzero(is_related & is_ordered & is_ordered[pairs.partners])
+    ours, theirs = np.full((2, *is_related.shape), np.nan)
+    if len(cells[0]):
+        ours[cells], theirs[cells] = pairs.correlations(cells)
+    names = np.array([*columns.names[:width], None], object)
+    return {
+        "relation": pairs.relations,
+        "related_to": names[np.where(is_related, pairs.partners, -1)],
+        "correlation": theirs,
+        "original_correlation": ours,
+    }
 
 
 class WorstPair(NamedTuple):

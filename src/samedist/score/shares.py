@@ -6,11 +6,11 @@ from samedist.code.grids import shares
 from samedist.code.grids.grid import fewest_named
 from samedist.core.arrays import Array
 from samedist.core.likelihood import g_of_table
+from samedist.count.batch import CodedBatch, Slab
 from samedist.count.measures import Measures
 from samedist.results.detail import largest_entity
 from samedist.results.scores import scattered
-from samedist.score.family import Batch, Slab
-from samedist.score.tails import tail_names
+from samedist.score.tails import tail_cuts
 
 # What `share_of` may be, with the `reason` that it gives. Each second one is the rest of the first.
 REASONS = {
@@ -22,7 +22,7 @@ _KINDS = np.array(list(REASONS), object)
 _LABEL, _TAIL, _EMPTY = 0, 2, 4
 
 
-def share_fields(measures: Measures, batch: Batch, slab: Slab) -> dict[str, Array]:
+def share_fields(measures: Measures, batch: CodedBatch, slab: Slab) -> dict[str, Array]:
     """Return arrays [candidate, column], or none if no share is worth a test."""
     grids, found, lengths = slab.panel.grids, measures.by_name, batch.lengths(slab.span)
     m, shape = found["count"], found["count"].shape
@@ -48,9 +48,9 @@ def share_fields(measures: Measures, batch: Batch, slab: Slab) -> dict[str, Arra
     names = np.full(len(j), None)
     if (is_named := is_tail & ~is_empty).any():
         chosen = (by_cell[is_named] for by_cell in (j, places, kinds > _TAIL))
-        names[is_named] = tail_names(slab.panel, *chosen)
+        names[is_named] = tail_cuts(slab.panel, *chosen)
     for k in np.flatnonzero(is_label & ~is_empty).tolist():
-        labels, place = batch.workspace.original.columns[slab.span[j[k]]].labels, places[k]
+        labels, place = batch.original.columns[slab.span[j[k]]].labels, places[k]
         assert labels
         first, size = grids.labels.starts[j[k]], grids.labels.sizes[j[k]]
         if kinds[k] != _LABEL and size == 2 and not found["outside"][cells[0][k], j[k]]:

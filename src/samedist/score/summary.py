@@ -153,7 +153,7 @@ def _average(scores: Scores, columns: ColumnList, within: Within) -> None:
                 applies, (values * weights).sum(axis=1), whole[:, others]
             )
     # The parts that no subgroup has are judged on the whole table, as ever.
-    of_table = (m for m in catalogue.metrics().values() if not catalogue.of_subgroups([m.name]))
+    of_table = (m for m in catalogue.metrics().values() if not catalogue.of_groups([m.name]))
     parts = {f.name: by_column[f.name] for m in of_table for f in m.fields if f.name in by_column}
     parts |= {"ks": by_column["distance"], "missing": by_column["distance"], "m": by_column["m"]}
     by_column["distance"] = column_distances(parts)

@@ -1,5 +1,6 @@
-"""Names the tails whose shares are tested, by the value at which each is cut."""
+"""Describes the tails whose shares are tested, by the value at which each is cut."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from samedist.code.grids.blocks import Panel
 from samedist.code.grids.plot_edges import as_days
 from samedist.core.arrays import Array
-from samedist.explain.ranges import tail_name
+from samedist.results.bands import TailCut
 
 # A cut at a rare value is named only if so many times the fewest rows that a result shows lie
 # beyond it. It is rounded, which may move this share of them.
@@ -21,8 +22,8 @@ class _Cuts(NamedTuple):
     is_exact: Array
 
 
-def tail_names(panel: Panel, columns: Array, places: Array, is_high: Array) -> Array:
-    """Name one side of each of some cuts, as in "over 0", or give None."""
+def tail_cuts(panel: Panel, columns: Array, places: Array, is_high: Array) -> Array:
+    """Describe one side of each of some cuts, or give None where it may not be told."""
     cuts, traits = panel.derived(_Cuts, lambda: _cuts(panel)), panel.grids.traits
     shape = (*cuts.values.shape, 2)
     keys = np.ravel_multi_index((columns, places, is_high.astype(np.intp)), shape)
@@ -34,7 +35,7 @@ def tail_names(panel: Panel, columns: Array, places: Array, is_high: Array) -> A
     values[is_short] = values[is_short].astype(np.float32).astype(str).astype(float)
     of_dates = np.isfinite(traits.origin_days[j])
     by_key = (by_cut.tolist() for by_cut in (values, is_exact, holds_value, sides, of_dates))
-    names = [tail_name(*cut) for cut in zip(*by_key, strict=True)]
+    names = [TailCut(*cut) if math.isfinite(cut[0]) else None for cut in zip(*by_key, strict=True)]
     return np.array(names, object)[index]
 
 

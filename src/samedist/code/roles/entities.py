@@ -5,12 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from samedist.code.design_effects import for_units
-from samedist.code.grids.grid import Grid
-from samedist.code.grids.grids import Grids, numeric_grid
-from samedist.code.identifiers import entities_of
-from samedist.code.original import EntityColumn, Original, described
-from samedist.code.prepared import InMemory, OnDisk
+from samedist.code.derived_columns import RowsPerUnit
+from samedist.code.identifiers import units_of
+from samedist.code.original import Original, with_derived, with_units
 from samedist.code.roles.groupings import Grouping, settled
 from samedist.code.units import Units
 from samedist.core.arrays import Array
@@ -22,10 +19,8 @@ from samedist.core.thresholds import (
     KEY_SEVERAL_VALUES,
 )
 from samedist.options.settings import Settings
-from samedist.read.columns.column import Column
 from samedist.read.declarations import ENTITY, IDENTIFIER, Declarations
 from samedist.read.table import Table
-from samedist.results.column_list import GridFacts
 from samedist.results.record import Skipped
 
 
@@ -60,51 +55,40 @@ def with_entity(
     original: Original, table: Table, name: str, declared: Declarations, settings: Settings
 ) -> Original:
     """Return the original, prepared for the entities that one of its columns names."""
-    entities = entities_of(table, declared.names.find(name), settings.missing)
-    times = dict[int, bool]()
+    units = replace(units_of(table, declared.names.find(name), settings.missing), name=name)
     skipped = [skip for skip in original.skipped if skip.name != name] + [Skipped(name, ENTITY)]
-    columns, on_disk = list[Column](), None if original.is_held else OnDisk()
-    held, facts = list[tuple[Grid, Array]](), list[GridFacts]()
-
-    def add(column: Column, grid: Grid, values: Array) -> None:
-        grids = for_units(Grids.of([grid], [values]), entities.of_row[None], entities.fewest_rows)
-        columns.append(column)
-        facts.append(grids.facts)
-        on_disk.extend(grids) if on_disk else held.append((grids[0], values))
-
+    kept = []
     for j, column in enumerate(original.columns):
-        grid, values = original.prepared[j][0], original.in_row_order(j)
         if column.name == name:
             continue
-        if _names_entities(column, grid, values, entities):
+        if _names_entities(original, j, units):
             skipped.append(Skipped(column.name, IDENTIFIER))
-            continue
-        orders_rows = declared.of(column.name).orders_rows
-        if orders_rows or (column.kind == "datetime" and not _is_constant(values, entities.of_row)):
-            times[len(columns)] = orders_rows
-        add(column, grid, values)
-    sizes = entities.sizes[entities.of_row].astype(float)
-    grid = numeric_grid(np.sort(sizes), settings.binning, settings.depth)
-    add(Column(f"rows per {name}", "numeric", True), grid, sizes)
-    ordering = [j for j in times if times[j]] or list(times)
-    return replace(
-        original,
-        prepared=on_disk or InMemory(Grids.of(*map(list, zip(*held, strict=True)))),
-        columns=columns,
-        described=described(columns, GridFacts.joined(facts)),
-        skipped=skipped,
-        entity=EntityColumn(
-            name, replace(entities, name=name), ordering[0] if len(ordering) == 1 else None
-        ),
-    )
+        else:
+            kept.append(j)
+    original = with_units(original, units, kept)
+    original = replace(original, skipped=skipped, time=_time(original, declared))
+    return with_derived(original, table, [RowsPerUnit(name)], settings)
 
 
-def _names_entities(column: Column, grid: Grid, values: Array, entities: Units) -> bool:
+def _time(original: Original, declared: Declarations) -> int | None:
+    """Find the one column that orders an entity's rows: by the metadata, or as a varying date."""
+    names = original.described.names
+    ordering = [j for j, name in enumerate(names) if declared.of(name).orders_rows]
+    ordering = ordering or [
+        j
+        for j in np.flatnonzero(original.described.are("datetime")).tolist()
+        if not _is_constant(original.in_row_order(j), original.units.of_row)
+    ]
+    return ordering[0] if len(ordering) == 1 else None
+
+
+def _names_entities(original: Original, j: int, entities: Units) -> bool:
     """Tell whether a column of labels is as good as the entity's own name."""
-    is_distinct = grid.categorical and len(grid.distinct[0]) >= max(
-        KEY_SEVERAL_VALUES, KEY_DISTINCT_SHARE * len(entities)
-    )
-    return is_distinct and not column.declared and _is_constant(values, entities.of_row)
+    if not original.columns[j].labels or original.columns[j].declared:
+        return False
+    labels = len(original.prepared[j][0].distinct[0])
+    is_distinct = labels >= max(KEY_SEVERAL_VALUES, KEY_DISTINCT_SHARE * len(entities))
+    return is_distinct and _is_constant(original.in_row_order(j), entities.of_row)
 
 
 def _is_constant(values: Array, groups: Array) -> bool:

@@ -13,20 +13,20 @@ from typing import TypeAlias
 
 import numpy as np
 
+from samedist.code.coded import CodedOriginal
 from samedist.code.grids.grid import Grid
 from samedist.code.grids.grids import Grids
 from samedist.code.grids.plot_edges import PlotEdges, as_days
 from samedist.code.grids.trees import greatest_depth
-from samedist.code.original import Original
 from samedist.core.arrays import Array, as_slice, widened
 from samedist.core.memory import Budget
+from samedist.count.plot_counts import ColumnCounts, PlotCounts
+from samedist.explain.plots.choice import with_close_ups
 from samedist.explain.plots.pair_detail import PairDetail
 from samedist.options.settings import Settings
 from samedist.read.columns.labels import Labels
 from samedist.results.detail import CandidateDetail, Detail, Histogram, Outside
 from samedist.results.saving import Absent
-from samedist.run.column_pass import ColumnCounts
-from samedist.run.plots import PlotCounts, with_close_ups
 
 # Makes some columns' histograms, by name: the original's, and then each table's.
 Binning: TypeAlias = Callable[[], dict[str, list[Histogram]]]
@@ -59,12 +59,11 @@ class _Histograms(Mapping[str, Histogram]):
 
 
 def detail_of(
-    original: Original, settings: Settings, holdout: list[PlotCounts], ranked: list[PlotCounts]
+    original: CodedOriginal, settings: Settings, holdout: list[PlotCounts], ranked: list[PlotCounts]
 ) -> Detail:
     holdout = list(map(_as_real, holdout))
     plots, tables = holdout + ranked, list[Mapping[str, Histogram]]()
-    if original.is_paired:
-        cases = [plot.cases for plot in plots if plot.cases]
+    if cases := [plot.cases for plot in plots if plot.cases]:
         tables += [{name: histogram for some in cases for name, histogram in some.original.items()}]
         tables += [dict(some.candidates[0].columns) for some in cases]
     else:
@@ -88,7 +87,7 @@ def detail_of(
             i < len(holdout),
             tables[i + 1],
             pairs.of(plot.pairs),
-            plot.subgroups if i in shown else None,
+            plot.close_ups if i in shown else None,
         )
         for i, plot in enumerate(plots)
     ]
@@ -102,8 +101,8 @@ def _as_real(plots: PlotCounts) -> PlotCounts:
         tables = [replace(t, columns=_without_extremes(t.columns)) for t in detail.candidates]
         return replace(detail, candidates=tables)
 
-    subgroups = plots.subgroups and [replace(c, detail=hidden(c.detail)) for c in plots.subgroups]
-    return plots._replace(cases=plots.cases and hidden(plots.cases), subgroups=subgroups)
+    close_ups = plots.close_ups and [replace(c, detail=hidden(c.detail)) for c in plots.close_ups]
+    return plots._replace(cases=plots.cases and hidden(plots.cases), close_ups=close_ups)
 
 
 def _without_extremes(columns: Mapping[str, Histogram]) -> dict[str, Histogram]:
@@ -114,7 +113,7 @@ def _without_extremes(columns: Mapping[str, Histogram]) -> dict[str, Histogram]:
 
 
 def _binning(
-    original: Original, span: range, plots: list[ColumnCounts], has_trees: bool
+    original: CodedOriginal, span: range, plots: list[ColumnCounts], has_trees: bool
 ) -> Binning:
     """Take what some columns' histograms need, so that none of their values is kept."""
     panel, some = original.panel(span, with_plot_edges=True), as_slice(span)

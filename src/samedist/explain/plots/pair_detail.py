@@ -9,9 +9,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from samedist.code.coded import CodedOriginal
 from samedist.code.grids.levels import CELLS, MISSING_CELL
-from samedist.code.original import Original
 from samedist.core.arrays import Array
+from samedist.count.plot_counts import PairCells, PairPlots
+from samedist.explain.bands import label_names
 from samedist.results.detail import (
     FEWEST_ROWS,
     Bands,
@@ -21,8 +23,7 @@ from samedist.results.detail import (
     RoundedCounts,
 )
 from samedist.results.scores import to_plain
-from samedist.run.plots import PairCells, PairPlots
-from samedist.score.bands import edge_at, label_names, values_around
+from samedist.score.bands import edge_at, label_set, values_around
 
 _COARSER = (1, 2, 3, 5, 10)
 # A small table gets fewer bands, or nearly all of its cells would be hidden. Entities need more.
@@ -30,7 +31,7 @@ ROWS_PER_CELL = 16
 
 
 class PairDetail:
-    def __init__(self, original: Original) -> None:
+    def __init__(self, original: CodedOriginal) -> None:
         self._original = original
         self._joins: dict[int, Array] = {}  # by column: [band, cell], 1 where it holds that cell
         self._cuts: dict[int, list[int]] = {}  # of numbers: the rank where each later band starts
@@ -78,7 +79,7 @@ class PairDetail:
             self._joins[j] = (band_of_cell == np.arange(len(starts) + 1)[:, None]).astype(np.int64)
             ranks = [range(up_to[a], up_to[b]) for a, b in pairwise([*starts, MISSING_CELL])]
             if labels := column.labels:
-                bands = Bands(labels=[label_names(labels, grid, band) for band in ranks])
+                bands = Bands(labels=[label_names(label_set(labels, grid, band)) for band in ranks])
             else:
                 self._cuts[j] = [band.start for band in ranks[1:]]
                 around = values_around(self._original, [(j, rank) for rank in self._cuts[j]])

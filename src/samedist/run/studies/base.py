@@ -10,7 +10,7 @@ from samedist.count.workspace import Workspace
 from samedist.options.settings import Settings
 from samedist.results.record import Command, Record, RunSettings
 from samedist.results.scores import Scores
-from samedist.run.task_results import Observer, Part, Summary
+from samedist.run.parts import Observer, Part, Summary
 
 Samples: TypeAlias = Iterable[Sample | Unreadable]
 
@@ -56,7 +56,7 @@ class Study(ABC, Generic[Summary]):
 
     def scores_of(self, part: Part[Summary]) -> Scores:
         """Return the scores of a part that has all its replicates."""
-        return part.finished.scores
+        return part.scores
 
     def conclude(
         self, record: Record, settings: Settings, summaries: list[Summary], holdout: Summary | None

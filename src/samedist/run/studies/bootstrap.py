@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samedist.code.samples import Sample
 from samedist.code.units import Units
 from samedist.core.arrays import Array, as_slice
 from samedist.core.errors import InputError
 from samedist.count.base import Draw
+from samedist.count.batch import CodedBatch
 from samedist.count.measures import Contrast
 from samedist.count.workspace import Workspace
 from samedist.explain.too_few import note_missing_intervals
@@ -21,15 +21,12 @@ from samedist.judge.subgroup_bootstrap import SubgroupSummary
 from samedist.options.settings import Settings
 from samedist.results.record import Record, RunSettings
 from samedist.results.scores import Scores
-from samedist.run.scoring import Scored, terms_of
+from samedist.run.parts import Observer, Part
+from samedist.run.scoring import terms_of
 from samedist.run.studies.base import Samples, Study
 from samedist.run.studies.pairs import ResampledPairs
-from samedist.run.studies.resampling import Resampling
-from samedist.run.subgroup_pass import Piece
-from samedist.run.task_results import Observer, Part
+from samedist.run.studies.resampling import Resampling, one_by_one
 from samedist.score import catalogue
-from samedist.score.family import Batch
-from samedist.score.pairs import PairDistances
 
 
 class Bootstrap(Study[BootstrapSummary]):
@@ -43,8 +40,8 @@ class Bootstrap(Study[BootstrapSummary]):
     def parts(
         self, workspace: Workspace, samples: Samples, replicates: range, observer: Observer
     ) -> Generator[Part[BootstrapSummary], None, None]:
-        resampling = Resampling(workspace, replicates, observer, self)
-        return resampling.one_by_one(samples, partial(_summarise, resampling))
+        resampling = Resampling(workspace, workspace.original, replicates, observer, self)
+        return one_by_one(workspace, samples, replicates, partial(_summarise, resampling))
 
     def recorded(self, settings: Settings) -> RunSettings:
         return replace(
@@ -56,9 +53,9 @@ class Bootstrap(Study[BootstrapSummary]):
 
     def scores_of(self, part: Part[BootstrapSummary]) -> Scores:
         if part.summary:
-            part.summary.fill(part.finished.scores)
-            note_missing_intervals(part.finished.scores)
-        return part.finished.scores
+            part.summary.fill(part.scores)
+            note_missing_intervals(part.scores)
+        return part.scores
 
     def conclude(
         self,
@@ -87,92 +84,89 @@ class _Draws(NamedTuple):
     dealt: Draw
 
 
-def _summarise(resampling: Resampling, sample: Sample, scored: Scored) -> BootstrapSummary:
-    original, settings = resampling.workspace.original, resampling.workspace.settings
-    scores, rows = scored.finished.scores, [original.rows, sample.rows]
-    ours, theirs = resampling.original_digest, resampling.digest(sample, scored)
+def _summarise(
+    resampling: Resampling, batches: list[CodedBatch], scores: Scores
+) -> BootstrapSummary:
+    whole, *of_groups = batches
+    original = resampling.workspace.original
+    settings = resampling.workspace.settings
+    (sample,) = whole.samples
+    rows = [original.rows, sample.rows]
+    ours = resampling.original_digest
+    theirs = resampling.digest(whole)
 
     def draws(real: Units, units: Units) -> _Draws:
+        pooled = real.pooled_with(units)
         return _Draws(
             resampling.draw("original", ours, real, None, replace=True),
             resampling.draw("candidate", theirs, units, None, replace=True),
-            resampling.draw(
-                "pooled", ours + theirs, real.pooled_with(units), len(units), replace=False
-            ),
+            resampling.draw("pooled", ours + theirs, pooled, len(units), replace=False),
         )
 
-    whole = draws(original.units, sample.units)
-    if original.subgroups:
-        within = SubgroupSummary(scores, terms_of(resampling.workspace), rows, settings)
-        _resample(
-            replace(resampling, share=0.5), sample, scored.pairs, within, rows, lambda _: whole
-        )
+    of_tables = draws(original.units, sample.units)
+    if of_groups:
+        within = SubgroupSummary(scores, terms_of(original, settings), rows, settings)
+        _resample(replace(resampling, share=0.5), whole, within, rows, lambda _: of_tables)
         study = replace(resampling.study, saves_replicates=False)
-        for piece in scored.pieces:
-            share = len(piece.subgroups) / len(original.subgroups) / 2
-            of_piece = replace(resampling, workspace=piece.workspace, study=study, share=share)
-            _resample(
-                of_piece, piece.sample, piece.pairs, within.cells, rows, lambda _: whole, piece
-            )
+        groups = sum(batch.original.groups for batch in of_groups)
+        for batch in of_groups:
+            share = batch.original.groups / groups / 2
+            of_batch = replace(resampling, original=batch.original, study=study, share=share)
+            _resample(of_batch, batch, within.cells, rows, lambda _: of_tables)
         return within
 
-    lengths = np.broadcast_arrays(
-        *Batch.of(resampling.workspace, [sample], 1).lengths(range(len(original.columns)))
-    )
+    lengths = np.broadcast_arrays(*whole.lengths(range(len(original.columns))))
     n, m = (side[0].clip(min=1).astype(np.int64) for side in lengths)
     summary = BootstrapSummary(scores.by_column, original.described, (n, m), settings)
-    if len(n) == 1:
-        _resample(resampling, sample, scored.pairs, summary, rows, lambda _: whole)
-    else:  # cases of other lengths need draws of their own
-        breaks = (np.flatnonzero(np.diff(n) | np.diff(m)) + 1).tolist()
-        _resample(
-            resampling,
-            sample,
-            None,
-            summary,
-            rows,
-            lambda j: draws(Units(int(n[j])), Units(int(m[j]))),
-            breaks=breaks,
-        )
+
+    def draws_from(j: int) -> _Draws:
+        """Cases of other lengths need draws of their own."""
+        return of_tables if len(n) == 1 else draws(Units(int(n[j])), Units(int(m[j])))
+
+    breaks = (np.flatnonzero(np.diff(n) | np.diff(m)) + 1).tolist()
+    _resample(resampling, whole, summary, rows, draws_from, breaks)
     return summary
 
 
 def _resample(
     resampling: Resampling,
-    sample: Sample,
-    observed_pairs: PairDistances | None,
+    batch: CodedBatch,
     summary: BootstrapSummary,
     rows: list[int],
     draws_from: Callable[[int], _Draws],
-    piece: Piece | None = None,
     breaks: Sequence[int] = (),
 ) -> None:
-    """Add the replicates of all columns to a summary. The tables that are drawn from have `rows`.
+    """Add the replicates of a batch's one candidate to a summary.
 
-    The columns of a `piece` have only some of those rows: their subgroups'.
+    The tables that are drawn from have `rows`. Where the batch holds groups of those, each column
+    takes the weights of its own group's rows.
     """
-    resampler, places = resampling.resampler, np.arange(len(resampling.workspace.original.columns))
-    if piece:
-        width = len(piece.ours.columns)
-        places = piece.subgroups[places // width] * width + places % width
+    resampler = resampling.resampler
+    (sample,) = batch.samples
+    ours, theirs = batch.original.layout, sample.layout
+    places = np.arange(len(batch.original.columns))
+    if ours:
+        width = len(ours.columns)
+        places = ours.groups[places // width] * width + places % width
 
     def prepare(span: range) -> Callable[[range], _Chunk]:
         panel, first, second = resampling.arranged(sample, span)
-        columns, (of_original, of_candidate, dealt) = places[as_slice(span)], draws_from(span.start)
+        columns = places[as_slice(span)]
+        of_original, of_candidate, dealt = draws_from(span.start)
         frame = resampling.frame(panel, resampling.edges(panel, second), summary.counts[columns])
         both = resampler.pool(first, second)
         observed = (resampler.tally(first, frame), resampler.tally(second, frame))
         following = span.start + np.flatnonzero(summary.follows_pair[columns])
         pairs = None
-        if observed_pairs and len(following):
-            pairs = ResampledPairs(resampling.workspace.backend, observed_pairs, following)
-        if piece:
-            ours, theirs = piece.ours.rows_of(span), piece.theirs.rows_of(span)
-            first, second = map(resampler.renumber, (first, second), (ours, theirs), rows)
-            in_pool = np.hstack([ours, np.where(theirs < 0, -1, rows[0] + theirs)])
+        if batch.pairs and len(following):
+            pairs = ResampledPairs(resampling.workspace.backend, batch.pairs, following)
+        if ours and theirs:
+            real, given = ours.rows_of(span), theirs.rows_of(span)
+            first, second = map(resampler.renumber, (first, second), (real, given), rows)
+            in_pool = np.hstack([real, np.where(given < 0, -1, rows[0] + given)])
             both = resampler.renumber(both, in_pool, sum(rows))
             if pairs:
-                pairs.renumber([piece.ours.rows.numbers()[0], piece.theirs.rows.numbers()[0]], rows)
+                pairs.renumber([ours.rows.numbers()[0], theirs.rows.numbers()[0]], rows)
 
         def compute(chunk: range) -> _Chunk:
             weights = resampler.weights(of_original, chunk), resampler.weights(of_candidate, chunk)
@@ -201,5 +195,5 @@ def _resample(
             resampling.save(sample, "bootstrap", size, span, chunk, resampled)
             resampling.save(sample, "permutation", size, span, chunk, permuted)
 
-    filled = (resampling.workspace.original.rows + sample.rows) / sum(rows)
+    filled = (batch.original.rows + sample.rows) / sum(rows)
     resampling.run(sample.names[0], sum(rows), prepare, take, breaks, filled)

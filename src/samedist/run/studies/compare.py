@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 from contextlib import closing
+from itertools import chain
 from typing import ClassVar, Never
 
 from samedist.core.concurrency import ordered_map
@@ -10,9 +11,9 @@ from samedist.count.workspace import Workspace
 from samedist.options.settings import Settings
 from samedist.results.record import Command
 from samedist.run.batches import batches
+from samedist.run.parts import Observer, Part
 from samedist.run.scoring import Scorer
 from samedist.run.studies.base import Samples, Study
-from samedist.run.task_results import Observer, Part
 
 
 class Comparison(Study[Never]):
@@ -26,7 +27,8 @@ class Comparison(Study[Never]):
     def parts(
         self, workspace: Workspace, samples: Samples, replicates: range, observer: Observer
     ) -> Generator[Part[Never], None, None]:
-        scorer, streams = Scorer(workspace), workspace.backend.concurrent_batches
+        scorer = Scorer(workspace)
         grouped = batches(samples, scorer.room, len(workspace.original.columns))
-        with closing(ordered_map(scorer.score, grouped, streams)) as outcomes:
-            yield from (Part(scored.finished) for batch in outcomes for scored in batch)
+        streams = workspace.backend.concurrent_batches
+        with closing(ordered_map(scorer.score, grouped, streams)) as scored:
+            yield from chain.from_iterable(scored)

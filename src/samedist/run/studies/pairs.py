@@ -8,17 +8,18 @@ from samedist.code.grids.levels import PAIR_LABELS, pair_panel
 from samedist.core.arrays import Array
 from samedist.count.base import Backend, Frame
 from samedist.count.encoded import Pairs
+from samedist.count.pair_distances import PairDistances
 from samedist.count.relations import allowance
-from samedist.score.pairs import PairDistances
 
 
 class ResampledPairs:
     """The worst pair of each of some columns of one candidate."""
 
     def __init__(self, backend: Backend, observed: PairDistances, columns: Array) -> None:
-        self._backend, resampler = backend, backend.resampler
-        subgroups, columns = np.divmod(columns, len(observed.partners[0]))
-        worst = Pairs(subgroups, columns, observed.partners[subgroups, columns])
+        self._backend = backend
+        resampler = backend.resampler
+        groups, columns = np.divmod(columns, len(observed.partners[0]))
+        worst = Pairs(groups, columns, observed.partners[groups, columns])
         pairs, self._places = observed.distinct(worst)
         self._allowances = allowance(*(side.transpose(1, 2, 0) for side in observed.counts(pairs)))
         self._allowances *= observed.noise(pairs)
@@ -29,13 +30,13 @@ class ResampledPairs:
             resampler.arrange(backend.pairs.as_block(coded, pairs), panel)
             for coded in (observed.original.encoded, observed.encoded)
         ]
-        self._subgroups = pairs.candidates
+        self._groups = pairs.candidates
 
     def renumber(self, numbers: list[Array], rows: list[int]) -> None:
-        """Take the weights of whole tables. `numbers` is each side's rows [subgroup, place]."""
+        """Take the weights of whole tables. `numbers` is each side's rows [group, place]."""
         self._tables = [
-            self._backend.resampler.renumber(table, by_subgroup[self._subgroups], count)
-            for table, by_subgroup, count in zip(self._tables, numbers, rows, strict=True)
+            self._backend.resampler.renumber(table, by_group[self._groups], count)
+            for table, by_group, count in zip(self._tables, numbers, rows, strict=True)
         ]
 
     def distances(self, original_weights: Any, candidate_weights: Any) -> Array:

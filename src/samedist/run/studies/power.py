@@ -7,18 +7,17 @@ from typing import Self
 
 import numpy as np
 
-from samedist.code.samples import Sample
 from samedist.core.errors import InputError
+from samedist.count.batch import CodedBatch
 from samedist.count.measures import Contrast
 from samedist.count.workspace import Workspace
 from samedist.judge.power import BySize, PowerSummary, ThresholdSummary, study_rows
 from samedist.options.settings import Settings
 from samedist.results.record import Record, RunSettings
 from samedist.results.scores import Scores
-from samedist.run.scoring import Scored
+from samedist.run.parts import Observer, Part
 from samedist.run.studies.base import Prelude, Samples, Study
-from samedist.run.studies.resampling import Resampling
-from samedist.run.task_results import Finished, Observer, Part
+from samedist.run.studies.resampling import Resampling, one_by_one
 
 
 @dataclass(frozen=True)
@@ -41,8 +40,8 @@ class Power(Study[PowerSummary]):
     def parts(
         self, workspace: Workspace, samples: Samples, replicates: range, observer: Observer
     ) -> Generator[Part[PowerSummary], None, None]:
-        resampling = Resampling(workspace, replicates, observer, self)
-        return resampling.one_by_one(samples, partial(self._summarise, resampling))
+        resampling = Resampling(workspace, workspace.original, replicates, observer, self)
+        return one_by_one(workspace, samples, replicates, partial(self._summarise, resampling))
 
     def recorded(self, settings: Settings) -> RunSettings:
         return replace(
@@ -64,9 +63,14 @@ class Power(Study[PowerSummary]):
         baseline = holdout.power() if holdout else None
         record.study = study_rows(self.thresholds, powers, baseline, record.columns)
 
-    def _summarise(self, resampling: Resampling, sample: Sample, scored: Scored) -> PowerSummary:
-        resampler, digest = resampling.resampler, resampling.digest(sample, scored)
-        summary, units = PowerSummary(self.thresholds), sample.units
+    def _summarise(
+        self, resampling: Resampling, batches: list[CodedBatch], _: Scores
+    ) -> PowerSummary:
+        resampler = resampling.resampler
+        digest = resampling.digest(batches[0])
+        sample = batches[0].samples[0]
+        units = sample.units
+        summary = PowerSummary(self.thresholds)
         draws = {
             size: resampling.draw("power", digest, units, size, replace=False)
             for size in resampling.workspace.settings.sizes
@@ -104,13 +108,12 @@ class Thresholds(Study[ThresholdSummary]):
     def parts(
         self, workspace: Workspace, samples: Samples, replicates: range, observer: Observer
     ) -> Generator[Part[ThresholdSummary], None, None]:
-        resampling = Resampling(workspace, replicates, observer, self)
-        original, resampler, sizes = (
-            workspace.original,
-            resampling.resampler,
-            workspace.settings.sizes,
-        )
-        n, digest, real = original.rows, resampling.original_digest, original.units
+        resampling = Resampling(workspace, workspace.original, replicates, observer, self)
+        original = workspace.original
+        resampler = resampling.resampler
+        sizes = workspace.settings.sizes
+        digest = resampling.original_digest
+        real = original.units
         full = resampling.draw("original", digest, real, None, replace=True)
         draws = {
             size: resampling.draw("chance", digest, real, size, replace=True) for size in sizes
@@ -119,11 +122,14 @@ class Thresholds(Study[ThresholdSummary]):
 
         def prepare(span: range) -> Callable[[range], dict[int, Contrast]]:
             panel = original.panel(span)
-            ordered, edges = resampling.arranged_original(panel), resampling.edges(panel)
+            ordered = resampling.arranged_original(panel)
+            edges = resampling.edges(panel)
             frames = {size: resampling.frame(panel, edges, size) for size in sizes}
 
             def compute(chunk: range) -> dict[int, Contrast]:
-                weights, found, by_depth = resampler.weights(full, chunk), {}, {}
+                weights = resampler.weights(full, chunk)
+                found = {}
+                by_depth = {}
                 for size, frame in frames.items():
                     if frame.depth not in by_depth:
                         by_depth[frame.depth] = resampler.tally(ordered, frame, weights)
@@ -139,6 +145,8 @@ class Thresholds(Study[ThresholdSummary]):
                 resampling.save(None, "chance", size, span, chunk, contrast.first(len(chunk)))
 
         # Weights are four times as wide for a draw larger than its table.
-        resampling.run(original.name, n if sizes[-1] <= len(real) else 2 * n, prepare, take)
-        nobody = Finished(np.empty(0, np.int64), Scores([], {}, {}, {}), workspace.backend.name)
-        yield Part(nobody, summary, len(replicates))
+        rows = original.rows if sizes[-1] <= len(real) else 2 * original.rows
+        resampling.run(original.name, rows, prepare, take)
+        nobody = Scores([], {}, {}, {})
+        device = workspace.backend.name
+        yield Part(np.empty(0, int), nobody, device, summary=summary, replicates=len(replicates))

@@ -2,31 +2,63 @@
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from samedist.code.coded import CodedOriginal, CodedSample
 from samedist.code.grids.blocks import Panel
 from samedist.code.samples import Sample, Unreadable
 from samedist.code.units import Units
 from samedist.core.arrays import Array
 from samedist.core.errors import InputError, StorageError
 from samedist.count.base import Draw, Frame, Ordered, Resampler
+from samedist.count.batch import CodedBatch
 from samedist.count.measures import Contrast
 from samedist.count.workspace import Workspace
-from samedist.run.scoring import Scored, Scorer
+from samedist.results.scores import Scores
+from samedist.run.parts import Observer, Part, Summary
+from samedist.run.scoring import Scorer
 from samedist.run.studies import streams
 from samedist.run.studies.base import Samples, Study
 from samedist.run.studies.chunks import Chunker, Found, Prepare
 from samedist.run.studies.replicate_file import replicate_rows
-from samedist.run.task_results import Finished, Observer, Part, Summary
+
+
+def one_by_one(
+    workspace: Workspace,
+    samples: Samples,
+    replicates: range,
+    summarise: Callable[[list[CodedBatch], Scores], Summary],
+) -> Generator[Part[Summary], None, None]:
+    """Score each candidate, and resample its counted batches: the whole table's comes first."""
+    scorer = Scorer(workspace)
+
+    def resampled(sample: Sample | Unreadable) -> Part[Summary]:
+        kept: list[CodedBatch] = []
+        (part,) = scorer.score(sample if isinstance(sample, Unreadable) else [sample], kept)
+        if not part.is_readable:
+            return part
+        try:
+            return replace(part, summary=summarise(kept, part.scores), replicates=len(replicates))
+        except StorageError:
+            raise
+        except InputError as error:
+            failure = Unreadable(part.scores.names[0], sample.position, str(error))
+            return Part.unreadable(failure, part.device)
+
+    for sample in samples:
+        yield from map(resampled, sample.pieces(1) if isinstance(sample, Sample) else [sample])
 
 
 @dataclass(frozen=True)
 class Resampling:
+    """A range of replicates of the original's columns, or of some groups of its rows."""
+
     workspace: Workspace
+    original: CodedOriginal
     replicates: range
     observer: Observer
     study: Study[Any]
@@ -35,26 +67,6 @@ class Resampling:
     @property
     def resampler(self) -> Resampler:
         return self.workspace.backend.resampler
-
-    def one_by_one(
-        self, samples: Samples, summarise: Callable[[Sample, Scored], Summary]
-    ) -> Generator[Part[Summary], None, None]:
-        scorer = Scorer(self.workspace, for_resampling=True)
-
-        def part(sample: Sample | Unreadable) -> Part[Summary]:
-            (scored,) = scorer.score(sample if isinstance(sample, Unreadable) else [sample])
-            if isinstance(sample, Unreadable) or not scored.finished.scores.readable[0]:
-                return Part(scored.finished)
-            try:
-                return Part(scored.finished, summarise(sample, scored), len(self.replicates))
-            except StorageError:
-                raise
-            except InputError as error:
-                failure = Unreadable(sample.names[0], sample.position, str(error))
-                return Part(Finished.unreadable(failure, scored.finished.device))
-
-        for sample in samples:
-            yield from map(part, sample.pieces(1) if isinstance(sample, Sample) else [sample])
 
     def run(
         self,
@@ -70,9 +82,10 @@ class Resampling:
         A new span starts at each of the `breaks`. A column has the share `filled` of the rows.
         """
         workspace = self.workspace
-        slots, columns = 1 << workspace.settings.depth, workspace.original.described
+        slots = 1 << workspace.settings.depth
+        columns = self.original.described
         cells = (columns.facts.bins + slots).tolist()
-        rows *= 1 if workspace.original.units.are_rows else 2  # for wider weights, and their units'
+        rows *= 1 if self.original.units.are_rows else 2  # for wider weights, and their units'
         chunker = Chunker(workspace.backend, workspace.budget, cells, breaks, filled)
         with closing(chunker.run(prepare, name, rows, self.replicates)) as chunks:
             for span, chunk, found in chunks:
@@ -82,7 +95,7 @@ class Resampling:
 
     def save(
         self,
-        sample: Sample | None,
+        sample: CodedSample | None,
         kind: str,
         size: int,
         span: range,
@@ -90,32 +103,34 @@ class Resampling:
         found: Contrast,
     ) -> None:
         if self.study.saves_replicates:
-            columns = list(self.workspace.original.described.names[span.start : span.stop])
-            name, holdout = sample.names[0] if sample else None, self.study.of_holdout
+            columns = list(self.original.described.names[span.start : span.stop])
+            name = sample.names[0] if sample else None
+            holdout = self.study.of_holdout
             self.observer.save(replicate_rows(name, holdout, kind, size, columns, chunk, found))
 
     @cached_property
     def original_digest(self) -> bytes:
-        original = self.workspace.original
+        original = self.original
         grids = (
             g for span in original.spans(self.workspace.host) for g in original.prepared.grids(span)
         )
         return streams.digest(original.rows, (grid.cumulative for grid in grids))
 
-    def digest(self, sample: Sample, scored: Scored) -> bytes:
-        return streams.digest(sample.rows, scored.bin_counts)
+    def digest(self, batch: CodedBatch) -> bytes:
+        """Hash a counted batch's one candidate."""
+        return streams.digest(batch.samples[0].rows, batch.curves.bin_counts())
 
     def draw(
         self, role: str, table: bytes, units: Units, size: int | None, *, replace: bool
     ) -> Draw:
-        """Plan a draw of so many rows or entities, or of as many as there are."""
-        count, seed = len(units), self.workspace.settings.seed
-        draw = streams.draw(seed, role, table, count, size or count, replace=replace)
-        return draw if units.are_rows else draw._replace(units=units)
+        """Plan a draw of so many units, or of as many as there are."""
+        seed = self.workspace.settings.seed
+        draw = streams.draw(seed, role, table, len(units), size or len(units), replace=replace)
+        return draw._replace(units=units)
 
-    def arranged(self, sample: Sample, span: range) -> tuple[Panel, Ordered, Ordered]:
+    def arranged(self, sample: CodedSample, span: range) -> tuple[Panel, Ordered, Ordered]:
         block = sample.block(span)
-        panel = self.workspace.original.panel(span, block.is_float32)
+        panel = self.original.panel(span, block.is_float32)
         return panel, self.arranged_original(panel), self.resampler.arrange(block, panel)
 
     def arranged_original(self, panel: Panel) -> Ordered:

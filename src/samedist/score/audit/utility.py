@@ -105,7 +105,7 @@ class _Task:
             is_float32 = tuple(holdout.values[j].dtype == np.float32 for j in span)
             return Block(self.holdout.values[None, :, as_slice(span)], is_float32)
 
-        of_row = subgroups.of_rows(read)[0]
+        of_row = subgroups.ids_of(read, np.asarray).of_row[0]
         order = np.argsort(of_row, kind="stable")
         return np.split(order, of_row[order].searchsorted(np.arange(len(subgroups)), "right"))[:-1]
 

@@ -10,12 +10,12 @@ import numpy as np
 from samedist.core.arrays import Array, DeviceArray
 from samedist.core.likelihood import g_of_table
 from samedist.core.thresholds import RULE_ALPHA, RULE_VERDICT_ALPHA
+from samedist.count.programs import are_met, marked_rows, units_breaking
 from samedist.count.rules import Breaches, Program, Tables
 from samedist.results.findings import ColumnTest, Finding
 from samedist.results.metrics import Field, Level, Metric
 from samedist.score.family import Batch, Outcome
 from samedist.score.rules.constants import as_deviants
-from samedist.score.rules.programs import are_met, marked_rows, units_breaking
 from samedist.score.rules.rule import Rule
 
 BROKEN = Metric(

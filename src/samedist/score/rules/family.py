@@ -7,6 +7,7 @@ import pyarrow as pa
 from samedist.code.original import Original
 from samedist.core.derived import Derived
 from samedist.count.encoded import Encoded
+from samedist.count.programs import programs
 from samedist.count.rules import Program
 from samedist.count.workspace import Workspace
 from samedist.options.settings import Settings
@@ -14,7 +15,6 @@ from samedist.score.family import Batch, Family, Outcome
 from samedist.score.rules.checking import BROKEN, BROKEN_ROWS, Checker
 from samedist.score.rules.declared import compiled
 from samedist.score.rules.learning import learn
-from samedist.score.rules.programs import programs
 from samedist.score.rules.real_rows import RealRows
 from samedist.score.rules.rule import Rule
 

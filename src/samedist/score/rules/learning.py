@@ -6,8 +6,8 @@ import numpy as np
 
 from samedist.code.original import Original
 from samedist.core.thresholds import RULE_LEAST_ROWS
+from samedist.count.pair_distances import column_groups
 from samedist.options.settings import Settings
-from samedist.score.pairs import column_groups
 from samedist.score.rules.combinations import combinations
 from samedist.score.rules.constants import constants
 from samedist.score.rules.forms import forms

@@ -18,11 +18,10 @@ from samedist.count.base import Backend
 from samedist.count.cpu.backend import CpuBackend
 from samedist.count.cpu.expressions import Evaluator
 from samedist.count.expressions import Check, Expression
+from samedist.count.programs import programs, units_breaking
 from samedist.count.rules import Program, Tables
 from samedist.options.settings import Settings
 from samedist.read.columns.column import Column
-from samedist.score.column_order import by_content
-from samedist.score.rules.programs import programs, units_breaking
 from samedist.score.rules.quantity import Quantity, origin_days
 from samedist.score.rules.rule import Rule
 
@@ -99,7 +98,7 @@ class RealRows:
 
     @cached_property
     def column_order(self) -> list[int]:
-        return by_content(self._original)
+        return self._original.by_content
 
     def sampled(self, span: range) -> list[Sampled]:
         """Return some columns. Neither they nor their rows keep the original's order."""

@@ -1,4 +1,4 @@
-"""What an executor hands back."""
+"""What an executor hands back, and what it tells on the way."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from samedist.code.samples import Unreadable
 from samedist.core.arrays import Array
+from samedist.count.plot_counts import PlotCounts
 from samedist.results.scores import Scores
-from samedist.run.plots import PlotCounts
 
 
 class Mergeable(Protocol):
@@ -24,10 +24,10 @@ Summary = TypeVar("Summary", bound=Mergeable)
 
 
 @dataclass(eq=False)
-class Finished:
-    """The observed scores of some candidates."""
+class Part(Generic[Summary]):
+    """The scores of some candidates; or of one, with the summary of a range of its replicates."""
 
-    positions: Array
+    positions: Array  # among all the run's candidates
     scores: Scores
     device: str
     messages: list[str] = field(default_factory=list)
@@ -35,20 +35,17 @@ class Finished:
     flagged: dict[str, dict[int, pa.Table]] = field(default_factory=dict)  # by family and candidate
     unlisted: set[str] = field(default_factory=set)  # candidates whose rows were not all flagged
     ignored: set[str] = field(default_factory=set)  # columns that only a candidate has
+    summary: Summary | None = None
+    replicates: int = 0
 
     @classmethod
-    def unreadable(cls, failure: Unreadable, device: str) -> "Finished":
+    def unreadable(cls, failure: Unreadable, device: str) -> Self:
         fields = {"rows": np.array([np.nan]), "error": np.array([failure.error], object)}
         return cls(np.array([failure.position]), Scores([failure.name], fields, {}, {}), device)
 
-
-@dataclass(eq=False)
-class Part(Generic[Summary]):
-    """Some finished candidates; or one, with the summary of a range of its replicates."""
-
-    finished: Finished
-    summary: Summary | None = None
-    replicates: int = 0
+    @property
+    def is_readable(self) -> bool:
+        return bool(self.scores.readable.all())
 
 
 class Observer(Protocol):

@@ -9,16 +9,16 @@ from samedist.code.grids.blocks import Block, Panel
 from samedist.code.unit_rows import UnitRows
 from samedist.core.arrays import Array
 from samedist.core.noise import just_under
+from samedist.count.batch import CodedBatch, Slab
 from samedist.count.measures import Measures
-from samedist.score.family import Batch, Slab
 
 
-def in_units(measures: Measures, batch: Batch, slab: Slab) -> Measures:
+def in_units(measures: Measures, batch: CodedBatch, slab: Slab) -> Measures:
     """Return the measures in units, with `n_entities` and `m_entities` beside them.
 
     Where each row is a unit, they are returned as they are.
     """
-    original = batch.workspace.original
+    original = batch.original
     if original.units.are_rows:
         return measures
     count = batch.workspace.backend.units.count

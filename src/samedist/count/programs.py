@@ -6,9 +6,9 @@ import numpy as np
 
 from samedist.code.units import Units
 from samedist.core.arrays import Array
+from samedist.count.batch import CodedBatch
 from samedist.count.expressions import Check
 from samedist.count.rules import Breaches, Program, RuleOps, Tables
-from samedist.score.family import Batch
 
 
 def programs(
@@ -43,7 +43,7 @@ def marked_rows(marks: Array) -> Array:
     return np.flatnonzero(np.unpackbits(marks, bitorder="little").view(bool))
 
 
-def are_met(checks: list[Check], batch: Batch) -> Array:
+def are_met(checks: list[Check], batch: CodedBatch) -> Array:
     """Tell for each [check, candidate] whether any row meets the check's condition."""
     found = np.empty((len(checks), len(batch.rows)), bool)
     held = range(batch.width) if batch.staged else ()

@@ -8,10 +8,10 @@ import numpy as np
 from samedist.code.grids.levels import CELLS
 from samedist.core.arrays import Array, DeviceArray, as_slice, ceil_div, spans
 from samedist.core.derived import Derived
+from samedist.core.likelihood import effective_size
 from samedist.count.encoded import Encoded, Pairs
 from samedist.count.relations import PairMeasures, measure_pairs, pair_noise
 from samedist.count.workspace import Workspace
-from samedist.score.columns import effective_size
 
 # Pairs are taken within groups, so that time grows in step with the columns.
 GROUP_COLUMNS = 256
@@ -28,22 +28,26 @@ def column_groups(columns: int) -> list[range]:
 class OriginalPairs:
     """Its counts and correlations are measured by the first batch that needs them."""
 
-    encoded: (
-        Encoded  # of one reference, or of many: candidate i then has the (i mod their number)-th
-    )
-    design_effects: Array  # [reference, column]
+    encoded: Encoded  # of G groups of rows, of which a batch's table i is in the (i mod G)-th
+    design_effects: Array  # [group of rows, column]
     tables: Derived = field(default_factory=Derived)  # by group of columns
     correlations: dict[int, float] = field(default_factory=dict)
-    band_names: Derived = field(default_factory=Derived)
+    bands: Derived = field(default_factory=Derived)  # their edges and descriptions
 
 
 class PairDistances:
+    """All pairs of columns in a batch's tables, measured. Each group of rows is a table."""
+
     def __init__(
         self, workspace: Workspace, original: OriginalPairs, encoded: Encoded, scored: Array
     ) -> None:
-        self.original, self.encoded = original, encoded
-        self._workspace, self._ops, self._width = workspace, workspace.backend.pairs, len(scored[0])
-        self.groups, self._scored = column_groups(self._width), scored
+        self.original = original
+        self.encoded = encoded
+        self._workspace = workspace
+        self._ops = workspace.backend.pairs
+        self._scored = scored
+        self._width = scored.shape[1]
+        self.groups = column_groups(self._width)
         # Each column's largest of each measure, and the partner that gives it.
         self._largest = np.empty((len(PairMeasures._fields), *scored.shape))
         self._partners = np.empty(self._largest.shape, np.int64)
@@ -56,11 +60,11 @@ class PairDistances:
             self._measure(group)
 
     def _measure(self, group: range) -> None:
-        ops, columns, count = self._ops, as_slice(group), len(self.relations)
-        tables, each = (
-            self._tables(group),
-            ops.working_bytes(len(group), self.encoded.cells.shape[2]),
-        )
+        ops = self._ops
+        columns = as_slice(group)
+        count = len(self.relations)
+        tables = self._tables(group)
+        each = ops.working_bytes(len(group), self.encoded.cells.shape[2])
         all_fit = self._largest.nbytes * len(self.groups[-1]) <= self._room
         for some in spans(range(count), max(1, 2 * self._room // each)):
             distances = ops.distances(
@@ -76,22 +80,11 @@ class PairDistances:
             if all_fit and len(some) == count:
                 self._distances[group] = distances
 
-    def by_column(self) -> dict[str, Array]:
-        columns, related = self._workspace.original.described, ~np.isnan(self.relations)
-        names = np.array([*columns.names[: self._width], None], object)
-        ordered = ~columns.are("categorical")[: self._width]
-        cells = np.nonzero(related & ordered & ordered[self.partners])
-        ours, theirs = np.full((2, *related.shape), np.nan)
-        if len(cells[0]):
-            pairs, places = self.distinct(Pairs(cells[0], cells[1], self.partners[cells]))
-            theirs[cells] = self._ops.correlations(self.encoded, pairs)[places]
-            ours[cells] = self._original_correlations(pairs)[places]
-        return {
-            "relation": self.relations,
-            "related_to": names[np.where(related, self.partners, -1)],
-            "correlation": theirs,
-            "original_correlation": ours,
-        }
+    def correlations(self, cells: tuple[Array, ...]) -> tuple[Array, Array]:
+        """Return some columns' rank correlations with their worst partners: real, and candidate."""
+        pairs, places = self.distinct(Pairs(cells[0], cells[1], self.partners[cells]))
+        theirs = self._ops.correlations(self.encoded, pairs)
+        return self._original_correlations(pairs)[places], theirs[places]
 
     def _original_correlations(self, pairs: Pairs) -> Array:
         if len(self.original.design_effects) > 1:
@@ -107,7 +100,8 @@ class PairDistances:
 
     def distinct(self, pairs: Pairs) -> tuple[Pairs, Array]:
         """Return each pair once, earlier column first, and where each given one is among them."""
-        shape, (_, one, other) = (len(self.relations), self._width, self._width), pairs
+        shape = (len(self.relations), self._width, self._width)
+        _, one, other = pairs
         keys = np.ravel_multi_index(
             (pairs.candidates, np.minimum(one, other), np.maximum(one, other)), shape
         )
@@ -167,10 +161,8 @@ class PairDistances:
     def _tables(self, group: range) -> object:
         """Count the original's pairs. They are kept for the next batch, if there is room."""
         count = partial(self._ops.tables, self.original.encoded, group)
-        if (
-            self.original.design_effects.size * len(group) // 2 * CELLS**2 * 4
-            > self._workspace.budget.working // 8
-        ):
+        pairs = self.original.design_effects.size * len(group) // 2
+        if 4 * pairs * CELLS**2 > self._workspace.budget.working // 8:
             return count()
 
         def count_for_every_stream() -> object:
