@@ -20,10 +20,10 @@ from samedist.run.scoring import Scorer
 from devtools.emulator.cupy import StandInCupy
 from devtools.emulator.device import EmulatedDevice
 cupy, score = StandInCupy(EmulatedDevice()), Scorer.score
-def failing(self, batch):
+def failing(self, batch, *more):
     if batch[0].names == ["c9"]:
         cupy.launches_left = 2
-    return score(self, batch)
+    return score(self, batch, *more)
 Scorer.score, batches.LONGEST_WAIT_SECONDS = failing, -1
 with cupy.installed():
     main()

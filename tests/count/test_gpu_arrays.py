@@ -53,6 +53,45 @@ def test_device_arrays_make_no_trip_through_the_host(method, random, emulator):
     assert sum(emulator.uploads) + sum(emulator.downloads) < stack.memory.nbytes / 10
 
 
+def with_every_kind(random, tables, rows):
+    """Return [table, row, 24]: a day, a label, a group and a person, and then plain numbers."""
+    values = random.normal(size=(tables, rows, 24))
+    values[:, :, 0] = random.integers(20200101, 20200129, (tables, rows))
+    values[:, :, 1:3] = random.integers(0, 3, (tables, rows, 2))
+    values[:, :, 3] = np.arange(tables * rows).reshape(tables, rows) // 4
+    values[:, ::7, 5] = np.nan
+    values[values[:, :, 2] == 1, 6] = np.nan
+    return values
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"datetime": 0},
+        {"categorical": 1},
+        {"within": 2},
+        {"entity": 3},
+        {"datetime": 0, "categorical": 1, "within": 2, "entity": 3},
+    ],
+    ids="+".join,
+)
+def test_only_the_columns_that_need_reading_leave_the_device(options, random, emulator):
+    original, stack = np.split(with_every_kind(random, 3, 4000), [1])
+    options = {
+        "metrics": "ks",
+        "detail": False,
+        "numeric": [0] * ("datetime" not in options),
+        **options,
+    }
+    expected = samedist.compare(original[0], stack, device="cpu", **options)
+    on_device = emulator.upload(stack)
+    reference = samedist.Reference(original[0], device="gpu", **options)
+    emulator.downloads.clear()
+    result = reference.compare(on_device)
+    assert_close(comparable(result), comparable(expected))
+    assert sum(emulator.downloads) < stack.nbytes / 3
+
+
 @pytest.mark.parametrize(
     ("method", "metrics"),
     [

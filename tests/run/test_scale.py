@@ -168,11 +168,11 @@ from samedist.cli import main
 from samedist.core.concurrency import ordered_map
 from samedist.run.scoring import Scorer
 score = Scorer.score
-def stalling(self, batch):
+def stalling(self, batch, *more):
     if batch[0].names == ["c2"]:
         print("stalled", flush=True)
         time.sleep(60)
-    return score(self, batch)
+    return score(self, batch, *more)
 Scorer.score = stalling
 main()
 """

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import samedist
+from samedist.count.pair_distances import OriginalPairs
 from samedist.count.workspace import Needs
 from samedist.results.metrics import Level
 from samedist.score import catalogue
@@ -134,8 +135,12 @@ def test_dask_agrees(family, tables):
 
 
 def test_it_is_fitted_once(family, tables, monkeypatch):
-    fits, fit = [], type(family).fit
-    monkeypatch.setattr(type(family), "fit", lambda *given: fits.append(1) or fit(*given))
+    # Relations are scored from counts alone, of which the original's are kept.
+    owner, fitting = (
+        (OriginalPairs, "__init__") if family.name == "relation" else (type(family), "fit")
+    )
+    fits, fit = [], getattr(owner, fitting)
+    monkeypatch.setattr(owner, fitting, lambda *given: fits.append(1) or fit(*given))
     name, options = command(family)
     reference = samedist.Reference(tables[0], device="cpu", **options)
     first, second = (getattr(reference, name)(tables[1]).to_dict() for _ in range(2))

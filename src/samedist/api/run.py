@@ -129,8 +129,7 @@ def run(
 
     keep_on_gpu = not request.is_remote and runs_on_gpu(settings.device)
     has_large_integers = not original.is_paired and any(c.integers for c in original.columns)
-    # Rows are dealt into subgroups on the host.
-    intake = Intake(present_device, keep_on_gpu and not original.subgroups, has_large_integers)
+    intake = Intake(present_device, keep_on_gpu, has_large_integers)
     if original.device_columns and not (
         keep_on_gpu and original.device_columns.device is present_device()
     ):
