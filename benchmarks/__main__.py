@@ -18,6 +18,7 @@ SPEED = (
     "public",
     "resampling",
     "scaling",
+    "grouping",
     "search",
     "cold",
     "host",

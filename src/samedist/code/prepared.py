@@ -77,16 +77,31 @@ class OnDemand(Prepared):
     """Columns that are prepared as they are scored, from values that are held anyway."""
 
     def __init__(self, prepare: Callable[[range], Grids], columns: int, width: int) -> None:
-        self._prepare, self._width = prepare, width
+        self._prepare = prepare
+        self._width = width
         self._facts = GridFacts(
             *(np.zeros(columns, kind) for kind in (int, int, int, bool, float, bool, int))
         )
+        # The last columns that were asked for together, whose panel holds them anyway.
+        self._last: tuple[range, Grids] | None = None
 
     def grids(self, span: range) -> Grids:
+        if (last := self._last) and span.start in last[0] and span[-1] in last[0]:
+            return last[1].part(range(span.start - last[0].start, span.stop - last[0].start))
+        self._last = last = None  # before the next are made
         grids = self._prepare(span)
         for known, found in zip(self._facts, grids.facts, strict=True):
             known[as_slice(span)] = found
+        self._last = span, grids
         return grids
+
+    def __getitem__(self, j: int) -> tuple[Grid, Array | None]:
+        if (last := self._last) and j in last[0]:
+            return last[1][j - last[0].start], None
+        return self.grids(range(j, j + 1))[0], None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_last": None}
 
     def facts(self) -> GridFacts:
         """Describe every column. Those not yet scored here are prepared, `width` at a time."""
