@@ -82,13 +82,11 @@ class OnDemand(Prepared):
         self._facts = GridFacts(
             *(np.zeros(columns, kind) for kind in (int, int, int, bool, float, bool, int))
         )
-        # The last columns that were asked for together, whose panel holds them anyway.
+        # The last columns that were asked for, whose panel holds them anyway.
         self._last: tuple[range, Grids] | None = None
 
     def grids(self, span: range) -> Grids:
-        if (last := self._last) and span.start in last[0] and span[-1] in last[0]:
-            return last[1].part(range(span.start - last[0].start, span.stop - last[0].start))
-        self._last = last = None  # before the next are made
+        self._last = None  # before the next are made
         grids = self._prepare(span)
         for known, found in zip(self._facts, grids.facts, strict=True):
             known[as_slice(span)] = found
@@ -98,7 +96,7 @@ class OnDemand(Prepared):
     def __getitem__(self, j: int) -> tuple[Grid, Array | None]:
         if (last := self._last) and j in last[0]:
             return last[1][j - last[0].start], None
-        return self.grids(range(j, j + 1))[0], None
+        return self._prepare(range(j, j + 1))[0], None
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_last": None}
