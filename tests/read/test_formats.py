@@ -5,9 +5,11 @@ import gzip
 import json
 import lzma
 import os
+import shutil
 import subprocess
 import threading
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -135,7 +137,7 @@ def test_json_lines_as_python_writes_them(folder):
     assert result.column_names == ["x", "y"] and result.distance[0] == 0
 
 
-@pytest.mark.parametrize(("suffix", "form"), [("dta", "Stata"), ("sav", "SPSS"), ("xpt", "SAS")])
+@pytest.mark.parametrize(("suffix", "form"), [("arff", "ARFF"), ("rds", "R data")])
 def test_a_format_that_is_not_read_is_named(suffix, form, folder):
     Path(f"odd.{suffix}").write_bytes(b"\x00\xff")
     with pytest.raises(samedist.InputError, match=f"{form} file.*CSV or Parquet"):
@@ -239,6 +241,119 @@ def test_a_lake_table_is_refused_at_any_of_its_folders(form, log, data, table):
     assert_like_the_clean_file("exported.parquet")
 
 
+@pytest.mark.parametrize("root", ["t", "run=1", "run=1/fold=2"])
+@pytest.mark.parametrize("partition", ["", "flag=True"])
+@pytest.mark.parametrize(
+    ("marker", "cause"),
+    [
+        ("_delta_log/0.json", "a Delta table"),
+        (".hoodie/hoodie.properties", "a Hudi table"),
+        ("metadata/v2.metadata.json", "an Iceberg table"),
+        ("_spark_metadata/0", "'_spark_metadata'"),
+        ("_started_42", "'_started_42'"),
+        ("_committed_42", "'_committed_42'"),
+        ("_temporary/0/task/log", "a job that failed"),
+    ],
+)
+def test_stale_rows_are_refused_however_they_are_given(marker, cause, partition, root, table):
+    inner = Path("out", root, partition)
+    write_parts(table, inner)
+    Path("out", root, marker).parent.mkdir(parents=True, exist_ok=True)
+    Path("out", root, marker).touch()
+    for given in ("out", f"out/{root}", inner, "out/**/*.parquet", inner / "part-0.parquet"):
+        with pytest.raises(samedist.InputError, match=f"belongs to .*{cause}"):
+            samedist.compare("clean.csv", given)
+    with pytest.raises(samedist.InputError, match=cause):
+        samedist.Reference(inner / "part-0.parquet")
+
+
+def test_a_finished_job_is_read_once_its_leftovers_are_deleted(table):
+    write_parts(table, "out"), write_parts(table, "out/_temporary/0")
+    with pytest.raises(samedist.InputError, match="delete _temporary"):
+        samedist.compare("clean.csv", "out/_temporary/0/*")
+    shutil.rmtree("out/_temporary")
+    assert_like_the_clean_file("out")
+
+
+def test_a_marker_spoils_no_other_table(table):
+    Path("_temporary").mkdir()
+    write_parts(table, "out")
+    assert_like_the_clean_file("out")
+
+
+@pytest.mark.parametrize("index", [False, True])
+def test_the_folder_that_dask_writes(index, table):
+    frame = table.to_pandas()
+    Path("made").mkdir()
+    for number in range(12):
+        frame[5 * number :][:5].to_csv(f"made/{number:02}.part", index=index)
+    assert_like_the_clean_file("made")
+    assert samedist.compare("clean.csv", ".").names == ["made"]
+
+
+@pytest.mark.parametrize("url", ["s3://bucket/t.parquet", "https://u:secret@a.invalid/t.csv?x=1"])
+def test_a_url_is_told_from_a_missing_file(url, table):
+    for files in ((url, "clean.csv"), ("clean.csv", url), ("clean.csv",) * 2 + ("--holdout", url)):
+        done = run("compare", *files)
+        assert done.exit_code == 2 and "is a URL" in done.stderr and "secret" not in done.stderr
+
+
+class Stream:
+    """Offers nothing but the interface, and can be read once."""
+
+    def __init__(self, table):
+        self._batches = pa.RecordBatchReader.from_batches(table.schema, table.to_batches())
+
+    def __arrow_c_stream__(self, requested_schema=None):
+        return self._batches.__arrow_c_stream__(requested_schema)
+
+
+def as_dataset(table):
+    parquet.write_table(table, "stored.parquet")
+    return dataset.dataset("stored.parquet")
+
+
+UNREAD = {
+    "stream": Stream,
+    "reader": lambda table: table.to_reader(),
+    "relation": lambda table: pytest.importorskip("duckdb").from_arrow(table),
+    "lazy": lambda table: pytest.importorskip("polars").from_arrow(table).lazy(),
+    "dataset": as_dataset,
+}
+
+
+@pytest.mark.parametrize("kind", UNREAD)
+def test_streams_queries_and_datasets(kind, table):
+    made = partial(UNREAD[kind], table)
+    expected = cells(samedist.compare(table, table))
+    assert cells(samedist.compare(made(), table)) == expected
+    for candidates in (made(), [made(), made()], {"a": made()}, iter([made()])):
+        assert cells(samedist.compare(table, candidates)) == expected
+    assert samedist.bootstrap(table, [made(), made()], replicates=8).distance.tolist() == [0, 0]
+    assert not samedist.compare(table, table, holdout=made()).errors
+
+
+@pytest.mark.parametrize("kind", UNREAD)
+def test_cleaning_them_keeps_every_cell(kind, random, folder):
+    real, fresh = (pa.table({name: random.normal(size=300) for name in "abcd"}) for _ in "ab")
+    found = samedist.clean(real, UNREAD[kind](pa.concat_tables([real[:20], fresh])))
+    assert (found.collect().to_arrow() if kind == "lazy" else found).equals(fresh)
+
+
+def test_a_query_that_shuffles_is_cleaned_as_it_was_checked(random):
+    pl = pytest.importorskip("polars")
+    real, fresh = (pl.DataFrame({name: random.normal(size=300) for name in "abcd"}) for _ in "ab")
+    query = pl.concat([real[:20], fresh]).lazy()
+    query = query.map_batches(lambda frame: frame[random.permutation(len(frame))])
+    assert samedist.clean(real, query).collect().sort("a").equals(fresh.sort("a"))
+
+
+def test_a_query_that_fails_gets_one_line():
+    pl = pytest.importorskip("polars")
+    with pytest.raises(samedist.InputError, match="The original cannot be read as a table"):
+        samedist.Reference(pl.LazyFrame({"x": [1]}).select("y"))
+
+
 def test_sdv_metadata_beside_a_data_folder_is_no_lake_table(table):
     write_parts(table, "data")
     Path("metadata").mkdir(), Path("metadata/visits.metadata.json").write_text("{}")
@@ -250,7 +365,7 @@ def test_a_bad_folder_of_parts_fails_the_gate(folder):
     write_parts(pa.table({"x": [9] * 30}), "c/bad")
     assert run("compare", "real.csv", "c", "--max", 0.1).exit_code == 1
     Path("c/failed/_temporary").mkdir(parents=True)
-    assert "c/failed has no part" in run("compare", "real.csv", "c").stderr
+    assert "c/failed belongs to a job that failed" in run("compare", "real.csv", "c").stderr
 
 
 def test_parts_that_disagree(folder):

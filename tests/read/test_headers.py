@@ -83,6 +83,37 @@ def test_columns_counted_from_one_do_not_shift(random):
     assert samedist.compare(real, pd.DataFrame(real, columns=[1, 2, 3])).distance[0] == 0
 
 
+@pytest.mark.parametrize("index", [False, True])
+def test_positions_match_names_with_a_note(index, random):
+    real, fake = (pd.DataFrame(random.normal([0, 5, 9], size=(40, 3)).round(3)) for _ in "ab")
+    real.to_csv("numbered.csv", index=index)
+    fake.set_axis(["x", "y", "z"], axis=1).to_csv("named.csv", index=False)
+    result = samedist.compare("numbered.csv", "named.csv")
+    assert cells(result) == cells(samedist.compare(real, fake))
+    reverse = cells(samedist.compare("named.csv", "numbered.csv"))
+    assert list(reverse.values()) == list(cells(samedist.compare(fake, real)).values())
+    for files in (("numbered.csv", "named.csv"), ("named.csv", "numbered.csv")):
+        assert "columns match by position" in run("compare", *files).stderr
+    with pytest.raises(samedist.InputError, match="has 2 columns and the original has 3"):
+        samedist.compare("numbered.csv", {"x": [1], "y": [2]})
+
+
+@pytest.mark.parametrize("header", [False, True])
+def test_keys_are_tested_and_names_kept_when_columns_match_by_position(header, random):
+    real, fake = (
+        pd.DataFrame(random.normal(size=(200, 3)).round(4), columns=["x", "y", "z"]).assign(
+            mail=[f"{who}{i}@example.org" for i in range(200)]
+        )
+        for who in ("real", "fake")
+    )
+    fake.loc[0, "mail"] = real["mail"][7]
+    real.set_axis(range(4), axis=1).to_csv("real.csv", index=False, header=header)
+    fake.to_csv("fake.csv", index=False)
+    assert run("compare", "real.csv", "fake.csv", "--fail-on-different").exit_code == 1
+    assert run("clean", "real.csv", "fake.csv", "-o", "out.csv").exit_code == 0
+    assert pd.read_csv("out.csv").equals(fake[1:].reset_index(drop=True))
+
+
 def test_a_column_that_pandas_calls_unnamed():
     Path("real.csv").write_text(",a,,c\n0,1,2,3\n1,4,5,6\n")
     frame = pd.read_csv("real.csv")

@@ -88,7 +88,7 @@ def test_a_workbook_whose_only_data_is_hidden_says_so(real, random):
     assert run("compare", real, book, "--sheet", "c.xlsx=data", "--max", 1).exit_code == 0
 
 
-@pytest.mark.parametrize("name", ["_source.csv", ".old/real.csv", "_temporary/0/part-1.csv"])
+@pytest.mark.parametrize("name", ["_source.csv", ".old/real.csv", "_old/0/part-1.csv"])
 def test_a_table_hidden_among_parts_fails(name, real, random):
     write_csv("made/part-0.csv", {name: random.normal(size=60) for name in ("dose", "pulse")})
     for leftover in ("_SUCCESS", "._part-0.csv", ".part-0.csv.crc"):

@@ -277,7 +277,6 @@ KINDS = {
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_mended_frame_comes_back_as_its_own_kind(kind, random):
     def seen(table):
-        table = table.collect() if kind == "lazy" else table
         table = opened(table)
         return str([(table.column(j).type, table.column(j).to_pylist()) for j in range(width)])
 
@@ -285,7 +284,7 @@ def test_a_mended_frame_comes_back_as_its_own_kind(kind, random):
     frame = pd.DataFrame(random.integers(0, 999, (ROWS, 2)), columns=["x", "y"]).astype(float)
     frame.loc[4, "x"] = np.nan
     before = seen(given := KINDS[kind](frame))
-    table, *rest = rounded(given.collect() if kind == "lazy" else given, 10)
+    table, *rest = rounded(given, 10)
     found = as_given(given, table.take(KEPT), KEPT, [0], *rest)
     expected = KINDS[kind](frame.assign(x=frame["x"].round(-1)).iloc[KEPT])
     assert type(found) is type(given) and seen(found) == seen(expected) and seen(given) == before

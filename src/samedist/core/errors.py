@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib import import_module
+from typing import Any
 
 
 class InputError(ValueError):
@@ -24,6 +26,16 @@ def one_line(error: BaseException) -> str:
     if isinstance(error, MemoryError):
         return "ran out of memory. Lower --memory-limit."
     return f"{type(error).__name__}: {' '.join(str(error).split())[:400]}"
+
+
+def imported(library: str, extra: str, purpose: str) -> Any:
+    """Import an optional library, or raise an InputError that says how to install it."""
+    try:
+        return import_module(library)
+    except ImportError:
+        raise InputError(
+            f"{purpose} needs {library}, from samedist's {extra} extra. Run: pip install {library}"
+        ) from None
 
 
 def quoted(text: str, longest: int = 60) -> str:

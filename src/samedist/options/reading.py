@@ -68,12 +68,12 @@ def _encodings(name: str, value: object) -> tuple[FileRule, ...]:
     return tuple(rules)
 
 
-def _sheets(name: str, value: object) -> tuple[FileRule, ...]:
+def _one_a_file(name: str, value: object) -> tuple[FileRule, ...]:
     rules = file_rules(value)
     if len(dict(rules)) < len(set(rules)):
         raise InputError(
-            f"{flag(name)} names two sheets of one file, and a run reads only one. "
-            "Copy the workbook, and name a sheet of each copy."
+            f"{flag(name)} names two {name}s of one file, and a run reads only one. "
+            f"Copy the {'workbook' if name == 'sheet' else 'file'}, and name a {name} of each copy."
         )
     return rules
 
@@ -161,11 +161,22 @@ class ReadingSettings(OptionSet):
         (),
         Option(
             Topic.READING,
-            _sheets,
+            _one_a_file,
             "Of one workbook or a glob's, or else of all.",
             "[FILE=]NAME",
             repeatable=True,
             shown_default="the largest",
+        ),
+    )
+    table: tuple[FileRule, ...] = option(
+        (),
+        Option(
+            Topic.READING,
+            _one_a_file,
+            "Of one database or a glob's, or else of all.",
+            "[FILE=]NAME",
+            repeatable=True,
+            shown_default="the only one",
         ),
     )
 
@@ -188,3 +199,4 @@ class ReadingKeywords(TypedDict, total=False):
     header: bool | None
     encoding: str | Iterable[str] | Mapping[Any, str] | None
     sheet: str | Iterable[str] | Mapping[Any, str] | None
+    table: str | Iterable[str] | Mapping[Any, str] | None

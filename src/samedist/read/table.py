@@ -63,6 +63,7 @@ class Table:
     header: tuple[str, ...] = ()  # the names as stored, before blanks and repeats were renamed
     schema: pa.Schema | None = None  # of a table that was stored with types
     holds_nested_text: bool = False  # JSON's lists and objects were not kept
+    as_written: str | None = None  # a note on what `clean` makes of its kind of file
     findings: tuple[Finding, ...] = ()  # that it has as a candidate, for how it is stored
 
     def __post_init__(self) -> None:
@@ -145,12 +146,12 @@ def without_cells(complaint: str) -> str:
 
 
 @contextmanager
-def reading(label: str, form: str) -> Iterator[None]:
+def reading(label: str, form: str, *complaints: type[Exception]) -> Iterator[None]:
     """Turn a library's complaint about a file into an InputError that names the file."""
     try:
         yield
     except (InputError, MemoryError):
         raise
-    except _COMPLAINTS as error:
+    except (*_COMPLAINTS, *complaints) as error:
         cause = getattr(error, "strerror", None) or without_cells(str(error))
         raise InputError(f"{label} cannot be read as {form}: {cause}") from None

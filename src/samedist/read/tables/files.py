@@ -6,12 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from samedist.core.errors import InputError
+from samedist.options.file_rules import name_for
 from samedist.options.settings import Settings
 from samedist.read.table import EmptyError, KnownNames, Stack, Table, reading
 from samedist.read.tables.columnar import open_feather, open_parquet
+from samedist.read.tables.databases import DATABASES, read_database
 from samedist.read.tables.delimited import read_delimited
 from samedist.read.tables.frames import from_array
 from samedist.read.tables.json_lines import read_json_lines
+from samedist.read.tables.statistical import STATISTICAL, read_statistical
 from samedist.read.tables.stored import COMPRESSED, Piped, Stored, unpacked
 from samedist.read.tables.text_file import as_text
 
@@ -21,22 +24,21 @@ PARQUET = (".parquet", ".pq")
 FEATHER = (".feather", ".arrow", ".arrows", ".ipc")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _UNREAD = {
-    "a Stata file": (".dta",),
-    "an SPSS file": (".sav", ".zsav", ".por"),
-    "a SAS file": (".sas7bdat", ".xpt"),
+    "an SPSS portable file": (".por",),
+    "a SAS catalogue of formats": (".sas7bcat",),
+    "an ARFF file": (".arff",),
     "an R data file": (".rds", ".rda", ".rdata"),
     "a pickle": (".pkl", ".pickle"),
     "an archive of arrays": (".npz",),
     "an archive": (".tar", ".tgz", ".7z", ".rar"),
     "an HDF5 file": (".h5", ".hdf5"),
-    "a database": (".sqlite", ".db", ".duckdb"),
     "an ORC or Avro file": (".orc", ".avro"),
     "a web page": (".html",),
 }
 # Those that make a file in a folder a candidate.
 SUFFIXES = (
     *(suffix + packing for suffix in (*TEXT, *JSON_LINES) for packing in ("", *COMPRESSED)),
-    *(*PARQUET, *FEATHER, *WORKBOOKS, ".npy", ".zip"),
+    *(*PARQUET, *FEATHER, *WORKBOOKS, *STATISTICAL, *DATABASES, ".npy", ".zip"),
 )
 
 
@@ -68,6 +70,12 @@ def open_file(
             from samedist.read.tables.workbooks import open_workbook
 
             return open_workbook(file.seekable(), settings, room, expected)
+        if file.suffix in STATISTICAL:
+            return read_statistical(file.seekable(), settings)
+        if file.suffix in (*DATABASES, ".db"):
+            if file.codec or file.held is not None:
+                raise InputError(f"{label} holds a database, which must be a file. Unpack it.")
+            return read_database(file.path, label, name_for(file.path, settings.table))
         if file.suffix in (*JSON_LINES, ".json"):
             with as_text(file, settings, "JSON lines") as text:
                 return read_json_lines(text)

@@ -15,9 +15,9 @@ _MISSING_OBJECTS = {"None", "nan", "NaN", "NaT", "<NA>", "--"}
 
 
 def is_scalar(value: Any) -> bool:
-    return isinstance(value, str | bytes | np.generic) or not (
-        hasattr(value, "__len__") or hasattr(value, "__arrow_c_stream__")
-    )
+    if isinstance(value, str | bytes | np.generic):
+        return True
+    return not (is_lazy(value) or hasattr(value, "__len__") or hasattr(value, "__arrow_c_stream__"))
 
 
 def is_column(value: Any) -> bool:
@@ -27,13 +27,30 @@ def is_column(value: Any) -> bool:
 
 
 def is_frame(value: Any) -> bool:
-    return not is_column(value) and (
-        hasattr(value, "__arrow_c_stream__") or _is_of("pandas", value)
-    )
+    if is_lazy(value):
+        return True
+    return not is_column(value) and (hasattr(value, "__arrow_c_stream__") or is_of("pandas", value))
 
 
-def _is_of(library: str, value: Any) -> bool:
+def is_lazy(value: Any) -> bool:
+    """Tell whether it is a polars LazyFrame or a PyArrow dataset, which is read when opened."""
+    if hasattr(type(value), "collect"):
+        return is_of("polars", value)
+    return hasattr(type(value), "to_table") and is_of("pyarrow", value)
+
+
+def is_of(library: str, value: Any) -> bool:
     return any(kind.__module__.partition(".")[0] == library for kind in type(value).__mro__)
+
+
+def drained(value: Any, label: str) -> Any:
+    """Return a stream as an Arrow table, since it may be read only once, or only on this thread."""
+    if not hasattr(value, "__arrow_c_stream__") or isinstance(value, pa.Table | pa.RecordBatch):
+        return value
+    if is_of("pandas", value) or is_of("polars", value) or is_column(value):
+        return value
+    with reading(label, "a table", Exception):  # any library's
+        return pa.table(value)
 
 
 def is_array(value: Any) -> bool:
@@ -41,13 +58,16 @@ def is_array(value: Any) -> bool:
 
 
 def open_object(value: Any, label: str) -> Table | Stack:
+    if is_lazy(value):
+        with reading(label, "a table", Exception):  # its query may fail in any way
+            value = value.collect() if is_of("polars", value) else value.to_table()
     with reading(label, "a table"):
         if isinstance(value, Mapping):
             return _from_dict(value, label)
         if is_frame(value):
-            if _is_of("polars", value):  # column by column, as Arrow lacks some of its types
+            if is_of("polars", value):  # column by column, as Arrow lacks some of its types
                 return _from_dict(value.to_dict(), label)
-            if _is_of("pandas", value):
+            if is_of("pandas", value):
                 return _from_pandas(value, label)
             return arrow_table(value if isinstance(value, pa.Table) else pa.table(value), label)
         if is_array(value):
@@ -107,7 +127,7 @@ def to_arrow(values: Any) -> pa.ChunkedArray:
     """Convert one column. What Arrow cannot give one type becomes text, read like a file's."""
     if isinstance(values, pa.ChunkedArray):
         return values
-    if hasattr(values, "__arrow_c_stream__") and not _is_of("pandas", values):
+    if hasattr(values, "__arrow_c_stream__") and not is_of("pandas", values):
         is_too_wide = str(getattr(values, "dtype", "")) in ("Int128", "UInt128")  # of Polars
         return pa.chunked_array(values.cast(str) if is_too_wide else values)
     if is_array(values):

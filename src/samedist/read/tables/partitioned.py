@@ -4,7 +4,10 @@ import os
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -19,10 +22,12 @@ from samedist.read.tables.files import PARQUET, SUFFIXES, open_file
 from samedist.read.tables.stored import as_unicode
 from samedist.results.findings import Finding
 
-_MARKERS = {"_SUCCESS", "_metadata", "_common_metadata", "_temporary"}
+_MARKERS = {"_SUCCESS", "_metadata", "_common_metadata"}
 _LAKE_LOGS = {"_delta_log": "a Delta", ".hoodie": "a Hudi"}
 _ICEBERG_METADATA = re.compile(r"(v\d+|\d{5}-.*)(\.gz)?\.metadata\.json(\.gz)?")
-_PART = re.compile(r"part([-._]\d|-).*")
+_UNFINISHED = "_temporary"
+_JOB_MARKER = re.compile(rf"{_UNFINISHED}|_spark_metadata|_(started|committed)_.*")
+_PART = re.compile(r"part([-._]\d|-).*|\d+\.part(\.\w+)?")
 _PARTITION = re.compile(r"([^=]+)=(.*)")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
@@ -34,7 +39,7 @@ def is_parts_folder(path: Path) -> bool:
         names = os.listdir(path)
     except OSError:
         return True  # so that it is a candidate with an error, and does not vanish
-    if path.suffix.lower() in PARQUET or not _MARKERS.isdisjoint(names) or _lake_format(path):
+    if path.suffix.lower() in PARQUET or not _MARKERS.isdisjoint(names) or _why_stale(path):
         return True
     found = []
     for name in filter(_is_data, names):
@@ -45,18 +50,57 @@ def is_parts_folder(path: Path) -> bool:
     return bool(found) and all(found)
 
 
+def refuse_stale(path: Path, label: str) -> None:
+    """Raise InputError for a folder, or a part in one, whose files may not be the table's rows."""
+    is_folder = os.path.isdir(path)
+    if is_folder or path.suffix.lower() in PARQUET or _PART.fullmatch(path.name):
+        real = Path(os.path.realpath(path))
+        if cause := _why_stale(real if is_folder else real.parent):
+            raise InputError(f"{label} belongs to {cause}")
+
+
+def _why_stale(folder: Path) -> str | None:
+    """Name the kind of table that the folder is or lies in, if only a log tells its true rows."""
+    folder = Path(os.path.realpath(folder))
+    lineage = [folder, *folder.parents]
+    for form in filter(None, map(_lake_format, lineage)):
+        return (
+            f"{form} table, which is not read, as its files also hold deleted rows. "
+            "Export it as Parquet."
+        )
+    # A job marks the folder that it writes, and any partition in it.
+    partitions = len(list(takewhile(lambda above: _PARTITION.fullmatch(above.name), lineage)))
+    markers = {_UNFINISHED} & set(folder.parts)
+    for above in lineage[: partitions + 1]:
+        with suppress(OSError):
+            markers |= _job_markers(above, above.stat().st_mtime_ns)
+    if _UNFINISHED in markers:
+        return (
+            f"a job that failed or is still running, as the folder {_UNFINISHED} shows, so its "
+            f"parts may be old or too few. Run the job again or, if it did finish, delete "
+            f"{_UNFINISHED}."
+        )
+    if markers:
+        return (
+            f"a folder with {quoted(min(markers))}, where only Spark's log tells the current parts "
+            "from stale ones. Read it with Spark, and save the rows as one file in another folder."
+        )
+    return None
+
+
 def _lake_format(folder: Path) -> str | None:
-    """Name the kind of lake table that is this folder, or has it among its data."""
-    root = folder.resolve()
-    while _PARTITION.fullmatch(root.name):
-        root = root.parent
     for log, form in _LAKE_LOGS.items():
-        if os.path.isdir(root / log):
+        if os.path.isdir(folder / log):
             return form
-    for table in (root, root.parent) if root.name == "data" else (root,):
-        if any(_ICEBERG_METADATA.fullmatch(file.name) for file in table.glob("metadata/*")):
+    with suppress(OSError):
+        if any(map(_ICEBERG_METADATA.fullmatch, os.listdir(folder / "metadata"))):
             return "an Iceberg"
     return None
+
+
+@lru_cache(64)  # a glob asks for each file of a folder
+def _job_markers(folder: Path, modified: int) -> frozenset[str]:
+    return frozenset(filter(_JOB_MARKER.fullmatch, os.listdir(folder)))
 
 
 def _is_data(name: str) -> bool:
@@ -88,11 +132,6 @@ def open_parts(
     """Open the parts as one table. Cells beyond `room` bytes wait on disk, column by column."""
     if not is_parts_folder(folder):
         raise InputError(f"{label} is a folder, but not of one table's parts. Name a file in it.")
-    if form := _lake_format(folder):
-        raise InputError(
-            f"{label} belongs to {form} table, which is not read, as its files also hold deleted "
-            "rows. Export it as Parquet."
-        )
     joined = _Joined(room // 2)
     with reading(label, "a folder of parts"):
         files = part_files(folder)
@@ -100,6 +139,7 @@ def open_parts(
         inner = file.relative_to(folder)
         part_label = os.path.join(label, as_unicode(str(inner)))
         suffix = folder.suffix.lower() if not file.suffix else None
+        refuse_stale(file.parent, part_label)
         try:
             part = open_file(file, part_label, settings, room // 2, expected, suffix)
         except EmptyError:

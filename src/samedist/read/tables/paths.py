@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,6 +15,8 @@ from samedist.read.tables.files import SUFFIXES
 from samedist.read.tables.partitioned import is_parts_folder
 from samedist.read.tables.stored import COMPRESSED, STANDARD_INPUT, is_pipe
 
+_URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+
 
 def is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
     return isinstance(value, str | os.PathLike)
@@ -21,6 +24,18 @@ def is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
 
 def is_table_file(path: str | Path) -> bool:
     return str(path).lower().endswith(SUFFIXES)
+
+
+def local(given: str | os.PathLike[str]) -> str:
+    """Return a path with `~` expanded. Raises InputError for a URL."""
+    text = os.path.expanduser(given)
+    if (url := _URL.match(text)) and not os.path.exists(text):
+        # The rest of it may hold a password or a signature.
+        raise InputError(
+            f"{url[0]}… is a URL, and only local files are read. Download it first or, in Python, "
+            "give pyarrow.dataset.dataset(URL), which reads from an object store."
+        )
+    return text
 
 
 def as_input(given: str | os.PathLike[str]) -> Path:
@@ -35,7 +50,7 @@ def find_tables(
 
     A folder or glob leaves out those in `taken`, and adds to it.
     """
-    text = os.path.expanduser(given)
+    text = local(given)
     search = _FolderSearch()
     if os.path.isdir(text) and not is_parts_folder(Path(text)):
         search.enter(Path(text), 0)

@@ -11,13 +11,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from samedist.core.errors import InputError
+from samedist.core.errors import InputError, counted
 from samedist.core.files import identity
+from samedist.core.names import Names
 from samedist.options.settings import Settings
+from samedist.read.columns.keys import is_index_name
 from samedist.read.table import KnownNames, Stack, Table
 from samedist.read.tables import paths
 from samedist.read.tables.files import open_file
 from samedist.read.tables.frames import (
+    drained,
     from_array,
     is_array,
     is_column,
@@ -26,7 +29,7 @@ from samedist.read.tables.frames import (
     open_object,
 )
 from samedist.read.tables.gpu_arrays import Intake
-from samedist.read.tables.partitioned import open_parts, part_files
+from samedist.read.tables.partitioned import open_parts, part_files, refuse_stale
 from samedist.read.tables.stored import STANDARD_INPUT, Piped, as_unicode, is_pipe
 
 _MEMBER_BITS = 32
@@ -52,11 +55,18 @@ class Source:
         """Open it. `expected` holds the original's names, which help to find a file's header."""
         if isinstance(self.content, Table | Stack):
             return self.content
+        if isinstance(self.content, Path):
+            refuse_stale(self.content, self.label)
+        opened: Table | Stack
         if isinstance(self.content, Path) and os.path.isdir(self.content):
-            return open_parts(self.content, self.label, settings, room, expected)
-        if isinstance(self.content, Path | Piped):
-            return open_file(self.content, self.label, settings, room, expected)
-        return open_object(self.content, self.label)
+            opened = open_parts(self.content, self.label, settings, room, expected)
+        elif isinstance(self.content, Path | Piped):
+            opened = open_file(self.content, self.label, settings, room, expected)
+        else:
+            opened = open_object(self.content, self.label)
+        if expected and isinstance(opened, Table) and opened.named:
+            return _named_by_position(opened, expected, settings.group_by)
+        return opened
 
     def position(self, member: int = 0) -> int:
         """Return a key that orders candidates as they were given, whichever finishes first."""
@@ -82,6 +92,34 @@ class Source:
         return getattr(content, "nbytes", 8)
 
 
+def _named_by_position(table: Table, expected: KnownNames, group_by: str | None) -> Table:
+    """Give a table the original's names, if it has none of them, and one of the two has 0, 1, 2."""
+    wanted = [name for name in expected.names if not is_index_name(name)]
+    apart = {*table.index, *Names(table.names).alike(group_by)} if group_by else table.index
+    places = [j for j, name in enumerate(table.names) if j not in apart and not is_index_name(name)]
+    own = [table.names[j].strip() for j in places]
+    if not (_are_positions(wanted) or _are_positions(own)) or any(map(Names(own).alike, wanted)):
+        return table
+    if len(own) != len(wanted):
+        raise InputError(
+            f"{table.label} has {counted(len(own), 'column')} and the original has "
+            f"{len(wanted)}. Without names, they must match in number."
+        )
+    names = list(table.names)
+    for j, name in zip(places, wanted, strict=True):
+        names[j] = name
+    messages = table.messages
+    if expected.named:
+        whose = "the original's" if _are_positions(wanted) else "its"
+        messages += (f"{table.label}: columns match by position, as {whose} names are 0, 1, ….",)
+    header = (*table.header, *table.names[len(table.header) :])
+    return replace(table, names=names, header=header, messages=messages)
+
+
+def _are_positions(names: list[str]) -> bool:
+    return bool(names) and all(name.strip() == str(j) for j, name in enumerate(names))
+
+
 def source_number(position: int) -> int:
     """Return the number of the source that a candidate's position lies in."""
     return position >> _MEMBER_BITS
@@ -103,11 +141,10 @@ def real_source(table: Any, role: str, intake: Intake) -> Source:
     if isinstance(table, Source):
         return table
     if paths.is_path(table):
-        path = Path(os.path.expanduser(table))
+        path = Path(paths.local(table))
         return replace(_file_source(0, as_unicode(paths.stem(path)), path), is_real=True)
-    if hasattr(table, "read_all"):  # a stream of record batches, which can be read only once
-        table = table.read_all()
-    return Source(0, role, f"The {role}", intake.take(table), is_real=True)
+    label = f"The {role}"
+    return Source(0, role, label, intake.take(drained(table, label)), is_real=True)
 
 
 @dataclass
@@ -208,7 +245,7 @@ class Candidates:
         if isinstance(content, Path):
             return _file_source(number, name, content, alone)
         label = f"Candidate {name}"
-        content = self.intake.take(content)
+        content = self.intake.take(drained(content, label))
         if is_array(content) and len(content.shape) in (2, 3):
             stack = from_array(content, label)
             if isinstance(stack, Stack):

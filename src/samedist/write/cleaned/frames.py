@@ -11,8 +11,8 @@ from samedist.code.original import Original
 from samedist.core.arrays import Array
 from samedist.options.settings import Settings, TableLike
 from samedist.read.table import Table
-from samedist.read.tables.frames import is_column, is_frame
-from samedist.write.cleaned.typed import compared_columns, typed
+from samedist.read.tables.frames import is_column, is_frame, is_lazy, is_of
+from samedist.write.cleaned.typed import compared_columns, typed, without_unused_labels
 
 
 def as_given(
@@ -28,8 +28,11 @@ def as_given(
     A file, or a kind of object that cannot be made anew, gives an Arrow table.
     """
     mended = {j: table.column(j) for j in changed}
-    if hasattr(candidate, "collect") and hasattr(candidate, "lazy"):
-        return as_given(candidate.collect(), table, kept, changed, original, settings).lazy()
+    if is_lazy(candidate) and is_of("polars", candidate):
+        # Its query is not run again, as it may give other rows than those that were checked.
+        schema = candidate.collect_schema()
+        columns = [without_unused_labels(table.column(j)) for j in range(len(schema))]
+        return type(candidate)(pa.table(columns, schema.names())).cast(schema)
     if fields := getattr(getattr(candidate, "dtype", None), "names", None):
         records = candidate[kept]
         for j, cells in mended.items():
@@ -38,15 +41,15 @@ def as_given(
     if is_column(candidate):
         return _column(candidate, kept, mended.get(0))
     if isinstance(candidate, Mapping):
-        columns = enumerate(candidate.items())
-        return {name: _column(column, kept, mended.get(j)) for j, (name, column) in columns}
+        named = enumerate(candidate.items())
+        return {name: _column(column, kept, mended.get(j)) for j, (name, column) in named}
     if isinstance(candidate, list | tuple):
         rows = [candidate[row] for row in kept.tolist()]
         for j, cells in mended.items():
             pairs = zip(rows, cells.to_pylist(), strict=True)
             rows = [row if cell is None else [*row[:j], cell, *row[j + 1 :]] for row, cell in pairs]
         return rows
-    if hasattr(candidate, "iloc"):
+    if is_of("pandas", candidate):
         frame = candidate.iloc[kept].copy()
         compared = compared_columns(table, original)
         for j, (_, column) in enumerate(candidate.items()):
@@ -55,7 +58,7 @@ def as_given(
             elif j not in compared and column.dtype == "category":  # they may be real keys
                 frame.isetitem(j, frame.iloc[:, j].array.remove_unused_categories())
         return frame
-    if hasattr(candidate, "with_columns"):
+    if is_of("polars", candidate):
         return type(candidate)([_column(c, kept, mended.get(j)) for j, c in enumerate(candidate)])
     if hasattr(candidate, "shape") and not is_frame(candidate):
         array = candidate[kept.tolist()]
