@@ -1,14 +1,22 @@
-"""The speed of reading files, beside PyArrow alone and under a small memory limit."""
+"""The speed of reading files, beside their libraries alone and under a small memory limit."""
 
+import sqlite3
 import tempfile
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
+import duckdb
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyreadstat
 from pyarrow import csv, parquet
 
 import samedist
 from benchmarks.report import Row, best_of, print_targets, seconds
+from samedist.options.settings import Settings
+from samedist.read.tables.files import open_file
 
 SMALL_LIMIT, AMPLE_LIMIT = "100MB", "16GB"
 
@@ -52,10 +60,73 @@ def wide_parquet(folder, rows=7000, columns=5000):
     )
 
 
+def survey(rows):
+    """Numbers with missing values, dates, text, and codes to label."""
+    random = np.random.default_rng(0)
+    frame = table(rows, 6, 0).to_pandas().mask(random.random((rows, 6)) < 0.1)
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(0, 999, rows), "D")
+    towns = random.choice(["Zürich", "Łódź", "Bern"], rows)
+    return frame.assign(day=days.date, town=towns, answer=random.integers(1, 4, rows))
+
+
+def statistical(name, frame, file):
+    labels = {"variable_value_labels": {"answer": {1: "yes", 2: "no", 3: "maybe"}}}
+    has_labels = name in ("dta", "sav")
+    getattr(pyreadstat, f"write_{name}")(frame, file, **(labels if has_labels else {}))
+    # Its quickest form, which builds no frame and applies no labels.
+    return partial(getattr(pyreadstat, f"read_{name}"), file, output_format="dict")
+
+
+def in_sqlite(frame, file):
+    def read():
+        with closing(sqlite3.connect(file)) as connection:
+            return connection.execute("SELECT * FROM t").fetchall()
+
+    with closing(sqlite3.connect(file)) as connection:
+        frame.astype({"day": str}).to_sql("t", connection, index=False)
+    return read
+
+
+def in_duckdb(frame, file):
+    def read():
+        with duckdb.connect(file, read_only=True) as connection:
+            return pa.table(connection.table("t"))
+
+    with duckdb.connect(file) as connection:
+        connection.from_df(frame).create("t")
+    return read
+
+
+# Each writes a frame, and returns how its library reads it.
+FORMATS = {
+    "dta": partial(statistical, "dta"),
+    "sav": partial(statistical, "sav"),
+    "sas7bdat": partial(statistical, "sas7bdat"),
+    "xpt": partial(statistical, "xport"),
+    "sqlite": in_sqlite,
+    "duckdb": in_duckdb,
+}
+
+
+def one_format(suffix, folder, rows=500_000):
+    file = folder / f"survey.{suffix}"
+    frame = survey(rows)
+    peer = best_of(FORMATS[suffix](frame, file), 3)
+    taken = best_of(lambda: open_file(file, file.name, Settings(), room=1 << 30), 3)
+    return Row(
+        f"reading a `.{suffix}` file of {rows:,} × {frame.shape[1]}",
+        "within 2× its library's read",
+        f"{seconds(taken)} ({taken / peer:.2f}×)",
+        f"the library {seconds(peer)}",
+        taken <= 2 * peer,
+    )
+
+
 def in_a_new_folder(benchmark):
     with tempfile.TemporaryDirectory() as name:
         return benchmark(Path(name))
 
 
 def main():
-    print_targets(map(in_a_new_folder, (many_csv_files, wide_parquet)))
+    formats = [partial(one_format, suffix) for suffix in FORMATS]
+    print_targets(map(in_a_new_folder, (many_csv_files, wide_parquet, *formats)))

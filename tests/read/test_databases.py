@@ -139,13 +139,13 @@ def test_a_sqlite_column_may_mix_its_types():
 def test_duckdb_schemas_and_types():
     execute(
         duckdb,
-        "s.duckdb",
+        "ward.duckdb",
         "CREATE SCHEMA s",
         "CREATE TABLE s.t AS SELECT to_hours(13 * i) AS stay, (i / 4)::DECIMAL(9, 2) AS fee, "
         "TIMESTAMPTZ '2020-01-01 00:00:00+02' + to_hours(i) AS seen FROM range(30) AS r(i)",
         "COPY s.t TO 't.csv'",
     )
-    result = samedist.compare("s.duckdb", "t.csv", table="s.t")
+    result = samedist.compare("ward.duckdb", "t.csv", table="s.t")
     assert result.column_names == ["stay", "fee", "seen"] and result.distance[0] == 0
 
 
@@ -159,5 +159,5 @@ def test_a_view_reads_no_other_file():
 def test_the_extra_is_named(random, monkeypatch):
     stored(duckdb, "t.duckdb", people(random))
     monkeypatch.setitem(sys.modules, "duckdb", None)
-    with pytest.raises(samedist.InputError, match="duckdb extra. Run: pip install duckdb"):
+    with pytest.raises(samedist.InputError, match=r"duckdb extra\. Run: pip install duckdb"):
         samedist.Reference("t.duckdb")

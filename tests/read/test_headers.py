@@ -90,8 +90,8 @@ def test_positions_match_names_with_a_note(index, random):
     fake.set_axis(["x", "y", "z"], axis=1).to_csv("named.csv", index=False)
     result = samedist.compare("numbered.csv", "named.csv")
     assert cells(result) == cells(samedist.compare(real, fake))
-    reverse = cells(samedist.compare("named.csv", "numbered.csv"))
-    assert list(reverse.values()) == list(cells(samedist.compare(fake, real)).values())
+    reverse = samedist.compare("named.csv", "numbered.csv")
+    assert cells(reverse) == cells(samedist.compare("named.csv", real.to_numpy()))
     for files in (("numbered.csv", "named.csv"), ("named.csv", "numbered.csv")):
         assert "columns match by position" in run("compare", *files).stderr
     with pytest.raises(samedist.InputError, match="has 2 columns and the original has 3"):

@@ -166,5 +166,5 @@ def test_clean_writes_every_cell_and_says_how(suffix, output, random):
 def test_the_extra_is_named(random, monkeypatch):
     write(survey(random), "t.sav")
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
-    with pytest.raises(samedist.InputError, match="stats extra. Run: pip install pyreadstat"):
+    with pytest.raises(samedist.InputError, match=r"stats extra\. Run: pip install pyreadstat"):
         samedist.Reference("t.sav")

@@ -112,6 +112,8 @@ def cleaned(
         f.text for fs in found.record.scores.findings.values() for f in fs if f.metric is None
     )
     messages = list(dict.fromkeys([*found.record.messages, *others]))
+    if table.as_written:
+        messages.append(f"{table.label}: {table.as_written}")
     return Cleaned(left.table, left.kept, list(rounded), summary, messages, inputs)
 
 

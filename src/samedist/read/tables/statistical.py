@@ -66,6 +66,9 @@ STATISTICAL = {
     ".xpt": (_SAS, "read_xport"),
 }
 _TYPES = {"string": pa.large_string(), "float": pa.float32(), "double": pa.float64()}
+_STATA_START = b"<stata_dta>"
+_STATA_END = b"</stata_dta>"
+_TAIL_BYTES = 4096
 _TRANSPORT_RECORD_BYTES = 80
 _TRANSPORT_MEMBER = re.compile(rb"HEADER RECORD\*{7}MEMB(?:ER|V8)  HEADER RECORD")
 _AS_WRITTEN = (
@@ -83,6 +86,8 @@ def read_statistical(file: Stored, settings: Settings) -> Table:
     with reading(file.label, program.name, pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
         if file.suffix == ".xpt":
             _check_transport(file)
+        elif file.suffix == ".dta":
+            _check_stata(file)
         try:
             cells, about = getattr(pyreadstat, function)(
                 file.path if file.held is None else file.open(),
@@ -101,9 +106,20 @@ def read_statistical(file: Stored, settings: Settings) -> Table:
         for name in list(cells):
             kind = _TYPES.get(about.readstat_variable_types[name], pa.int64())
             stored = pa.array(cells.pop(name), kind)
+            if pa.types.is_large_string(kind):  # these programs write missing text as ""
+                stored = pc.if_else(pc.equal(stored, ""), None, stored)
             shown = _as_time(stored, about.original_variable_types[name] or "", program)
             columns[name] = _labelled(stored, shown, about.variable_value_labels.get(name, {}))
     return replace(arrow_table(pa.table(columns), file.label), as_written=_AS_WRITTEN)
+
+
+def _check_stata(file: Stored) -> None:
+    """Refuse a file that lacks its end, where pyreadstat would lose value labels in silence."""
+    with file.open() as stream:
+        has_tags = stream.read(len(_STATA_START)) == _STATA_START  # since Stata 13
+        stream.seek(max(0, stream.size() - _TAIL_BYTES))
+        if has_tags and _STATA_END not in stream.read():
+            raise InputError(f"{file.label} cannot be read as Stata: it is truncated.")
 
 
 def _check_transport(file: Stored) -> None:
