@@ -8,7 +8,9 @@ import pytest
 from tests.helpers import ENVIRONMENT, mixed_table, write_csv
 
 UNNEEDED = {
+    "duckdb",
     "pandas",
+    "pyreadstat",
     "rich.progress",
     "samedist.count.cuda.backend",
     "samedist.read.tables.workbooks",

@@ -114,6 +114,14 @@ def test_keys_are_tested_and_names_kept_when_columns_match_by_position(header, r
     assert pd.read_csv("out.csv").equals(fake[1:].reset_index(drop=True))
 
 
+def test_real_row_names_are_called_that(random):
+    names = [f"Patient {number}" for number in random.permutation(10**5)[:200]]
+    for file in ("real.csv", "fake.csv"):
+        pd.DataFrame(random.normal(size=(200, 2)), names, ["x", "y"]).to_csv(file)
+    done = run("compare", "real.csv", "fake.csv", "--fail-on-different")
+    assert done.exit_code == 1 and "real identifiers, in its row names" in done.stderr
+
+
 def test_a_column_that_pandas_calls_unnamed():
     Path("real.csv").write_text(",a,,c\n0,1,2,3\n1,4,5,6\n")
     frame = pd.read_csv("real.csv")

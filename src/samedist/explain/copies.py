@@ -19,6 +19,7 @@ from samedist.score.copies.findings import (
 )
 from samedist.score.repeats import RepeatedRows
 
+_UNNAMED = "its row names (the first column, which has no name)"
 HOLDOUT_ADVICE = "The holdout is real people too: keep it from the generator."
 NEAR_ADVICE = (
     "Near copies mean that the generator reuses several values of one real person at a time, which "
@@ -98,7 +99,7 @@ def _holdout_advice(holdout: UnsoundHoldout | None) -> str:
 
 @sentence.register
 def _real_identifiers(found: RealIdentifiers) -> str:
-    names = listed(map(quoted, found.columns))
+    names = listed(quoted(name) if name else _UNNAMED for name in found.columns)
     if found.of_holdout:
         return f"It carries the holdout's identifiers, in {names}. {HOLDOUT_ADVICE}"
     return f"It carries real identifiers, in {names}."

@@ -65,6 +65,7 @@ STATISTICAL = {
     ".sas7bdat": (_SAS, "read_sas7bdat"),
     ".xpt": (_SAS, "read_xport"),
 }
+_SECONDS_IN = {"ms": 0.001, "s": 1, "D": DAY_SECONDS}
 _TYPES = {"string": pa.large_string(), "float": pa.float32(), "double": pa.float64()}
 _STATA_START = b"<stata_dta>"
 _STATA_END = b"</stata_dta>"
@@ -157,11 +158,11 @@ def _as_time(stored: pa.Array, display: str, program: _Program) -> pa.Array:
 
 def _seconds(numbers: Array, unit: str, program: _Program) -> Array:
     """Return the seconds since the program's origin."""
-    second = np.timedelta64(1, "s")
-    if not unit.endswith("M"):
-        return numbers * (np.timedelta64(1, unit) / second)
-    origin = np.datetime64(program.origin)
-    return ((origin + numbers.astype(f"m8[{unit}]")).astype("M8[s]") - origin) / second
+    if unit in _SECONDS_IN:
+        return numbers * _SECONDS_IN[unit]
+    origin = np.datetime64(program.origin)  # months differ in length
+    instants = (origin + numbers.astype(f"m8[{unit}]")).astype("M8[s]")
+    return (instants - origin) / np.timedelta64(1, "s")
 
 
 def _integers(whole: Array) -> pa.Array:
