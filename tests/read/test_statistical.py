@@ -135,6 +135,13 @@ def test_a_truncated_file_gets_one_line(suffix, random):
         assert f"cut.{suffix}" in done.stderr
 
 
+def test_an_old_stata_file_that_was_cut_in_its_labels_gets_a_note():
+    pd.DataFrame({"x": pd.Categorical(["low", "high"] * 9)}).to_stata("t.dta", version=114)
+    assert "lacks" not in run("compare", "t.dta", "t.dta").stderr
+    Path("t.dta").write_bytes(Path("t.dta").read_bytes()[:-5])
+    assert "lacks the value labels of 'x'" in run("compare", "t.dta", "t.dta").stderr
+
+
 def test_a_transport_file_of_two_data_sets_is_refused(random):
     one = Path(write(survey(random), "t.xpt")).read_bytes()
     Path("t.xpt").write_bytes(one + one[240:])

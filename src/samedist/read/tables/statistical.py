@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from samedist.core.arrays import Array
-from samedist.core.errors import InputError, imported
+from samedist.core.errors import InputError, imported, listed, quoted
 from samedist.options.file_rules import name_for
 from samedist.options.settings import Settings
 from samedist.read.columns.dates import DAY_SECONDS
@@ -111,7 +111,15 @@ def read_statistical(file: Stored, settings: Settings) -> Table:
                 stored = pc.if_else(pc.equal(stored, ""), None, stored)
             shown = _as_time(stored, about.original_variable_types[name] or "", program)
             columns[name] = _labelled(stored, shown, about.variable_value_labels.get(name, {}))
-    return replace(arrow_table(pa.table(columns), file.label), as_written=_AS_WRITTEN)
+    table = replace(arrow_table(pa.table(columns), file.label), as_written=_AS_WRITTEN)
+    lacking = [name for name in about.variable_to_label if name not in about.variable_value_labels]
+    if lacking and program is _STATA:  # an old file has no end to tell by
+        note = (
+            f"{file.label} lacks the value labels of {listed(map(quoted, lacking))}, so codes were "
+            "read. The labels were dropped, or the file is truncated."
+        )
+        return replace(table, messages=(note,))
+    return table
 
 
 def _check_stata(file: Stored) -> None:
