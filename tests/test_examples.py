@@ -10,10 +10,11 @@ import re
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import textwrap
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -103,6 +104,10 @@ def write_files(page):
     if ".xlsx" in (ROOT / page).read_text():
         pd.DataFrame(people(0)).to_excel("book.xlsx", sheet_name="Patients", index=False)
         pd.DataFrame(people(21)).to_excel("runs/second.xlsx", index=False)
+    if ".dta" in (ROOT / page).read_text():
+        pd.DataFrame(people(0)).to_stata("survey.dta", write_index=False)
+        with closing(sqlite3.connect("clinic.sqlite")) as database:
+            pd.DataFrame(people(0)).to_sql("patients", database, index=False)
     if page == "docs/entities.md":
         for seed, name in enumerate(("visits.csv", "synthetic.csv")):
             write_csv(name, visits(np.random.default_rng(seed), 150, first_id=5000 * seed))
