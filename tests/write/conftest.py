@@ -6,6 +6,13 @@ import pytest
 
 from tests.helpers import require
 
+# Their figures are drawn on the event, which comes later.
+OPEN_SECTIONS = """async () => {
+  for (const section of document.querySelectorAll(".section")) section.open = true;
+  await new Promise(requestAnimationFrame);
+  dispatchEvent(new Event("toggle"));
+}"""
+
 
 @pytest.fixture(scope="module")
 def page():
@@ -32,12 +39,14 @@ def opened(page, folder):
     for event, listener in listeners.items():
         page.on(event, listener)
 
-    def open_report(result, width=1200, height=1600):
+    def open_report(result, width=1200, height=1600, folded=False):
         result.save("report.html")
         page.set_viewport_size({"width": width, "height": height})
         page.goto("about:blank")
         page.goto(url)
         page.wait_for_selector("body[data-ready]")
+        if not folded:
+            page.evaluate(OPEN_SECTIONS)
         return page
 
     yield open_report

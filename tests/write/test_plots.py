@@ -72,8 +72,10 @@ def in_bar(words, values, original):
     """Which values a bar's words take in, beside those of the original's range."""
     lowest, highest = np.nanmin(original), np.nanmax(original)
     beyond = {"below": values < lowest, "above": values > highest}
-    if words.startswith(tuple(beyond)):
-        return beyond[words[:5]]
+    if side := re.match(r"(\w+) the original's range", words):
+        is_date = values.dtype.kind == "M"
+        low, high = ("before", "after") if is_date else ("below", "above")
+        return {low: beyond["below"], high: beyond["above"]}[side[1]]
     plain_words = words.removesuffix(", within the original's range")
     inside = np.isnan(values) if words == "(empty)" else holds(plain_words, values)
     return inside if words == plain_words else inside & ~beyond["below"] & ~beyond["above"]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -12,6 +13,8 @@ from samedist.explain.copies import NEAR_ADVICE
 from samedist.explain.entries import Entry
 from samedist.explain.failures import INCOMPLETE, NOISE_ADVICE, as_differing
 from samedist.explain.findings import clause, largest_part
+from samedist.explain.wording import joined
+from samedist.judge.limits import option_for
 from samedist.results.findings import Finding
 from samedist.results.record import Failure, Record
 from samedist.results.view import Cell, View
@@ -60,6 +63,22 @@ def worst_first(entry: Entry, failures: list[Failure]) -> list[Failure]:
     return sorted(failures, key=lambda f: (-distances.get(f.column or "", 2), f.kind == "differs"))
 
 
+def merged(entry: Entry, failures: list[Failure]) -> list[Failure]:
+    """Make one failure of the metrics that could not be measured for one reason."""
+    saved = entry.scores.findings.get(entry.name, ())
+    why = [finding.text for finding in saved if finding.leaves_unjudged]
+    with_own_reason = {finding.metric for finding in saved}
+    alike = [f for f in failures if f.kind == "unjudged" and f.metric not in with_own_reason]
+    if len(alike) < 2:
+        return failures
+    metrics = [catalogue.metrics()[failure.metric or ""] for failure in alike]
+    names = joined([metric.name for metric in metrics])
+    options = " ".join(f"{option_for(m)} {m.name}={m.worst:g}" for m in metrics)
+    cause = [f"{names} could not be measured.", *why, f"To do without them, give {options}."]
+    one = replace(alike[0], cause=" ".join(cause))
+    return [one if f is alike[0] else f for f in failures if f not in alike[1:]]
+
+
 def failure_lines(record: Record, failures: list[Failure]) -> list[str]:
     """Return the message of a gate that failed, or no line if it passed."""
     lines = [] if record.complete else [INCOMPLETE]
@@ -68,7 +87,7 @@ def failure_lines(record: Record, failures: list[Failure]) -> list[str]:
     most = MOST_CAUSES if len(failing) == 1 else FEW_CAUSES
     for name, of_candidate in failing[:MOST_CAUSES]:
         entry = Entry(record, record.scores, record.names.index(name))
-        ordered = worst_first(entry, of_candidate)
+        ordered = merged(entry, worst_first(entry, of_candidate))
         # No cause of the whole table is left out, as no column's name would stand for it.
         of_table = min(MOST_CAUSES, sum(failure.column is None for failure in ordered))
         told = list(islice(_new_causes(entry, ordered), max(most, of_table + 1)))

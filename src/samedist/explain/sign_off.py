@@ -1,5 +1,7 @@
-"""The page that opens an audit's report, to be printed and signed. It is about one candidate."""
+"""The words of the page that an audit ends in, to be printed and signed, about one candidate."""
 
+import math
+import re
 import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,29 +11,76 @@ from samedist.core.errors import counted, listed
 from samedist.explain import summary
 from samedist.explain.entries import Entry
 from samedist.explain.failures import INCOMPLETE
-from samedist.explain.standings import Decision, Tone, gate_in_words, standings
-from samedist.results.metrics import Metric
-from samedist.results.record import Input, Record
+from samedist.explain.gate_message import Advice
+from samedist.explain.reasons import differences, reasons_of
+from samedist.explain.standings import Tone, gate_demands
+from samedist.explain.wording import joined
+from samedist.judge.gate import Gate
+from samedist.results.findings import Finding
+from samedist.results.metrics import Level, Metric
+from samedist.results.record import Failure, Input, Record
 from samedist.results.saving import plain
 from samedist.score import catalogue
 
-# With more, the other candidates' are listed after the page.
+# With more, the other candidates' files are listed after the page.
 MOST_INPUTS = 6
+# Of the causes that have no row of their own.
+MOST_CAUSES = 2
+
+# The page defines those of these that it uses.
+TERMS = {
+    "Original": "the real table that the generator learned from.",
+    "Candidate": "a synthetic table.",
+    "Holdout": "real people whom the generator never saw.",
+    "Gate": "the limits that were set for a release.",
+    "Chance": "what other real people would give. Beyond chance is more than luck explains.",
+    "Tolerance": "how much beyond chance the gate accepts, from 0 to 1.",
+    "Risk": "how much better an attack does on the original's people than on the holdout's, "
+    "from 0 (no better) to 1 (it always works).",
+    "Membership": "whether a person was in the original.",
+    "Singling out": "describing exactly one real person.",
+    "Linkability": "joining two partial records of one person.",
+    "Inference": "guessing a person's value from their other values.",
+    "AUC": "how often a guess picks the right one of two rows: 0.5 is a coin toss, 1 is always.",
+    "R²": "how much of a number's variation a model predicts: 0 is none, 1 is all.",
+    "False alarms": "people of the holdout whom an attack takes for the original's.",
+    "Boosted trees": "a common, strong kind of prediction model.",
+    "Coefficient": "the weight that a linear model, a weighted sum, gives to a column.",
+    "Significance": "whether a coefficient is clearly not 0.",
+    "Subgroup": "the rows that share a value of the column named under --within.",
+    "Distance": "how far a column is from the original's, from 0 to 1.",
+    "Entity": "whom several rows belong to, such as a patient.",
+    "SHA-256": "a file's fingerprint, which changes if the file does.",
+}
+
+
+class Badge(NamedTuple):
+    word: str
+    tone: Tone
+
+
+FAILS = Badge("Fails", "bad")
+ACCEPTED = Badge("Accepted", "warning")
 
 
 class Measure(NamedTuple):
+    """One row of the page."""
+
     title: str
-    word: str
-    tone: Tone
+    badge: Badge
     sentence: str
 
 
 class SignOff(NamedTuple):
     candidate: str
-    decision: Decision
-    risks: list[Measure]
-    usefulness: list[Measure]
+    file: Input | None  # the candidate's
+    headline: str
+    tone: Tone
+    sentences: list[str]
+    privacy: list[Measure]
+    quality: list[Measure]
     untested: list[str]
+    terms: dict[str, str]
     settings: list[str]
     inputs: list[Input]
     other_inputs: list[Input]
@@ -43,68 +92,171 @@ def sign_off(record: Record, entries: list[Entry]) -> SignOff | None:
     if record.command != "audit" or not candidates:
         return None
     entry = next((e for e in candidates if e.value("passed") == 1), candidates[0])
-    metrics = catalogue.audited(record.settings.metrics)
+    found = measures(entry)
     inputs = record.inputs or []
-    is_other = [
-        len(inputs) > MOST_INPUTS and i.role == "candidate" and i.name != entry.name for i in inputs
-    ]
-    return SignOff(
+    own = next((i for i in inputs if i.role == "candidate" and i.name == entry.name), None)
+    others = []
+    if len(inputs) > MOST_INPUTS:
+        others = [i for i in inputs if i.role == "candidate" and i is not own]
+    page = SignOff(
         entry.name,
-        _decision(record, entry, candidates),
-        [_measure(entry, metric) for metric in metrics if metric.is_tested],
-        [_measure(entry, metric) for metric in metrics if not metric.is_tested],
+        own,
+        *_headline(entry),
+        list(_about(entry, candidates)),
+        [measure for metric, measure in found.items() if metric.flaw],
+        [*_likeness(entry, set(found)), *(row for metric, row in found.items() if not metric.flaw)],
         list(_untested(record)),
+        {},
         _settings(record),
-        [given for given, is_so in zip(inputs, is_other, strict=True) if not is_so],
-        [given for given, is_so in zip(inputs, is_other, strict=True) if is_so],
+        [given for given in inputs if given not in others],
+        others,
     )
+    return page._replace(terms=_terms(page))
 
 
-def _decision(record: Record, entry: Entry, candidates: list[Entry]) -> Decision:
-    [standing] = standings(record, [entry], 0)
-    headline = f"{entry.name} {'passes' if entry.value('passed') == 1 else 'fails'} the gate."
-    tone = standing.tone
+def measures(entry: Entry) -> dict[Metric, Measure]:
+    """Say what each of an audit's measures came to, copying first."""
+    names = entry.record.settings.metrics
+    copying = [m for m in catalogue.beside_distance(names) if m.flaw]
+    gate = Gate.recorded(entry.record)
+    limits = gate.table_limits(entry.record) if gate else {}
+    return {m: _measure(entry, m, limits.get(m)) for m in (*copying, *catalogue.audited(names))}
+
+
+def _failures(entry: Entry) -> list[Failure]:
+    gate = entry.record.gate
+    return [f for f in gate.failures if f.candidate == entry.name] if gate else []
+
+
+def _leaks(entry: Entry) -> list[Metric]:
+    """List what it gives away beyond chance, whatever the limits."""
+    metrics = catalogue.of_families(entry.record.settings.metrics, Level.TABLE)
+    return [metric for metric in metrics if metric.shows_flaw(entry.value, 0)]
+
+
+def _headline(entry: Entry) -> tuple[str, Tone]:
+    name = entry.name
+    leaks = _leaks(entry)
+    if not entry.record.gate:
+        if leaks:
+            return f"{name} leaks real data.", "bad"
+        is_sound = entry.is_readable and not entry.is_invalid
+        return f"No decision on {name}.", "warning" if is_sound else "bad"
+    if entry.value("passed") != 1:
+        return f"{name} {'leaks real data, and ' if leaks else ''}fails the gate.", "bad"
+    if leaks:
+        return f"{name} leaks real data, but passes the gate, which accepts that.", "warning"
+    if entry.unjudged:
+        return f"{name} passes the gate, but not every risk was measured.", "warning"
+    return f"{name} passes the gate.", "good"
+
+
+def _about(entry: Entry, candidates: list[Entry]) -> Iterator[str]:
+    """Yield what follows the headline: what leaks, why measures are missing, and the gate."""
+    record = entry.record
+    if not entry.is_readable:
+        yield f"It could not be read: {entry.value('error')}"
+    if verbs := [metric.flaw.verb for metric in _leaks(entry) if metric.flaw]:
+        yield f"It {joined(verbs)}."
+    yield from (finding.text for finding in _saved(entry) if finding.leaves_unjudged)
+    if not record.complete:
+        yield INCOMPLETE
+    yield from filter(None, [record.ambiguity, *summary.drift(record), *gate_demands(record)])
     if not record.gate:
-        headline = f"No decision on {entry.name}."
-        tone = "bad" if tone == "bad" else "warning"
-    saved = record.scores.findings.get(entry.name, ())
-    sentences = [standing.sentence, *(f.text for f in saved if f.leaves_unjudged)]
-    sentences += [] if record.complete or record.gate else [INCOMPLETE]
-    sentences += filter(None, [record.ambiguity, *summary.drift(record), *gate_in_words(record)])
+        yield "No gate was set, so it neither passes nor fails. --fail-on-different sets one."
     if others := [other for other in candidates if other is not entry]:
         passing = sum(other.value("passed") == 1 for other in others)
-        sentences.append(
-            f"This page does not cover the {counted(len(others), 'other candidate')}"
-            + (f", of which {passing or 'none'} passed." if record.gate else ".")
-        )
-    return Decision(headline, tone, sentences)
+        outcome = f", of which {passing or 'none'} passed" if record.gate else ""
+        yield f"This page does not cover the {counted(len(others), 'other candidate')}{outcome}."
 
 
-def _measure(entry: Entry, metric: Metric) -> Measure:
-    gate = entry.record.gate
-    failed = {(failure.candidate, failure.metric) for failure in gate.failures} if gate else ()
-    fails = (entry.name, metric.name) in failed
-    findings = entry.scores.findings.get(entry.name, ())
-    told = [entry.statement(metric), *(f.text for f in findings if f.metric == metric.name)]
-    sentence = " ".join(dict.fromkeys(filter(None, told)))
-    if not told[0]:
-        sentence = sentence or "It could not be measured on these tables."
-        return Measure(metric.title, "Unknown", "bad" if fails else "warning", sentence)
+def _saved(entry: Entry) -> list[Finding]:
+    return entry.scores.findings.get(entry.name, [])
+
+
+def _measure(entry: Entry, metric: Metric, limit: float | None) -> Measure:
+    title = _title(entry.record, metric)
+    fails = any(f.metric == metric.name and f.column is None for f in _failures(entry))
+    advice = Advice()
+    findings = [advice.without(f.text) for f in _saved(entry) if f.metric == metric.name]
+    if math.isnan(entry.value(metric.name)):
+        told = findings or ["It could not be measured on these tables."]
+        if limit is not None and entry.is_readable and not fails:
+            told.append("The gate does without it.")
+        return Measure(title, Badge("Unknown", "bad" if fails else "warning"), " ".join(told))
+    told = list(dict.fromkeys(filter(None, [entry.statement(metric), *findings]))) or entry.remarks
     if fails:
-        return Measure(metric.title, "Fails", "bad", sentence)
-    if not metric.is_tested:
-        return Measure(metric.title, "", "neutral", sentence)
-    if not metric.shows_flaw(entry.value, 0):
-        return Measure(metric.title, "None found", "good", sentence)
-    return Measure(metric.title, *(("Allowed", "warning") if gate else ("Found", "bad")), sentence)
+        badge = FAILS
+        if not metric.flaw and limit is not None:
+            told.append(f"The gate's limit is {limit:g}.")
+    elif not metric.flaw:
+        badge = Badge("", "neutral") if limit is None else Badge("Passes", "good")
+    elif not metric.shows_flaw(entry.value, 0):
+        badge = Badge("None found", "good")
+        told.append(_not_ruled_out(entry, metric))
+    elif limit is None:
+        badge = Badge("Found", "bad")
+    else:
+        badge = ACCEPTED
+        told.append(_accepted(entry, metric, limit))
+    return Measure(title, badge, " ".join(told))
+
+
+def _title(record: Record, metric: Metric) -> str:
+    if metric.flaw and not metric.is_tested:
+        return metric.flaw.noun.capitalize()
+    needs_target = any(metric in f.metrics and f.option == "target" for f in catalogue.FAMILIES)
+    return f"{metric.title} for {record.settings.target}" if needs_target else metric.title
+
+
+def _not_ruled_out(entry: Entry, metric: Metric) -> str:
+    if not metric.interval:
+        return "A few copies could hide among the rows that lie near a real one by chance."
+    high = entry.value(metric.interval[-1].name)
+    return f"Up to {high:.2f} is not ruled out."
+
+
+def _accepted(entry: Entry, metric: Metric, limit: float) -> str:
+    if metric.is_share:
+        return f"The gate accepts up to {100 * limit:g}% of the rows."
+    if entry.value(metric.name) > limit:
+        return f"The gate accepts it, as it is not over {limit:g} beyond chance."
+    return f"The gate accepts up to {limit:g}."
+
+
+def _likeness(entry: Entry, with_rows: set[Metric]) -> Iterator[Measure]:
+    """Yield the row of the columns, and of all else that can fail the gate."""
+    if not entry.is_readable:
+        return
+    elsewhere = {metric.name for metric in with_rows}
+    failures = [f for f in _failures(entry) if f.column is not None or f.metric not in elsewhere]
+    advice = Advice()
+    causes = [
+        advice.without(reason.text)
+        for reason in reasons_of(entry, failures, MOST_CAUSES)
+        if reason.is_cause
+        and reason.source.metric not in elsewhere
+        and not (isinstance(reason.source, Finding) and reason.source.leaves_unjudged)
+    ]
+    opening = differences(entry)
+    told = [opening[0].upper() + opening[1:], *causes[:MOST_CAUSES]]
+    gate = entry.record.gate
+    if gate and entry.value("passed") == 1:
+        told.append(summary.blind_spot(gate))
+    if failures or entry.is_invalid:
+        badge = FAILS if gate else Badge("Invalid", "bad")
+    elif entry.has_difference:
+        badge = ACCEPTED if gate else Badge("Differs", "warning")
+    else:
+        badge = Badge("Alike", "good")
+    yield Measure("Likeness", badge, " ".join(told))
 
 
 def _untested(record: Record) -> Iterator[str]:
     settings = record.settings
     yield (
         "Stronger attacks: those with access to the generator, to several of its tables, or to "
-        "data from elsewhere. That the generator never saw the holdout is taken on trust, unless "
-        "it copied some of it."
+        "data from elsewhere."
     )
     if skipped := [f"{skip.name or '(unnamed)'} ({skip.reason})" for skip in record.skipped]:
         yield f"Columns that were not attacked: {listed(skipped)}."
@@ -113,18 +265,28 @@ def _untested(record: Record) -> Iterator[str]:
     people = record.original.entities or record.original.rows
     if isinstance(settings.attacks, int) and settings.attacks < people:
         yield (
-            f"Every person: {settings.attacks:,} of the original's {record.units(people)} were "
-            "attacked. A risk to only a few people can be missed."
+            f"Every person: {settings.attacks:,} of the original's {people:,} were attacked. "
+            "A risk to only a few people can be missed."
         )
     else:
         yield "The risk to any one person. A risk to only a few people can be missed."
     if record.within:
         yield "The risks within each subgroup: they are of the whole table."
-    if record.entity is None:
-        yield "Several rows of one person: each row was taken for a person of its own."
     every = catalogue.audited(catalogue.metrics())
     if absent := [metric.title.lower() for metric in every if metric.name not in settings.metrics]:
-        yield f"Measures that were not run: {listed(absent)}."
+        needs = "" if settings.target else " No column to predict was named, with --target."
+        yield f"Measures that were not run: {listed(absent)}.{needs}"
+
+
+def _terms(page: SignOff) -> dict[str, str]:
+    rows = [f"{row.title} {row.sentence}" for row in (*page.privacy, *page.quality)]
+    always = "Original, candidate, holdout and SHA-256."
+    text = " ".join([always, page.headline, *page.sentences, *rows, *page.untested])
+    return {
+        term: meaning
+        for term, meaning in TERMS.items()
+        if re.search(rf"\b{term.removesuffix('y')}", text, re.IGNORECASE)
+    }
 
 
 def _settings(record: Record) -> list[str]:

@@ -2,17 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from itertools import islice
 from typing import Literal, NamedTuple, TypeAlias
 
 from samedist.core.errors import counted, listed
 from samedist.explain import enough_rows, summary
 from samedist.explain.entries import Entry
 from samedist.explain.failures import INCOMPLETE, over_limit
-from samedist.explain.gate_message import by_candidate, worst_first
+from samedist.explain.gate_message import worst_first
 from samedist.explain.wording import joined
 from samedist.judge.gate import Gate
-from samedist.results.findings import Finding
 from samedist.results.metrics import Flaw, Level, Metric
 from samedist.results.record import Failure, Record
 from samedist.score import catalogue
@@ -24,9 +22,6 @@ class Standing(NamedTuple):
     word: str
     tone: Tone
     sentence: str
-    findings: list[Finding]  # worst first
-    more_findings: bool  # than were asked for
-    failures: list[Failure]  # all, worst first
 
 
 class _Likeness(NamedTuple):
@@ -42,21 +37,14 @@ class Decision(NamedTuple):
     headline: str
     tone: Tone
     sentences: list[str]
+    notes: list[str]  # the fine print
 
 
-def standings(record: Record, entries: list[Entry], most: int) -> list[Standing]:
-    """Return how each table stands, with at most so many of its findings."""
-    failures = by_candidate(record.gate.failures if record.gate else [])
-    return [
-        _standing(entry, [] if entry.is_holdout else failures[entry.name], most)
-        for entry in entries
-    ]
-
-
-def _standing(entry: Entry, failures: list[Failure], most: int) -> Standing:
+def standing(entry: Entry, failures: list[Failure]) -> Standing:
+    """Return how a table stands, given its failures."""
     word, tone, sentence, _ = _likeness(entry)
     if not entry.is_readable:
-        return Standing(word, tone, sentence, [], False, [])
+        return Standing(word, tone, sentence)
     failures = worst_first(entry, failures)
     if entry.is_holdout:
         word = "Real data"
@@ -71,9 +59,7 @@ def _standing(entry: Entry, failures: list[Failure], most: int) -> Standing:
         word = "Fails"
         tone = "bad"
         sentence = _why_it_fails(failures)
-    sentence = " ".join([sentence, *entry.remarks])
-    found = list(islice(entry.findings(), most + 1))
-    return Standing(word, tone, sentence, found[:most], len(found) > most, failures)
+    return Standing(word, tone, sentence)
 
 
 def _likeness(entry: Entry) -> _Likeness:
@@ -149,24 +135,25 @@ def decision(record: Record, entries: list[Entry]) -> Decision:
         return general._replace(sentences=[headline, *sentences, *general.sentences])
     if record.names:
         sentences.append(general.headline)
-    return Decision(headline, "neutral", [*sentences, *general.sentences])
+    return Decision(headline, "neutral", [*sentences, *general.sentences], general.notes)
 
 
 def _on_candidates(record: Record, entries: list[Entry]) -> Decision:
     candidates = [entry for entry in entries if not entry.is_holdout]
+    notes = summary.yardstick(record)
     if not candidates:
-        return Decision("No candidate was scored.", "neutral", summary.summary(record))
+        return Decision("No candidate was scored.", "neutral", summary.summary(record), notes)
     if record.gate:
         good = [entry for entry in candidates if entry.value("passed") == 1]
     else:
         good = [entry for entry in candidates if _likeness(entry).tone == "good"]
-    sentences = [*_best(record, candidates), *summary.summary(record), *gate_demands(record)]
+    sentences = [*_best(record, candidates), *summary.summary(record)]
     if not good:
-        return Decision(_none_is_good(record, candidates), "bad", sentences)
+        return Decision(_none_is_good(record, candidates), "bad", sentences, notes)
     if record.gate:
-        sentences += filter(None, [summary.blind_spot(record.gate)])
+        notes += filter(None, [summary.blind_spot(record.gate)])
     tone: Tone = "good" if len(good) == len(candidates) else "neutral"
-    return Decision(_some_are_good(record, candidates, good), tone, sentences)
+    return Decision(_some_are_good(record, candidates, good), tone, sentences, notes)
 
 
 def _some_are_good(record: Record, candidates: list[Entry], good: list[Entry]) -> str:
@@ -218,14 +205,6 @@ def _best(record: Record, candidates: list[Entry]) -> Iterator[str]:
     if record.command == "compare" and len(first) == 1:
         sentence += " Whether that lead is more than noise, samedist bootstrap can tell."
     yield sentence
-
-
-def gate_in_words(record: Record) -> Iterator[str]:
-    """Say what the gate asks, and what a pass could have missed."""
-    if not record.gate:
-        yield "No gate was set, so no candidate passes or fails. --fail-on-different sets one."
-        return
-    yield from filter(None, [*gate_demands(record), summary.blind_spot(record.gate)])
 
 
 def gate_demands(record: Record) -> Iterator[str]:

@@ -34,7 +34,7 @@ def headline(record: Record) -> str:
         line = f"{counted(len(record.names), 'candidate')} against {line}"
     if record.settings.replicates:
         line += f", {counted(record.settings.replicates, 'replicate')}"
-    device = {"cpu": "NumPy", "gpu": "the GPU"}.get(record.device, "GPUs and NumPy")
+    device = {"cpu": "the CPU", "gpu": "the GPU"}.get(record.device, "GPUs and CPUs")
     return f"{line}, on {device}"
 
 
@@ -62,7 +62,7 @@ def summary(record: Record) -> list[str]:
     if not record.complete:
         lines.append("INCOMPLETE: the run was stopped early. These are the candidates it finished.")
     lines += [*_lead(record), *_flaws(record), *_too_small(record)]
-    return [*lines, *_yardstick(record), *drift(record)]
+    return [*lines, *drift(record)]
 
 
 def of_subgroups(entry: Entry) -> list[str]:
@@ -136,7 +136,7 @@ def _too_small(record: Record) -> list[str]:
     return [f"Too few rows to rule out a large fault: {names}."]
 
 
-def _yardstick(record: Record) -> list[str]:
+def yardstick(record: Record) -> list[str]:
     if not record.holdout:
         return []
     rows = record.holdout.by_candidate["rows"][0]

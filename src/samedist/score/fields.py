@@ -64,6 +64,11 @@ def _of_whole_table(of_column: Field) -> Field:
     return replace(of_column, name=WHOLE + of_column.name, title=title, meaning=meaning)
 
 
+def _as_mean(of_column: Field) -> Field:
+    meaning = of_column.meaning[0].lower() + of_column.meaning[1:]
+    return replace(of_column, meaning=f"The mean, over the subgroups, of {meaning}")
+
+
 def _intervals(name: str) -> tuple[Field, ...]:
     title = catalogue.metrics()[name].title
     return (
@@ -96,12 +101,13 @@ class Fields:
         whole = [
             _of_whole_table(found.by_column[name]) for name in (*changed, "p", "differs", "reason")
         ]
+        means = {name: _as_mean(found.by_column[name]) for name in changed}
         by_subgroup = [*_OF_SUBGROUP, *[_ENTITIES] * (header.entity is not None)]
         by_subgroup += [f for m in catalogue.reported(metrics, Level.TABLE) for f in m.of_subgroups]
         cells = cls._of_table(header, measured).by_column
         return cls(
             found.by_candidate,
-            found.by_column | {f.name: f for f in whole},
+            found.by_column | means | {f.name: f for f in whole},
             {f.name: f for f in by_subgroup},
             cells | {name: replace(cells[name], never_null=False) for name in ("distance", "p")},
         )

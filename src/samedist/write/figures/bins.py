@@ -1,6 +1,7 @@
 """The bins of a column of numbers or dates: what each holds, in words, and where it is drawn."""
 
 import math
+from collections.abc import Callable
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
@@ -12,8 +13,12 @@ from samedist.write.figures.style import positions
 NARROWEST = 0.25
 WIDEST = 6.0
 GAP = 0.3
-# How many letters of ticks fit side by side on a phone.
-AXIS_LETTERS = 42
+# How many letters of ticks fit side by side in the narrowest figure, and past each of its ends.
+AXIS_LETTERS = 33
+LETTERS_BEFORE = 3
+LETTERS_AFTER = 2
+# The room that a tick takes if it stands upright, in letters.
+UPRIGHT_LETTERS = 2
 
 _WORDS = {
     False: ("under {}", "up to {}", "from {}", "over {}"),
@@ -30,7 +35,7 @@ class Edge(NamedTuple):
 class Bin(NamedTuple):
     words: str
     up_to: str  # what this bin and all before it hold
-    tick: str  # for a bin that stands apart; else its edges have the ticks
+    tick: str  # for a bin that stands apart; else its edges may have the ticks
     width: float
     end: Edge | None
 
@@ -64,7 +69,7 @@ def bins_of(original: Histogram, of_dates: bool) -> list[Bin]:
             tick = ""
             width = min(max(span / usual, NARROWEST), WIDEST)
         elif start and end and end.is_excluded and not start.is_excluded:
-            tick = "between"
+            tick = ""  # it lies between two values, which have theirs
         bins.append(Bin(words, before or "all", tick, width, end))
     return bins
 
@@ -84,23 +89,45 @@ def lefts(bins: list[Bin]) -> list[float]:
     return found
 
 
-def ticks(bins: list[Bin], of_dates: bool) -> dict[float, str]:
-    """Choose ticks by place: first for the bins that stand apart, then the roundest edges."""
-    places = lefts(bins)
-    apart = [(left + bin_.width / 2, bin_.tick) for left, bin_ in zip(places, bins, strict=True)]
-    edges = [
-        (_roundness(bin_.end, of_dates), left + bin_.width, bin_.end.text.removeprefix("about "))
-        for left, bin_ in zip(places, bins, strict=True)
-        if bin_.end and not bin_.tick
+def flat_ticks(offered: list[tuple[float, str]], ends: tuple[float, float]) -> dict[float, str]:
+    """Choose the ticks that have room between an axis's ends, the first that are offered first."""
+    letter = (ends[1] - ends[0]) / AXIS_LETTERS
+    start = ends[0] - LETTERS_BEFORE * letter
+    stop = ends[1] + LETTERS_AFTER * letter
+    inside = [
+        (place, text)
+        for place, text in offered
+        if min(place - start, stop - place) >= len(text) / 2 * letter
     ]
-    offered = [*apart[:1], *apart[:0:-1], *(edge[1:] for edge in sorted(edges))]
-    letter = (places[-1] + bins[-1].width) / AXIS_LETTERS
+    return _spaced(inside, lambda text: (len(text) + 1.5) * letter)
+
+
+def upright_ticks(offered: list[tuple[float, str]], ends: tuple[float, float]) -> dict[float, str]:
+    """Choose likewise among ticks that stand upright."""
+    return _spaced(offered, lambda text: UPRIGHT_LETTERS * (ends[1] - ends[0]) / AXIS_LETTERS)
+
+
+def _spaced(offered: list[tuple[float, str]], room: Callable[[str], float]) -> dict[float, str]:
     chosen: dict[float, str] = {}
     for place, text in offered:
-        room = ((len(text) + len(other) + 3) / 2 * letter for other in chosen.values())
-        if text and all(abs(place - at) >= gap for at, gap in zip(chosen, room, strict=True)):
-            chosen[round(place, 3)] = text
+        if all(abs(place - at) >= (room(text) + room(other)) / 2 for at, other in chosen.items()):
+            chosen[place] = text
     return dict(sorted(chosen.items()))
+
+
+def offered_ticks(
+    bins: list[Bin], middles: list[float], with_edges: bool, of_dates: bool
+) -> list[tuple[float, str]]:
+    """List ticks by place: first of the bins that stand apart, then the roundest edges."""
+    apart = [(x, bin_.tick) for x, bin_ in zip(middles, bins, strict=True) if bin_.tick]
+    named = {bin_.end.value for bin_ in bins if bin_.end and bin_.tick == bin_.end.text}
+    edges = [
+        (_roundness(bin_.end, of_dates), round(x + bin_.width / 2, 3), bin_.end.text)
+        for x, bin_ in zip(middles, bins, strict=True)
+        if with_edges and bin_.end and not bin_.tick and bin_.end.value not in named
+    ]
+    roundest = [(place, text.removeprefix("about ")) for _, place, text in sorted(edges)]
+    return [*apart[:1], *apart[:0:-1], *roundest]
 
 
 def _roundness(edge: Edge, of_dates: bool) -> tuple[float, bool]:

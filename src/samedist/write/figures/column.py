@@ -1,13 +1,22 @@
 """One column of a candidate, beside the original's."""
 
+import math
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from samedist.core.errors import counted
 from samedist.results.column_list import ColumnInfo
 from samedist.results.detail import Histogram, Outside
 from samedist.results.findings import percent
-from samedist.write.figures.bins import Bin, bins_of, lefts, ticks
+from samedist.write.figures.bins import (
+    GAP,
+    Bin,
+    bins_of,
+    flat_ticks,
+    lefts,
+    offered_ticks,
+    upright_ticks,
+)
 from samedist.write.figures.style import (
     CANDIDATE,
     ORIGINAL,
@@ -19,12 +28,19 @@ from samedist.write.figures.style import (
     layout,
     named_axis,
     positions,
+    row_height,
+    upright_room,
 )
 
 EMPTY = "(empty)"
 APPROXIMATE = " These edges were rounded after counting."
 OUTSIDE = "out of range"
 OUTSIDE_COLOUR = "#8f1d0b"
+LONGEST_LABEL = 18
+LABEL_LINES = 3
+FEWEST_TICKS = 3
+MOST_LOG_TICKS = 4
+_TOWARDS = {"below": "down", "before": "back"}
 _SIDES = (("original", ORIGINAL), ("candidate", CANDIDATE))
 
 
@@ -54,9 +70,9 @@ class ColumnFigures:
         self._of_dates = column.kind == "datetime"
         self._by_value = original.histogram.scale == "values"
         self._bins = [
-            Bin("below", "", "below" if self._by_value else "", 1.0, None),
+            Bin("before" if self._of_dates else "below", "", "", 1.0, None),
             *bins_of(original.histogram, self._of_dates),
-            Bin("above", "", "above" if self._by_value else "", 1.0, None),
+            Bin("after" if self._of_dates else "above", "", "", 1.0, None),
             Bin(EMPTY, "", EMPTY, 1.0, None),
         ]
         self._caveat = APPROXIMATE if original.histogram.step else ""
@@ -96,22 +112,22 @@ class ColumnFigures:
             for side, (name, colour) in zip(sides, _SIDES, strict=True)
         ]
         caption = "Labels that are rare in the original, or new, are counted together."
+        down = named_axis(names, LONGEST_LABEL, LABEL_LINES, is_reversed=True)
         return Figure(
             "Share of rows with each label",
             caption if others in names else "",
             bars,
             layout(
-                max(180, 80 + 26 * len(shown)),
-                xaxis=axis(tickformat=".3~p"),
-                yaxis=named_axis(names, autorange="reversed"),
+                max(180, 80 + row_height(down, 26) * len(shown)),
+                xaxis=axis(tickformat=".3~p", nticks=4, tickangle=0),
+                yaxis=down,
             ),
         )
 
     def _shares(self, sides: tuple[Side, Side], shown: tuple[int, ...]) -> Figure:
         bins = [self._bins[k] for k in shown]
         theirs = sides[1].histogram
-        middles = [round(x + b.width / 2, 3) for x, b in zip(lefts(bins), bins, strict=True)]
-        places = dict(zip(shown, range(len(shown)) if self._by_value else middles, strict=True))
+        places = dict(zip(shown, self._middles(bins), strict=True))
         words = {k: self._bins[k].words for k in shown}
         ends = ((0, 1, theirs.below), (len(self._bins) - 2, len(self._bins) - 3, theirs.above))
         outside = {k: end for k, _, end in ends if end}
@@ -151,15 +167,17 @@ class ColumnFigures:
                 bars(sides[1], list(outside), OUTSIDE, OUTSIDE_COLOUR) | written | written_so
             )
         sentences.append("The end bins are open, to hide the original's extremes.")
+        if self._by_value and any(not self._bins[k].tick for k in inside):
+            sentences.append("A bar with no name holds the values between its neighbours.")
         if any(not 0.7 < bin_.width < 1.4 for bin_ in bins):
             sentences.append("A bar's height is its share, however wide it is.")
         return Figure(
             "Share of rows" + self._scale_note(),
             " ".join(sentences) + self._caveat,
             traces,
-            layout(
+            self._layout(
+                shown,
                 barmode="group" if self._by_value else "overlay",
-                xaxis=self._axis(shown),
                 yaxis=axis(tickformat=".3~p"),
             ),
         )
@@ -169,18 +187,16 @@ class ColumnFigures:
         if end.extreme is None:
             return words
         extreme = positions([end.extreme], self._of_dates)[0]
-        return f"{words}, {'down' if side == 'below' else 'up'} to about {extreme}"
+        return f"{words}, {_TOWARDS.get(side, 'up')} to about {extreme}"
 
     def _cumulative(self, sides: tuple[Side, Side], shown: tuple[int, ...]) -> Figure | None:
         if len(shown) < 3:
             return None
         bins = [self._bins[k] for k in shown]
         places = [
-            x + b.width / (2 if b.tick else 1) for x, b in zip(lefts(bins), bins, strict=True)
+            x if bin_.tick or self._by_value else round(x + bin_.width / 2, 3)
+            for x, bin_ in zip(self._middles(bins), bins, strict=True)
         ]
-        if self._by_value:
-            places = list(range(len(bins)))
-        places = [round(place, 3) for place in places]
         curves = []
         traces = []
         for side, (name, colour) in zip(sides, _SIDES, strict=True):
@@ -219,7 +235,7 @@ class ColumnFigures:
             f"candidate's are {bins[widest].up_to}. Between the dots, the gap may be wider."
             + self._caveat,
             traces,
-            layout(xaxis=self._axis(shown), yaxis=axis(range=[-0.02, 1.02], tickformat=".0%")),
+            self._layout(shown, yaxis=axis(range=[-0.02, 1.02], tickformat=".0%")),
         )
 
     def _trees(self, candidate: Histogram) -> Figure | None:
@@ -236,6 +252,7 @@ class ColumnFigures:
         dates = as_dates(values) if self._of_dates else None
         shown = dates or values
         kind = "date" if dates else kind
+        scale = {"type": kind, "nticks": 5} | (_log_ticks(values) if kind == "log" else {})
         equal = {"x": shown[-2:], "y": shown[-2:], "name": "equal", "mode": "lines"}
         medians = {"x": shown[: len(cut)], "y": shown[len(cut) : -2], "name": "medians"}
         return Figure(
@@ -246,31 +263,59 @@ class ColumnFigures:
                 equal | {"type": "scatter", "line": {"color": ORIGINAL, "width": 1}},
                 medians | {"type": "scatter", "mode": "markers", "marker": {"color": CANDIDATE}},
             ],
-            layout(xaxis=axis("original", type=kind), yaxis=axis("candidate", type=kind)),
+            layout(xaxis=axis("original", **scale), yaxis=axis("candidate", **scale)),
         )
 
     def _scale_note(self) -> str:
         return ", on a log scale" if self._original.histogram.scale == "log" else ""
 
-    def _axis(self, shown: tuple[int, ...]) -> Json:
+    def _middles(self, bins: list[Bin]) -> list[float]:
+        if self._by_value:
+            return list(range(len(bins)))
+        return [round(x + bin_.width / 2, 3) for x, bin_ in zip(lefts(bins), bins, strict=True)]
+
+    def _layout(self, shown: tuple[int, ...], **extra: Any) -> Json:
         if shown not in self._ticks:
-            bins = [self._bins[k] for k in shown]
-            if self._by_value:
-                self._ticks[shown] = named_axis([bin_.tick for bin_ in bins])
-            else:
-                filled = [bin_ for bin_ in bins if bin_ is not self._bins[-1]]
-                found = {x: as_text(text) for x, text in ticks(filled, self._of_dates).items()}
-                if len(filled) < len(bins):  # on a line of its own, so that it always has room
-                    found[round(lefts(bins)[-1] + 0.5, 3)] = f" <br>{EMPTY}"
-                self._ticks[shown] = axis(
-                    tickvals=list(found),
-                    ticktext=list(found.values()),
-                    ticklabeloverflow="allow",
-                    tickangle=0,
-                    ticks="outside",
-                    showgrid=False,
-                )
-        return self._ticks[shown]
+            self._ticks[shown] = self._axis([self._bins[k] for k in shown])
+        across = self._ticks[shown]
+        return layout(
+            300 + (upright_room(across) if across["tickangle"] else 0), xaxis=across, **extra
+        )
+
+    def _axis(self, bins: list[Bin]) -> Json:
+        middles = self._middles(bins)
+        # Left to itself, Plotly would widen the range for the counts that are written on bars.
+        ends = (middles[0] - bins[0].width / 2 - GAP, middles[-1] + bins[-1].width / 2 + GAP)
+        filled = len(bins) - (bins[-1].tick == EMPTY)
+        offered = offered_ticks(bins[:filled], middles[:filled], not self._by_value, self._of_dates)
+        empty = [(place, EMPTY) for place in middles[filled:]]
+        texts = flat_ticks(offered, ends)
+        # A bar for one value means nothing without its tick, but an edge can be told from others.
+        wanted = len(offered) if self._by_value else min(len(offered), FEWEST_TICKS)
+        if are_upright := len(texts) < wanted:
+            texts = upright_ticks([*empty, *offered], ends)
+        else:  # on a line of its own, so that it always has room
+            texts |= {place: f" \n{text}" for place, text in empty}
+        return axis(
+            tickvals=list(texts),
+            ticktext=["<br>".join(map(as_text, text.split("\n"))) for text in texts.values()],
+            range=list(ends),
+            ticklabeloverflow="allow",
+            tickangle=-90 if are_upright else 0,
+            ticks="outside",
+            showgrid=False,
+        )
+
+
+def _log_ticks(values: list[float]) -> Json:
+    """Tick a log axis at round numbers. Plotly's own read "8 9 10 2 3"."""
+    low = min(values)
+    high = max(values)
+    exponents = range(math.floor(math.log10(low)), math.floor(math.log10(high)) + 1)
+    digits = (1, 2, 5) if high < 100 * low else (1,)
+    found = [v for e in exponents for d in digits if low <= (v := float(f"{d}e{e}")) <= high]
+    found = found[:: math.ceil(len(found) / MOST_LOG_TICKS)] if found else [low]
+    return {"tickvals": found, "ticktext": [f"{value:,.6g}" for value in found]}
 
 
 _OVERLAID = {

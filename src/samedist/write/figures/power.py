@@ -6,7 +6,8 @@ from samedist.explain.enough_rows import ENOUGH_POWER, power_of
 from samedist.explain.entries import HOLDOUT
 from samedist.results.record import Record, StudyRow
 from samedist.score import catalogue
-from samedist.write.figures.style import COLOURS, Figure, Json, as_text, axis, layout, shortened
+from samedist.write.figures.style import COLOURS, LONGEST_TICK, Figure, Json, as_text, axis, layout
+from samedist.write.text import shortened
 
 MOST_CURVES = 7
 _DASHES = ("solid", "dash", "dot", "dashdot")
@@ -39,7 +40,7 @@ def power_figures(record: Record, study: list[StudyRow]) -> dict[str, Figure]:
         )
     }
     tables = drawn(record)
-    names = shortened([HOLDOUT if name is None else name for name in tables])
+    names = shortened([HOLDOUT if name is None else name for name in tables], LONGEST_TICK)
     goal = {
         "type": "line",
         "xref": "paper",

@@ -26,13 +26,17 @@ from samedist.write.figures.style import (
     layout,
     named_axis,
     positions,
-    shortened,
+    row_height,
+    upright_room,
 )
 
 # Up to this many cells a side, there is room to write in them.
 WRITTEN_CELLS = 4
 # A range of two dates has this many letters.
-LONGEST_BAND = 26
+LONGEST_BAND = 28
+# Down the side, it takes two lines.
+BAND_LINE = 14
+HEADING_PIXELS = 26
 _TYPICAL = " This older result names each band by one typical value, which its rows may not have."
 _ROUNDED = " A few rows may lie across the edge between two bands, which is rounded too."
 
@@ -68,15 +72,16 @@ def relation_matrix(relations: Relations, of_columns: int) -> Figure:
         "hovertemplate": "%{text}: %{z}<extra></extra>",
     }
     some = f" These are the {len(names)} columns with the worst." if len(names) < of_columns else ""
+    xaxis = named_axis(across, tickangle=-90)
     return Figure(
         f"{catalogue.metrics()['relation'].title} distance of each pair",
         "The darker a pair, the more differently its columns go together than in the original."
         + some,
         [trace],
         layout(
-            min(600, 150 + 28 * len(down)),
-            xaxis=named_axis(across, tickangle=-90, range=[-0.5, len(across) - 0.5]),
-            yaxis=named_axis(down, range=[len(down) - 0.5, -0.5]),
+            60 + upright_room(xaxis) + max(16 * len(down), min(28 * len(down), 400), 110),
+            xaxis=xaxis,
+            yaxis=named_axis(down, is_reversed=True),
         ),
     )
 
@@ -92,7 +97,7 @@ def pair_histograms(
     pair: PairHistogram,
     rows: tuple[int, int],
 ) -> Figure:
-    """Draw a pair in both tables, side by side. `rows` are the original's and the candidate's."""
+    """Draw a pair in the original, and under that in a candidate. They have so many `rows`."""
     bands = detail.bands or {}
     kinds = {column.name: column.kind for column in columns}
     edges = {n: (relations.edges or {}).get(n, bands[n].edges) for n in (pair.first, pair.second)}
@@ -124,20 +129,10 @@ def pair_histograms(
             [f"≈{percent(share)}" if share else "" for share in row] for row in trace["z"]
         ]
         trace |= {"texttemplate": "%{text}", "showscale": False}
-    first, second = shortened([pair.first, pair.second], 24)
-    headings = [
-        {"text": text, "x": x, "y": 1, "xref": "paper", "yref": "paper"}
-        | {"xanchor": "center", "yanchor": "bottom", "showarrow": False}
-        for text, x in (("original", 0.24), ("candidate", 0.76))
-    ]
     steps = [f"{table.unit:,} rows ({percents(table.unit / total)[0]})" for table, total in tables]
     rounding = (
         steps[0] if steps[0] == steps[1] else "{} in the original, and {} here".format(*steps)
     )
-    yaxis = named_axis([band.tick for band in down], first, LONGEST_BAND)
-    yaxis["ticktext"] = [
-        t.replace(" to ", "<br>to ") if len(t) > 20 else t for t in yaxis["ticktext"]
-    ]
     caption = (
         f"So that no row can be singled out, each share is rounded to the nearest {rounding}. "
         "A blank cell rounds to 0."
@@ -146,26 +141,34 @@ def pair_histograms(
         caption += _ROUNDED
     if any(bands[name].typical is not None for name in edges):
         caption += _TYPICAL
-    ticks = [band.tick for band in across]
-    frame = {
-        "showline": True,
-        "linecolor": "#c4ccd4",
-        "tickangle": -90 if sum(map(len, ticks)) > 12 else 0,
-    }
     return Figure(
-        f"Share of rows, by {pair.first} and {pair.second}",
+        f"Share of rows, by {pair.first} (down) and {pair.second} (across)",
         caption,
         [
-            shared | cells[0] | {"name": "original", "showscale": False},
-            shared | cells[1] | {"name": "candidate", "xaxis": "x2"},
+            shared | cells[0] | {"name": "original", "yaxis": "y2"},
+            shared | cells[1] | {"name": "candidate", "showscale": False},
         ],
-        layout(
-            380,
-            xaxis=named_axis(ticks, second, LONGEST_BAND, domain=[0, 0.48], **frame),
-            xaxis2=named_axis(ticks, None, LONGEST_BAND, domain=[0.52, 1], **frame),
-            yaxis=yaxis,
-            annotations=headings,
-        ),
+        _one_over_the_other([band.tick for band in down], [band.tick for band in across]),
+    )
+
+
+def _one_over_the_other(down: list[str], across: list[str]) -> Json:
+    """Lay out two heat maps that share their labels across, so that those have the whole width."""
+    xaxis = named_axis(across, LONGEST_BAND, tickangle=-90, showline=True, linecolor="#c4ccd4")
+    yaxis = named_axis(down, BAND_LINE, lines=3)
+    each = max(60, row_height(yaxis, 20) * len(down))
+    share = each / (2 * each + HEADING_PIXELS)
+    headings = [
+        {"text": f"<b>{text}</b>", "x": 0, "y": top, "xref": "paper", "yref": "paper"}
+        | {"xanchor": "left", "yanchor": "bottom", "showarrow": False}
+        for text, top in (("original", 1), ("candidate", share))
+    ]
+    return layout(
+        2 * each + HEADING_PIXELS + 50 + max(16, upright_room(xaxis)),
+        xaxis=xaxis,
+        yaxis=yaxis | {"domain": [0, share]},
+        yaxis2=yaxis | {"domain": [1 - share, 1], "anchor": "x"},
+        annotations=headings,
     )
 
 

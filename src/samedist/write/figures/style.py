@@ -1,12 +1,14 @@
 """What all figures share."""
 
+import html
 import re
-from collections import Counter
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple, TypeAlias
 
+from rich.cells import cell_len
+
 from samedist.code.grids.plot_edges import DAY_MILLISECONDS
-from samedist.write.text import visible
+from samedist.write.text import shortened, visible, wrapped
 
 Json: TypeAlias = dict[str, Any]
 
@@ -17,6 +19,9 @@ BLUES = [[0, "#f4f8fc"], [0.15, "#cfe2f2"], [0.5, "#7db4dc"], [1, "#17609f"]]
 # Colours are full at this distance or more, so that noise does not look like a fault.
 FULL_COLOUR = 0.2
 LONGEST_TICK = 20
+# The room that a label takes, in a wide typeface.
+LETTER_PIXELS = 8
+LINE_PIXELS = 16
 
 _MARKUP = re.compile("[&<>%$]")
 _EPOCH = datetime(1970, 1, 1)
@@ -45,26 +50,46 @@ def axis(title: str | None = None, **extra: Any) -> Json:
 
 
 def named_axis(
-    names: list[str], title: str | None = None, longest: int = LONGEST_TICK, **extra: Any
+    names: list[str],
+    longest: int = LONGEST_TICK,
+    lines: int = 1,
+    is_reversed: bool = False,
+    **extra: Any,
 ) -> Json:
-    ticks = [as_text(name) for name in shortened(names, longest)]
-    return axis(title, tickvals=list(range(len(names))), ticktext=ticks, showgrid=False, **extra)
+    """Make an axis with a place for each name, of at most so many lines of so many letters."""
+    folded = [wrapped(name, longest) for name in names]
+    too_long = [name for name, own in zip(names, folded, strict=True) if len(own) > lines]
+    room = longest if lines == 1 else longest * lines * 2 // 3
+    cut = dict(zip(too_long, shortened(too_long, room), strict=True))
+    if lines > 1:
+        folded = [wrapped(cut.get(name, name), longest) for name in names]
+    else:
+        folded = [[cut.get(name, name)] for name in names]
+    ends = [-0.5, len(names) - 0.5]
+    return axis(
+        tickvals=list(range(len(names))),
+        ticktext=["<br>".join(map(as_text, own)) for own in folded],
+        range=ends[::-1] if is_reversed else ends,
+        showgrid=False,
+        **extra,
+    )
+
+
+def row_height(named: Json, least: int) -> int:
+    """Return the pixels that each name needs, down the side of a figure."""
+    lines = 1 + max(text.count("<br>") for text in named["ticktext"])
+    return max(least, LINE_PIXELS * lines + 2)
+
+
+def upright_room(named: Json) -> int:
+    """Return the pixels that an axis's labels need when they stand upright."""
+    letters = max((cell_len(html.unescape(text)) for text in named["ticktext"]), default=0)
+    return LETTER_PIXELS * letters
 
 
 def as_text(text: str) -> str:
     """Escape text for Plotly, which reads some HTML, and %{…} templates, in every string."""
     return _MARKUP.sub(lambda mark: f"&#{ord(mark[0])};", visible(text))
-
-
-def shortened(names: list[str], longest: int = LONGEST_TICK) -> list[str]:
-    """Cut the middles out of long names. Those that would then look alike are numbered."""
-    half = longest // 2
-    short = [n if len(n) <= longest else f"{n[: half - 1]}…{n[-half:]}" for n in names]
-    uses = Counter(short)
-    return [
-        f"{cut} ({k + 1})" if uses[cut] > 1 and cut != name else cut
-        for k, (cut, name) in enumerate(zip(short, names, strict=True))
-    ]
 
 
 def positions(values: list[float], of_dates: bool) -> list[str]:

@@ -4,35 +4,56 @@ import base64
 import json
 import zlib
 from collections import defaultdict
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from samedist.core.arrays import Array
-from samedist.explain import enough_rows
 from samedist.explain.entries import Entry
 from samedist.explain.findings import clause, why_columns_differ
-from samedist.explain.standings import Standing, excess
+from samedist.explain.standings import excess
 from samedist.results.findings import Finding
 from samedist.results.metrics import DType, Field
 from samedist.results.record import Record
 from samedist.results.scores import WHOLE, to_plain
 from samedist.score import catalogue
 from samedist.score.fields import Fields
-from samedist.score.relations import worst_pairs
+from samedist.score.relations import RELATION, worst_pairs
 from samedist.write.figures import style
 from samedist.write.figures.gallery import NO_PAIR, Gallery
-from samedist.write.figures.power import power_figures
 from samedist.write.figures.style import Figure, Json
-from samedist.write.report import power_tables, tables
-from samedist.write.report.links import Link, Links, to_column
-from samedist.write.text import visible
+from samedist.write.report import tables
+from samedist.write.report.links import Links, to_column
+from samedist.write.report.verdicts import Line, Verdict
+from samedist.write.text import shortened, visible
 
 # Beyond this many cells, only plotted candidates have all of their numbers, and their words.
 FULLY_TOLD_CELLS = 10_000
 # The sentences tell these.
 UNLISTED = ("note", "reason", WHOLE + "reason")
+LONGEST_IN_MENU = 32
 ALIKE, DIFFERS, FAILS = range(3)
+
+
+class View(NamedTuple):
+    """What a panel shows of one candidate or column. A sentence may stand in for a figure."""
+
+    title: str
+    table: tables.PageTable | None
+    figures: Sequence[Figure | str]
+
+
+class Panel(NamedTuple):
+    """A section with a menu of its own, and a view for each of its choices."""
+
+    id: str
+    title: str
+    question: str
+    noun: str  # what the rows of its tables are
+    of_columns: bool  # its menu is; or else of candidates
+    first: int  # the choice that it opens on
+    views: list[View]
 
 
 def packed(data: Json) -> str:
@@ -41,9 +62,8 @@ def packed(data: Json) -> str:
     return base64.b64encode(zlib.compress(text.encode())).decode()
 
 
-def page_data(
-    record: Record, entries: list[Entry], standings: list[Standing], gallery: Gallery, links: Links
-) -> Json:
+def page_data(record: Record, verdicts: list[Verdict], gallery: Gallery, links: Links) -> Json:
+    entries = [verdict.entry for verdict in verdicts]
     fails = tables.failing_cells(record)
     fields = [
         field
@@ -53,7 +73,9 @@ def page_data(
     metrics = catalogue.metrics()
     is_small = len(entries) * len(record.columns) <= FULLY_TOLD_CELLS
     candidates: list[Json] = []
-    for i, (entry, standing) in enumerate(zip(entries, standings, strict=True)):
+    for i, verdict in enumerate(verdicts):
+        entry = verdict.entry
+        standing = verdict.standing
         detail = gallery.detail(entry)
         in_full = is_small or not isinstance(detail, str)
         is_told = in_full and entry.is_readable
@@ -73,7 +95,7 @@ def page_data(
                     else None
                     for field in fields
                 ],
-                "words": _words(entry, i, findings, standing, links) if is_told else None,
+                "words": _words(verdict, i, findings, links) if is_told else None,
                 "relations": _relations(entry, findings, gallery, links) if is_told else None,
             }
         )
@@ -95,6 +117,7 @@ def page_data(
             for field in fields
         ],
         "hasGate": bool(record.gate),
+        "hasTolerance": bool(record.settings.tolerance),
         "holdout": len(entries) - 1 if record.holdout else None,
         "candidateNames": _names([entry.label for entry in entries]),
         "columnNames": _names(record.column_names),
@@ -105,18 +128,31 @@ def page_data(
             [_figures(gallery.column(entries[i], j)) for i in plotted]
             for j in range(len(record.columns))
         ],
-        "study": _study(record) if record.study else None,
-        "firstStudied": _first_studied(record, links),
+        "worstRelated": _worst_related(entries, plotted),
     }
 
 
+def _worst_related(entries: list[Entry], plotted: list[int]) -> int:
+    """Choose the candidate that has the worst pair, among those with plots if any has."""
+
+    def worst_pair(i: int) -> tuple[bool, bool, float]:
+        entry = entries[i]
+        if not entry.is_readable or RELATION.name not in entry.scores.by_column:
+            return False, False, 0.0
+        largest = np.fmax.reduce(entry.by_column(RELATION.name), initial=0.0)
+        return not entry.is_holdout, i in plotted, float(largest)
+
+    return max(range(len(entries)), key=worst_pair, default=0)
+
+
 def _names(names: list[str]) -> Json:
+    ticks = shortened(names, style.LONGEST_TICK)
     return {
         "full": list(map(visible, names)),
         "hover": list(map(style.as_text, names)),
-        "ticks": list(map(style.as_text, style.shortened(names))),
-        "short": list(map(visible, style.shortened(names))),
-        "menu": list(map(visible, style.shortened(names, 36))),
+        "ticks": list(map(style.as_text, ticks)),
+        "short": list(map(visible, ticks)),
+        "menu": list(map(visible, shortened(names, LONGEST_IN_MENU))),
     }
 
 
@@ -131,37 +167,42 @@ def _rounded(values: Array, field: Field) -> list[Any]:
 
 
 def _words(
-    entry: Entry, i: int, findings: dict[int, list[Finding]], standing: Standing, links: Links
-) -> list[list[tuple[str, Link | None]]]:
-    """Tell of each column why it differs, which limits it is over, and its note."""
-    words: list[list[tuple[str, Link | None]]] = [[] for _ in links.columns]
-    for j, told in findings.items():
-        for finding in told:
-            why = clause(finding)
-            link = links.of_finding(i, finding)
-            text = finding.text if finding.text == f"{why}." else f"{why[:1].upper()}{why[1:]}."
-            words[j].append((text, None if link and link.address == to_column(i, j) else link))
-    for failure in standing.failures:
+    verdict: Verdict, i: int, findings: dict[int, list[Finding]], links: Links
+) -> list[list[Line]]:
+    """Tell of each column why it differs, which rules it breaks, its limits and its note."""
+    entry = verdict.entry
+    words: list[list[Line]] = []
+    of_rules = [f for f in entry.scores.findings.get(entry.name, ()) if f.rule]
+    for name, j in links.columns.items():
+        told = findings.get(j, [])
+        told = told + [f for f in of_rules if name in f.columns and f not in told]
+        words.append([_in_column(finding, i, j, links) for finding in told])
+    for failure in verdict.failures:
         if failure.column is not None and excess(failure):
-            words[links.columns[failure.column]].append((f"Its {excess(failure)}.", None))
-    for sentences, note, count in zip(
+            words[links.columns[failure.column]].append(Line(f"Its {excess(failure)}.", []))
+    for lines, note, count in zip(
         words, entry.by_column("note"), entry.by_column("m"), strict=True
     ):
         if note and count:
-            sentences.append((note, None))
-    return [[(visible(text), link) for text, link in sentences] for sentences in words]
+            lines.append(Line(note, []))
+    return [[line._replace(text=visible(line.text)) for line in lines] for lines in words]
 
 
-def figure_data(figure: Figure) -> Json:
+def _in_column(finding: Finding, i: int, j: int, links: Links) -> Line:
+    why = clause(finding)
+    text = finding.text if finding.text == f"{why}." else f"{why[:1].upper()}{why[1:]}."
+    elsewhere = [link for link in links.of_reason(i, finding) if link.address != to_column(i, j)]
+    return Line(text, elsewhere)
+
+
+def figure_data(figure: Figure | str) -> Json | str:
+    if isinstance(figure, str):
+        return figure
     return figure._replace(title=visible(figure.title))._asdict()
 
 
-def _figure(figure: Figure | str) -> Json | str:
-    return figure if isinstance(figure, str) else figure_data(figure)
-
-
 def _figures(figures: dict[str, Figure] | str) -> list[Json | str] | str:
-    return figures if isinstance(figures, str) else list(map(_figure, figures.values()))
+    return figures if isinstance(figures, str) else list(map(figure_data, figures.values()))
 
 
 def _relations(
@@ -185,38 +226,13 @@ def _relations(
         if links.is_of_pair(finding):
             words[key(*finding.columns)][visible(finding.text)] = None
     return {
-        "matrix": _figure(gallery.matrix(entry)),
+        "matrix": figure_data(gallery.matrix(entry)),
         "columns": [links.columns[name] for name in relations.columns] if relations else [],
         "distances": sorted(distances.items(), key=lambda pair: -pair[1]),
         "words": {pair: list(texts) for pair, texts in words.items()},
         "figures": {
-            key(pair.first, pair.second): _figure(gallery.pair(entry, pair.first, pair.second))
+            key(pair.first, pair.second): figure_data(gallery.pair(entry, pair.first, pair.second))
             for pair in (relations.pairs if relations else ())
         },
         "noFigure": NO_PAIR if relations else gallery.matrix(entry),
     }
-
-
-def _first_studied(record: Record, links: Links) -> int:
-    """Choose the column that shows a difference with the fewest rows, as the decision names it."""
-    study = enough_rows.judged_rows(record)
-    reaches = (enough_rows.reach_of(study, name) for name in record.ranking if study)
-    easiest = min(filter(None, reaches), key=lambda r: (not r.is_enough, r.size), default=None)
-    return links.columns[easiest.column] if easiest else 0
-
-
-def _study(record: Record) -> list[Json]:
-    by_column = defaultdict(list)
-    for row in record.study or ():
-        by_column[row.column].append(row)
-    found = []
-    for rows in (by_column[name] for name in record.column_names):
-        table = power_tables.power_by_size(record, rows)
-        found.append(
-            {
-                "figures": _figures(power_figures(record, rows)),
-                "headings": [heading.title for heading in table.headings],
-                "rows": [[visible(cell.text) for cell in row] for row in table.rows],
-            }
-        )
-    return found

@@ -46,36 +46,34 @@ class Links:
 
     def of_candidate(self, i: int) -> str:
         """Lead to its worst fault: one of the whole table, or else a column's."""
-        entry = self._entries[i]
-        tolerance = self._record.settings.tolerance
-        flawed = (m for m in self._of_tables if m.shows_flaw(entry.value, tolerance))
-        if link := next((self._of_metric(i, metric.name) for metric in flawed), None):
-            return link.address
+        flaws = self._entries[i].flaws
+        for metric in self._of_tables:
+            if metric.flaw in flaws:
+                return self._of_metric(i, metric.name)[0].address
         return address("close-up", candidate=i)
 
-    def of_finding(self, i: int, finding: Finding) -> Link | None:
-        columns = [self.columns[name] for name in finding.columns if name in self.columns]
-        if self.is_of_pair(finding):
-            return self._of_pair(i, *columns)
-        if finding.rule in self._rules and len(columns) != 1:
-            return Link(address(row_id("rule", self._rules[finding.rule])), "see the rule")
-        of_column = Link(to_column(i, columns[0]), "see the column") if columns else None
-        return (not finding.rule and self._of_metric(i, finding.metric)) or of_column
+    def of_reason(self, i: int, source: Finding | Failure) -> list[Link]:
+        """Lead to what shows a finding or a failure: a plot if there is one, and its rule."""
+        if isinstance(source, Failure):
+            if source.column is None:
+                return self._of_metric(i, source.metric)
+            return [Link(to_column(i, self.columns[source.column]), "see the column")]
+        columns = [self.columns[name] for name in source.columns if name in self.columns]
+        if self.is_of_pair(source):
+            pair = "-".join(map(str, columns))
+            return [Link(address("relations", candidate=i, pair=pair), "see the pair")]
+        of_column = [Link(to_column(i, j), "see the column") for j in columns[:1]]
+        if source.rule not in self._rules:
+            return self._of_metric(i, source.metric) or of_column
+        of_rule = Link(address(row_id("rule", self._rules[source.rule])), "see the rule")
+        return [*of_column, of_rule] if len(columns) == 1 else [of_rule]
 
     def is_of_pair(self, finding: Finding) -> bool:
         """Tell whether a finding is about what the plot of its two columns shows."""
         return finding.kind == RELATION.name and len(self.columns.keys() & finding.columns) == 2
 
-    def of_failure(self, i: int, failure: Failure) -> Link | None:
-        if failure.column is None:
-            return self._of_metric(i, failure.metric)
-        return Link(to_column(i, self.columns[failure.column]), "see the column")
-
-    def _of_pair(self, i: int, first: int, second: int) -> Link:
-        return Link(address("relations", candidate=i, pair=f"{first}-{second}"), "see the pair")
-
-    def _of_metric(self, i: int, name: str | None) -> Link | None:
+    def _of_metric(self, i: int, name: str | None) -> list[Link]:
         is_listed = any(metric.name == name for metric in self._of_tables)
         if not name or not is_listed or math.isnan(self._entries[i].value(name)):
-            return None
-        return Link(address(row_id(name, i), candidate=i), "see the numbers")
+            return []
+        return [Link(address(row_id(name, i), candidate=i), "see the numbers")]

@@ -1,9 +1,11 @@
 """The report, one file with Plotly inside it that makes no request; and a notebook's short view."""
 
+from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from samedist.core.errors import counted
@@ -12,26 +14,35 @@ from samedist.explain import enough_rows, summary
 from samedist.explain.entries import Entry, entries_of
 from samedist.explain.gate_message import Advice
 from samedist.explain.sign_off import sign_off
-from samedist.explain.standings import Standing, decision, standings
+from samedist.explain.standings import decision, gate_demands
 from samedist.results.metrics import Level, Metric
 from samedist.results.record import Record
 from samedist.score import catalogue
 from samedist.write.figures.gallery import Gallery
-from samedist.write.report import power_tables, subgroups, tables
-from samedist.write.report.data import packed, page_data
+from samedist.write.figures.style import Json
+from samedist.write.report import study, subgroups, tables
+from samedist.write.report.data import Panel, figure_data, packed, page_data
 from samedist.write.report.folders import shareable
-from samedist.write.report.links import Links, address
-from samedist.write.text import visible
+from samedist.write.report.links import Links, address, row_id
+from samedist.write.report.verdicts import MOST_REASONS, leading, verdicts_of
+from samedist.write.text import visible, words_of
 
 MOST_CANDIDATES = 5000
 MOST_CELLS = 150_000
-# Shared out among the candidates, as are the failures. Each gets at least the first few.
-MOST_FINDINGS = 2000
-MOST_FAILURES = 5000
-FIRST_FEW = 3
-LEADING = 5
 MOST_WITH_RECORDS = 10
 NOTEBOOK_CANDIDATES = 10
+NOTEBOOK_REASONS = 10
+# A name with a longer word may be broken over lines where its parts meet.
+LONGEST_UNBROKEN = 16
+
+# The question that each section of metrics answers.
+_QUESTIONS = {
+    "Copies": "Does it copy real rows?",
+    "Rules": "Does it have impossible rows?",
+    "Repeated": "Does it repeat its own rows?",
+    "Privacy risks": "What can an attacker learn?",
+    "Usefulness": "Do models give the same answers?",
+}
 
 
 class Measured(NamedTuple):
@@ -50,26 +61,27 @@ def html_report(record: Record) -> str:
         for place, entry in enumerate(everyone)
         if place < most or entry.is_holdout or not isinstance(gallery.detail(entry), str)
     ]
-    links = (subgroups.SubgroupLinks if record.within else Links)(record, entries, gallery)
-    parts = _parts(
-        record, everyone, entries, links, max(FIRST_FEW, MOST_FINDINGS // (len(entries) or 1))
-    )
-    failing = sum(bool(standing.failures) for standing in parts["standings"])
-    data = page_data(record, entries, parts["standings"], gallery, links)
-    for i, (entry, shown) in enumerate(zip(entries, data["candidates"], strict=True)):
-        shown["subgroups"] = None
-        if isinstance(links, subgroups.SubgroupLinks):
-            shown["subgroups"] = subgroups.section_data(entry, i, gallery, links)
+    links = Links(record, entries, gallery)
+    panels = []
+    if record.within and entries:
+        links = subgroups.SubgroupLinks(record, entries, gallery)
+        panels.append(subgroups.panel(entries, gallery, links))
+    by_size = study.panel(record, links) if record.study else None
+    parts = _parts(record, everyone, entries, links, MOST_REASONS)
+    data = page_data(record, parts["verdicts"], gallery, links)
+    data["panels"] = [_panel_data(panel) for panel in (by_size, *panels) if panel]
     assets = files("samedist.write") / "templates"
     return _render(
         "report.html",
         **parts,
-        leading=_leading(parts["standings"]),
-        most_failures=max(FIRST_FEW, MOST_FAILURES // (failing or 1)),
+        leading=leading(parts["verdicts"]),
         by_column=tables.by_column(record, entries, links),
         links=links,
+        panels=panels,
+        by_size=by_size,
         topics=_topics(record, entries),
-        rules=tables.rules(record),
+        questions=_QUESTIONS,
+        rules=tables.rules(record, entries, links),
         sign_off=sign_off(record, everyone),
         kinds=summary.column_kinds(record),
         made_with=record.version,
@@ -82,6 +94,19 @@ def html_report(record: Record) -> str:
             (assets / "plots.js").read_text("utf-8"),
         ],
     )
+
+
+def _panel_data(panel: Panel) -> Json:
+    table = vars(_environment().get_template("parts.html").module)["table"]
+    views = [
+        {
+            "title": visible(view.title),
+            "table": str(table(f"{panel.id}-table", view.table, panel.noun)) if view.table else "",
+            "figures": list(map(figure_data, view.figures)),
+        }
+        for view in panel.views
+    ]
+    return {"id": panel.id, "ofColumns": panel.of_columns, "first": panel.first, "views": views}
 
 
 def _topics(record: Record, entries: list[Entry]) -> dict[str, list[Measured]]:
@@ -104,49 +129,52 @@ def _topics(record: Record, entries: list[Entry]) -> dict[str, list[Measured]]:
     return topics | ({"Rules": topics.get("Rules", [])} if record.rules else {})
 
 
-def _leading(told: list[Standing]) -> set[int]:
-    """Choose what a folded list of verdicts shows: the best few, and the first few in trouble."""
-    rest = range(LEADING, len(told))
-    troubled = [i for tone in ("bad", "warning") for i in rest if told[i].tone == tone]
-    return {*range(LEADING), *troubled[:LEADING]}
-
-
 def notebook_html(record: Record) -> str:
     record = shareable(record)
     everyone = entries_of(record)
     entries = [e for i, e in enumerate(everyone) if i < NOTEBOOK_CANDIDATES or e.is_holdout]
     links = Links(record, entries, Gallery(record))
-    return _render("notebook.html", **_parts(record, everyone, entries, links, FIRST_FEW))
+    return _render("notebook.html", **_parts(record, everyone, entries, links, NOTEBOOK_REASONS))
 
 
 def _parts(
-    record: Record, everyone: list[Entry], entries: list[Entry], links: Links, most_findings: int
+    record: Record, everyone: list[Entry], entries: list[Entry], links: Links, most_reasons: int
 ) -> dict[str, Any]:
     """Gather what the report and the notebook both show."""
-    told = standings(record, entries, most_findings)
+    advice = Advice()
+    verdicts = verdicts_of(record, entries, links, advice, most_reasons)
+    decided = decision(record, everyone)
     parts: dict[str, Any] = {
         "result": record,
         "headline": summary.headline(record),
-        "decision": decision(record, everyone),
-        "entries": entries,
-        "standings": told,
-        "advice": Advice(),
+        "decision": decided,
+        "fine_print": [*advice.taken, *gate_demands(record), *decided.notes],
+        "verdicts": verdicts,
         "unlisted": len(everyone) - len(entries),
-        "ranking": tables.ranking(record, entries, told, links),
+        "ranking": tables.ranking(record, entries, [v.standing for v in verdicts], links),
         "generators": record.generators
         and tables.generators(record.generators, record.settings.confidence),
         "reaches": [],
     }
     if record.study is not None:
-        study = enough_rows.judged_rows(record)
-        reaches = [enough_rows.reach_of(study, None if e.is_holdout else e.name) for e in entries]
+        rows = enough_rows.judged_rows(record)
+        reaches = [enough_rows.reach_of(rows, None if e.is_holdout else e.name) for e in entries]
         parts["reaches"] = [enough_rows.in_words(record, reach) for reach in reaches]
-        parts["rows_needed"] = power_tables.rows_needed(record, entries, reaches, links)
-        parts["rows_by_column"] = power_tables.rows_by_column(record, links)
+        parts["rows_needed"] = study.rows_needed(record, entries, reaches, links)
+        parts["rows_by_column"] = study.rows_by_column(record, links)
     return parts
 
 
-def _render(template: str, **values: Any) -> str:
+def _breakable(text: str) -> Markup:
+    """Escape a name, and let a long one wrap between its parts rather than inside one."""
+    text = visible(text)
+    if all(len(word) <= LONGEST_UNBROKEN for word in text.split()):
+        return Markup.escape(text)
+    return Markup("<wbr>").join(words_of(text))
+
+
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("samedist.write"),
         autoescape=True,
@@ -155,10 +183,12 @@ def _render(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    shared = {
-        "address": address,
-        "goal": enough_rows.GOAL,
-        "counted": counted,
-        "first_few": FIRST_FEW,
-    }
-    return environment.get_template(template).render(**values, **shared)
+    environment.filters["breakable"] = _breakable
+    environment.globals.update(
+        address=address, row_id=row_id, goal=enough_rows.GOAL, counted=counted
+    )
+    return environment
+
+
+def _render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(**values)

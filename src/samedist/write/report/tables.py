@@ -1,8 +1,8 @@
 """The page's tables. Their headings and explanations come from the fields' declarations."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,12 +13,12 @@ from samedist.explain.standings import Standing
 from samedist.judge.ranking import CONFIDENCE
 from samedist.results.findings import percent
 from samedist.results.metrics import DType, Field, Metric
-from samedist.results.record import Generator, Record
+from samedist.results.record import Generator, Record, RuleInfo
 from samedist.results.scores import OBJECTS
 from samedist.score import catalogue
 from samedist.score.fields import Fields
 from samedist.score.summary import score_is_distinct
-from samedist.write.report.links import Links, row_id, to_column
+from samedist.write.report.links import Link, Links, address, row_id, to_column
 
 
 class Heading(NamedTuple):
@@ -33,6 +33,7 @@ class TableCell(NamedTuple):
     link: str = ""
     tone: str = ""
     id: str = ""  # by which a link lands on its row
+    links: Sequence[Link] = ()  # several, before its text
 
 
 class PageTable(NamedTuple):
@@ -41,9 +42,16 @@ class PageTable(NamedTuple):
     headings: list[Heading]
     rows: list[list[TableCell]]
     footer: list[list[TableCell]]  # the holdout's, which sorting leaves alone
+    note: str = ""
+
+
+class Rules(NamedTuple):
+    broken: PageTable | None
+    kept: PageTable | None  # by every candidate
 
 
 NOTHING = TableCell("–")
+MOST_LINKED = 5
 
 
 def number(value: float | None, spell: Callable[[float], str] = "{:.4f}".format) -> TableCell:
@@ -239,35 +247,64 @@ def of_metric(metric: Metric, entries: list[Entry]) -> PageTable | None:
     return split(headings, rows, ordered) if rows else None
 
 
-def rules(record: Record) -> PageTable | None:
+def rules(record: Record, entries: list[Entry], links: Links) -> Rules:
     """Tabulate the rules, those that most candidates break first."""
-    broken_in = Counter(
-        finding.rule
-        for name in record.names
-        for finding in record.scores.findings.get(name, ())
-        if finding.rows
-    )
+    breakers = defaultdict[str | None, list[tuple[int, int]]](list)
+    for i, entry in enumerate(entries):
+        for finding in () if entry.is_holdout else entry.scores.findings.get(entry.name, ()):
+            if finding.rows:
+                breakers[finding.rule].append((finding.rows, i))
     headings = [
         Heading("Rule", is_text=True),
         Heading("Kind", "All but the declared ones were learned from the original.", is_text=True),
         Heading("Exceptions", "The original's rows that break it."),
         Heading("By chance", "The share of fresh real rows that would."),
-        Heading("Broken in", "The candidates that break it: beyond chance, unless it is declared."),
     ]
-    rows = [
-        [
+    broken = []
+    kept = []
+    for k, rule in sorted(enumerate(record.rules or ()), key=lambda r: -len(breakers[r[1].rule])):
+        row = [
             TableCell(rule.rule, id=row_id("rule", k)),
             TableCell(rule.kind),
             whole(rule.original_rows),
             number(rule.chance, _share),
-            _out_of(broken_in[rule.rule], int(record.scores.readable.sum()), "warning"),
         ]
-        for k, rule in sorted(enumerate(record.rules or ()), key=lambda r: -broken_in[r[1].rule])
+        if worst := sorted(breakers[rule.rule], key=lambda found: -found[0]):
+            broken.append([*row, *_rule_links(rule, worst, entries, links)])
+        else:
+            kept.append(row)
+    linked = [
+        Heading("Broken in", "The candidates that break it, and in how many rows.", is_text=True),
+        Heading("Columns", "Each leads to its plot in the first of those.", is_text=True),
     ]
-    return PageTable(headings, rows, []) if rows else None
+    return Rules(
+        PageTable([*headings, *linked], broken, []) if broken else None,
+        PageTable(headings, kept, []) if kept else None,
+    )
 
 
-def of_rows(fields: tuple[Field, ...], rows: list[tuple[Any, ...]]) -> PageTable:
+def _rule_links(
+    rule: RuleInfo, breakers: list[tuple[int, int]], entries: list[Entry], links: Links
+) -> tuple[TableCell, TableCell]:
+    """Link a rule to its candidates and its columns. `breakers` are (rows, place), worst first."""
+    candidates = [
+        Link(address(row_id("verdict", i)), f"{entries[i].label} ({rows:,})")
+        for rows, i in breakers[:MOST_LINKED]
+    ]
+    rest = len(breakers) - len(candidates)
+    _, worst = breakers[0]
+    columns = [
+        Link(to_column(worst, links.columns[name]), name)
+        for name in rule.columns
+        if name in links.columns
+    ]
+    return (
+        TableCell(f" and {rest:,} more" if rest else "", links=candidates),
+        TableCell("", links=columns),
+    )
+
+
+def of_rows(fields: Sequence[Field], rows: Sequence[Sequence[Any]]) -> PageTable:
     """Tabulate rows that have a value for each field."""
     cells = [
         [_cell(field, value, "{:.4g}".format) for field, value in zip(fields, row, strict=True)]

@@ -1,4 +1,4 @@
-// Draws what is chosen. The choice lives in the address, so that links and Back just work.
+// Draws what is chosen, in the sections that are open. The choice lives in the address, so that links and Back just work.
 "use strict";
 (async () => {
   const element = (id) => document.getElementById(id);
@@ -13,11 +13,12 @@
   const data = await new Response(unpacked).json();
 
   const [ALIKE, DIFFERS, FAILS] = [0, 1, 2];
-  const CONFIG = { displayModeBar: false, responsive: true };
+  const CONFIG = { displayModeBar: false };
   // On paper, a figure is drawn at a width that fits any page.
-  const PRINTED_WIDTHS = { wide: 680, narrow: 330 };
-  const PRINTED_MAP = { width: 680, tallest: 640 };
-  const { candidates, candidateNames, columnNames, fields } = data;
+  const PRINTED_WIDTHS = { wide: 670, narrow: 325 };
+  const TALLEST_MAP = { screen: 1100, paper: 640 };
+  let isOnPaper = false;
+  const { candidates, candidateNames, columnNames, fields, panels } = data;
   const places = (items) => items.map((_, place) => place);
   const metrics = places(fields).filter((f) => fields[f].isMetric);
   // The map can be coloured by each metric, and by the verdict.
@@ -43,39 +44,52 @@
     return severity.reduce((worst, value, j) => (value > severity[worst] ? j : worst), 0);
   }
 
+  // A section with a menu of its own opens on the worst candidate, unless the reader has chosen one.
   function chosen() {
     const given = inAddress(location.hash);
     const isPlace = (text, items) => /^\d+$/.test(text) && text < items.length;
     const place = (name, items, otherwise) => (isPlace(given[name], items) ? +given[name] : otherwise);
-    const choice = {
-      study: place("study", columnNames.full, data.firstStudied),
-      metric: place("metric", colourings, hasRoomForMarks ? 0 : metrics.length),
-    };
+    const candidateFor = (name, worst) => place(name, candidates, place("candidate", candidates, worst));
+    const choice = { metric: place("metric", colourings, hasRoomForMarks ? 0 : metrics.length) };
+    for (const { id, ofColumns, first } of panels) {
+      choice[id] = ofColumns ? place(id, columnNames.full, first) : candidateFor(id, first);
+    }
     if (!candidates.length) return choice;
     const candidate = place("candidate", candidates, 0);
     const column = place("column", columnNames.full, worstColumn(candidates[candidate]));
-    const pairs = candidates[candidate].relations?.distances.map(([pair]) => pair) ?? [];
+    const related = candidateFor("related", data.worstRelated);
     const sides = given.pair?.split("-") ?? [];
     const isPair = sides.length === 2 && sides.every((side) => isPlace(side, columnNames.full));
-    const ofColumn = "column" in given && pairs.find((pair) => columnsOf(pair).includes(column));
-    return { ...choice, candidate, column, pair: isPair ? pairKey(...sides) : ofColumn || pairs[0] };
+    const pair = isPair ? pairKey(...sides) : candidates[related].relations?.distances[0]?.[0];
+    return { ...choice, candidate, column, related, pair };
   }
 
+  // What goes back to its default when a choice changes.
+  const FOLLOWERS = {
+    candidate: ["column", "related", "pair", ...panels.filter((panel) => !panel.ofColumns).map((panel) => panel.id)],
+    related: ["pair"],
+  };
+
   // Changes some of the choice, and keeps the rest. `to` is the id of where to land.
-  function choose(changes, dropped = []) {
+  function choose(changes) {
     const next = inAddress(location.hash);
-    for (const name of ["to", ...dropped]) delete next[name];
+    for (const name of ["to", ...Object.keys(changes).flatMap((name) => FOLLOWERS[name] ?? [])]) delete next[name];
     location.hash = new URLSearchParams({ ...next, ...changes });
-    show();
     land(changes.to);
   }
 
   function land(id) {
+    // A panel's figures exist only once it is open.
+    const panel = panels.find((panel) => id?.startsWith(`${panel.id}-`));
+    let fold = id && element(panel?.id ?? id);
+    for (; (fold = fold?.closest?.("details")); fold = fold.parentNode) fold.open = true;
+    show();
     const target = id && element(id);
     if (!target) return;
     document.querySelector(".landed")?.classList.remove("landed");
     target.classList.add("landed");
     target.dispatchEvent(new Event("landing", { bubbles: true })); // which unfolds its list
+    target.querySelector(".why > details")?.setAttribute("open", "");
     target.tabIndex = -1;
     target.focus({ preventScroll: true });
     target.scrollIntoView();
@@ -85,13 +99,9 @@
     element(id).replaceChildren(...labels.map((label, place) => new Option(label, values[place])));
   }
 
-  function addMenu(id, name, labels, dropped) {
-    if (!element(id)) return;
-    fillMenu(id, labels);
-    element(id).addEventListener("change", () => choose({ ...(name === "candidate" && { column: shown.column }), [name]: element(id).value }, dropped));
-  }
-
   // --- Figures. A sentence stands in for one that there is not.
+
+  const widthOf = (plot) => (isOnPaper ? PRINTED_WIDTHS[plot.closest(".figures:not(.wide)") ? "narrow" : "wide"] : plot.clientWidth);
 
   function drawFigures(id, figures) {
     const box = element(id);
@@ -99,29 +109,47 @@
     box.querySelectorAll(".js-plotly-plot").forEach((plot) => setTimeout(Plotly.purge, 0, plot));
     const plots = [];
     box.replaceChildren(
-      ...[...new Set([figures].flat())].map((figure) => {
+      ...[...new Set([figures].flat())].map((figure, k) => {
         if (typeof figure === "string") return make("p", { className: "note" }, figure);
-        const plot = make("div", { style: `height: ${figure.layout.height}px` });
+        const plot = make("div");
         plots.push([plot, structuredClone(figure)]);
-        const caption = make("figcaption", {}, figure.caption);
-        return make("figure", figure.id ? { id: figure.id } : {}, make("h3", {}, figure.title), plot, caption);
+        return make("figure", { id: `${id}-${k}` }, make("h4", {}, figure.title), plot, make("figcaption", {}, figure.caption));
       }),
     );
-    for (const [plot, figure] of plots) {
-      Plotly.newPlot(plot, figure.data, { ...figure.layout, ...tickFonts(figure.layout, plot.clientWidth) }, CONFIG);
-    }
+    for (const [plot, figure] of plots) draw(plot, figure.data, figure.layout);
     return plots.map(([plot]) => plot);
   }
 
-  // Makes upright labels small enough to stand side by side. Those down the side shrink too, to leave room.
-  function tickFonts(layout, width) {
-    const { xaxis, xaxis2, yaxis } = layout;
-    if (xaxis.tickangle !== -90) return {};
-    const letters = Math.max(...yaxis.ticktext.flatMap((text) => text.split("<br>")).map((text) => text.replace(/&#\d+;/g, "&").length));
-    const labels = xaxis.ticktext.length * (xaxis2 ? 2.1 : 1);
-    const size = Math.min(12, (width - (xaxis2 ? 110 : 40)) / (1.25 * labels + 0.6 * letters));
-    const axes = Object.entries({ xaxis, xaxis2, yaxis }).filter(([, axis]) => axis);
-    return Object.fromEntries(axes.map(([name, axis]) => [name, { ...axis, tickfont: { size } }]));
+  function draw(plot, traces, layout) {
+    const sized = { ...layout, width: widthOf(plot) };
+    const fitted = traces[0].type === "heatmap" ? withLabelsFitted(sized, traces[0]) : sized;
+    plot.style.height = `${fitted.height}px`;
+    Plotly.react(plot, traces, fitted, CONFIG);
+  }
+
+  const ruler = make("canvas").getContext("2d");
+  const { font } = data.style.layout;
+  ruler.font = `${font.size}px ${font.family}`;
+  const LINE_HEIGHT = 1.25;
+
+  function widestLabel({ ticktext }) {
+    const lines = ticktext.flatMap((text) => text.split("<br>"));
+    const plain = (line) => line.replace(/&#(\d+);/g, (_, code) => String.fromCodePoint(code));
+    return Math.max(...lines.map((line) => ruler.measureText(plain(line)).width));
+  }
+
+  // A heat map's labels stand upright. Lays them flat if they have room, or else shrinks them until they stand side by side.
+  function withLabelsFitted(layout, { colorbar, showscale }) {
+    const { xaxis, yaxis, width, height } = layout;
+    const hasScaleBeside = showscale !== false && colorbar.x === undefined;
+    const room = width - (hasScaleBeside ? 90 : 40);
+    const labels = xaxis.ticktext.length;
+    if (labels * (widestLabel(xaxis) + 8) <= room - widestLabel(yaxis)) {
+      return { ...layout, height: height - Math.max(0, widestLabel(xaxis) - 16), xaxis: { ...xaxis, tickangle: 0 } };
+    }
+    const size = Math.min(font.size, room / (LINE_HEIGHT * labels + widestLabel(yaxis) / font.size));
+    const axes = ["xaxis", "yaxis", "yaxis2"].filter((name) => layout[name]);
+    return { ...layout, ...Object.fromEntries(axes.map((name) => [name, { ...layout[name], tickfont: { size } }])) };
   }
 
   const frame = (y, x) => [{ type: "rect", x0: x - 0.5, x1: x + 0.5, y0: y - 0.5, y1: y + 0.5, line: { color: "#1c2126", width: 2 } }];
@@ -142,11 +170,12 @@
 
   const mapFrame = ({ candidate, column }) => frame(...oriented(candidate, column));
 
-  function drawMap(choice, { width, tallest } = { width: null, tallest: 1100 }) {
-    const { f } = colourings[choice.metric];
+  function showMap(choice) {
+    const { f, title, meaning } = colourings[choice.metric];
+    element("metric-meaning").replaceChildren(make("dfn", {}, `${title}:`), ` ${meaning}`);
     const z = overMap((i, j) => (f === undefined ? candidates[i].marks[j] : valueAt(f, i, j)));
-    const rowHeight = Math.min(24, tallest / z.length);
-    const cellWidth = ((width ?? element("map").clientWidth) - 190) / z[0].length;
+    const rowHeight = Math.min(24, TALLEST_MAP[isOnPaper ? "paper" : "screen"] / z.length);
+    const cellWidth = (widthOf(element("map")) - 90 - widestLabel({ ticktext: down.ticks })) / z[0].length;
     const size = Math.max(1, Math.min(8, 0.6 * Math.min(rowHeight, cellWidth)));
     const marked = (mark, symbol, color) => {
       const cells = candidates.flatMap((candidate, i) => places(candidate.marks).filter((j) => candidate.marks[j] === mark).map((j) => oriented(i, j)));
@@ -166,23 +195,27 @@
     }
     const marks = hasRoomForMarks ? [marked(DIFFERS, "circle", "#1c2126"), marked(FAILS, "x", "#c0280c")] : [];
     element("marks-meaning").hidden = !hasRoomForMarks;
-    const longest = Math.max(...across.menu.map((name) => Math.min(20, name.length)));
-    const isTurned = 7.5 * longest > cellWidth;
-    const height = Math.round(Math.max(130, rowHeight * z.length) + (isTurned ? 20 + 7 * longest : 40));
-    const yaxis = namedAxis(down, Math.floor((rowHeight * z.length) / 14));
-    element("map").style.height = `${height}px`;
-    return Plotly.react(element("map"), [heat, ...marks], {
-      ...structuredClone(data.style.layout), width, height, showlegend: false, shapes: mapFrame(choice),
-      xaxis: { ...namedAxis(across, Math.max(2, Math.floor((cellWidth * z[0].length) / 14))), side: "top", tickangle: isTurned ? -90 : 0 },
+    const yaxis = namedAxis(down, Math.floor((rowHeight * z.length) / 16));
+    const xaxis = namedAxis(across, Math.max(2, Math.floor((cellWidth * z[0].length) / 13)));
+    draw(element("map"), [heat, ...marks], {
+      ...structuredClone(data.style.layout), showlegend: false, shapes: mapFrame(choice),
+      height: Math.round(Math.max(130, rowHeight * z.length) + 30 + Math.max(16, widestLabel(xaxis))),
+      xaxis: { ...xaxis, side: "top", tickangle: -90 },
       yaxis: { ...yaxis, range: yaxis.range.reverse() },
-    }, CONFIG);
+    });
+    element("map").removeAllListeners("plotly_click");
+    element("map").on("plotly_click", ({ points: [point] }) => {
+      const [candidate, column] = oriented(point.y, point.x);
+      choose({ candidate, column, to: "close-up" });
+    });
   }
 
   // --- One column of one candidate
 
   function showVerdict(id, word, tone, sentences) {
     Object.assign(element(id).querySelector(".badge"), { textContent: word, className: `badge ${tone}` });
-    const item = ([text, link]) => make("li", {}, text, ...(link ? [" ", make("a", { className: "see", href: link[0] }, link[1])] : []));
+    const link = ([href, words]) => [" ", make("a", { className: "see", href }, words)];
+    const item = ([text, links = []]) => make("li", {}, text, ...links.flatMap(link));
     element(id).querySelector("ul").replaceChildren(...sentences.map(item));
   }
 
@@ -190,12 +223,12 @@
     const { error, marks, words, standing } = candidates[i];
     showVerdict("candidate-verdict", standing[0], standing[1], [[standing[2]]]);
     const [word, tone, otherwise] = {
-      [ALIKE]: ["Alike", "good", "No difference was found in this column."],
+      [ALIKE]: ["Alike", "good", `It does not differ beyond ${data.hasTolerance ? "chance and the tolerance" : "chance"}.`],
       [DIFFERS]: ["Differs", "warning", "It differs from the original beyond chance."],
       [FAILS]: ["Fails", "bad", "This column fails the gate."],
     }[marks[j]];
     const sentences = words?.[j] ?? [];
-    showVerdict("cell-verdict", word, tone, marks[j] === ALIKE || !sentences.length ? [[otherwise], ...sentences] : sentences);
+    showVerdict("cell-verdict", word, tone, marks[j] === ALIKE || !sentences.length ? [...sentences, [otherwise]] : sentences);
     element("cell-verdict").hidden = Boolean(error);
   }
 
@@ -221,15 +254,15 @@
     drawFigures("cell-figures", candidates[i].noPlots ?? data.figures[j][data.plotted.indexOf(i)]);
   }
 
-  function showMatrix({ candidate: i }) {
+  function showMatrix({ related: i }) {
     const { relations, noPlots } = candidates[i];
     const [matrix] = drawFigures("matrix", relations && !noPlots ? relations.matrix : []);
     matrix?.parentNode.lastChild.append(make("span", { className: "on-screen" }, " Choose a cell to see that pair."));
     // Its rows begin with the second column.
-    matrix?.on("plotly_click", ({ points: [{ x, y }] }) => choose({ pair: pairKey(relations.columns[x], relations.columns[y + 1]), to: "relations" }));
+    matrix?.on("plotly_click", ({ points: [{ x, y }] }) => choose({ related: i, pair: pairKey(relations.columns[x], relations.columns[y + 1]), to: "relations" }));
   }
 
-  function showPair({ candidate: i, pair }) {
+  function showPair({ related: i, pair }) {
     const { relations, noPlots } = candidates[i];
     const distances = new Map(relations?.distances);
     const named = (key, names) => columnsOf(key).map((j) => names[j]).join(" and ");
@@ -238,7 +271,7 @@
       `${distances.has(key) ? `${distances.get(key).toFixed(3)}: ` : ""}${named(key, columnNames.short)}${noPlots || relations.figures[key] ? "" : " (no plot)"}`;
     element("relations-title").textContent = `${pair ? named(pair, columnNames.full) : "Relations"} in ${candidateNames.full[i]}`;
     fillMenu("pair", pairs.map(label), pairs);
-    element("pair").closest("p").hidden = !pair;
+    element("pair").closest("label").hidden = !pair;
     const distance = distances.has(pair) ? [`Their pair distance is ${distances.get(pair).toFixed(4)}, from 0 (they go together as in the original) to 1.`] : [];
     element("pair-words").textContent = [...(relations?.words[pair] ?? []), ...distance].join(" ");
     drawFigures("pair-figure", noPlots ?? relations.figures[pair] ?? relations.noFigure);
@@ -247,81 +280,72 @@
     if (matrix) Plotly.relayout(matrix, { shapes: Math.min(x, y) < 0 ? [] : frame(y - 1, x) });
   }
 
-  function showSubgroups({ candidate: i }) {
-    element("subgroups-title").textContent = `Subgroups in ${candidateNames.full[i]}`;
-    drawFigures("subgroup-map", candidates[i].subgroups.map);
-    drawFigures("subgroup-figures", candidates[i].subgroups.worst);
-  }
-
-  function showStudy({ study: j }) {
-    const { figures, headings, rows } = data.study[j];
-    const cell = (tag) => (text, k) => {
-      const made = make(tag, { className: k ? "" : "name text" }, text);
-      made.dataset.title = headings[k];
-      return made;
-    };
-    element("study-title").textContent = `By sample size, in ${columnNames.full[j]}`;
-    element("study-table").tHead.replaceChildren(make("tr", {}, ...headings.map(cell("th"))));
-    element("study-table").tBodies[0].replaceChildren(...rows.map((row) => make("tr", {}, ...row.map(cell("td")))));
-    drawFigures("study-figures", figures);
+  function showPanel(id, { title, table, figures }) {
+    element(`${id}-title`).textContent = title;
+    element(`${id}-numbers`).innerHTML = table; // the page's own template has escaped it
+    enliven(element(`${id}-numbers`));
+    drawFigures(`${id}-figures`, figures);
   }
 
   // --- Putting it together
 
-  const MENUS = { "study-column": "study", metric: "metric", candidate: "candidate", column: "column", pair: "pair" };
-  let shown = {};
+  // Each is drawn while its section is open, and again when its part of the choice or the page's width changes.
+  const parts = [
+    { section: "overview", by: ["metric"], show: showMap },
+    { section: "overview", by: ["candidate", "column"], show: (choice) => Plotly.relayout(element("map"), { shapes: mapFrame(choice) }) },
+    { section: "close-up", by: ["candidate", "column"], show: showColumn },
+    { section: "relations", by: ["related"], show: showMatrix },
+    { section: "relations", by: ["related", "pair"], show: showPair },
+    ...panels.map(({ id, views }) => ({ section: id, by: [id], show: (choice) => showPanel(id, views[choice[id]]) })),
+  ];
+
+  const someLackPlots = data.plotted.length && data.plotted.length < candidates.length;
+  const candidateLabels = candidateNames.menu.map((name, i) => (someLackPlots && candidates[i].noPlots ? `${name} (no plots)` : name));
+  // A menu `keeps` that part of what is shown, which would otherwise go back to its default.
+  const menus = [
+    { id: "metric", labels: colourings.map((colouring) => colouring.title) },
+    { id: "candidate", labels: candidateLabels, keeps: "column" },
+    { id: "column", labels: columnNames.menu },
+    { id: "related", labels: candidateLabels },
+    { id: "pair", labels: [] },
+    ...panels.map(({ id, ofColumns }) => ({ id: `${id}-menu`, name: id, labels: ofColumns ? columnNames.menu : candidateLabels })),
+  ].filter(({ id }) => element(id));
 
   function show() {
     const choice = chosen();
-    const changed = (...names) => names.some((name) => choice[name] !== shown[name]);
-    if (data.study && changed("study")) showStudy(choice);
-    if (candidates.length) {
-      const { title, meaning } = colourings[choice.metric];
-      element("metric-meaning").replaceChildren(make("dfn", {}, `${title}:`), ` ${meaning}`);
-      if (candidates.length > 1 && changed("metric")) drawMap(choice);
-      else if (candidates.length > 1 && changed("candidate", "column")) Plotly.relayout(element("map"), { shapes: mapFrame(choice) });
-      if (changed("candidate", "column")) showColumn(choice);
-      if (element("subgroups") && changed("candidate")) showSubgroups(choice);
-      if (element("relations") && changed("candidate")) showMatrix(choice);
-      if (element("relations") && changed("candidate", "pair")) showPair(choice);
+    const width = isOnPaper ? "paper" : document.querySelector("main").clientWidth;
+    for (const part of parts.filter(({ section }) => element(section)?.open)) {
+      const state = [width, ...part.by.map((name) => choice[name])].join();
+      if (state !== part.state) part.show(choice);
+      part.state = state;
     }
-    for (const [id, name] of Object.entries(MENUS)) if (element(id)) element(id).value = choice[name];
-    shown = choice;
+    for (const { id, name = id } of menus) element(id).value = choice[name];
   }
 
-  function resizeFigures(widthOf, ofMap) {
-    if (candidates.length > 1) drawMap(shown, ofMap);
-    for (const plot of document.querySelectorAll("figure .js-plotly-plot")) {
-      const width = widthOf(plot);
-      Plotly.relayout(plot, { width, ...tickFonts(plot.layout, width ?? plot.clientWidth) });
-    }
+  for (const { id, name = id, labels, keeps } of menus) {
+    fillMenu(id, labels);
+    element(id).addEventListener("change", () => choose({ ...(keeps && { [keeps]: chosen()[keeps] }), [name]: element(id).value }));
   }
-
-  const someLackPlots = data.plotted.length && data.plotted.length < candidates.length;
-  addMenu("study-column", "study", columnNames.menu);
-  addMenu("metric", "metric", colourings.map((colouring) => colouring.title));
-  addMenu("candidate", "candidate", candidateNames.menu.map((name, i) => (someLackPlots && candidates[i].noPlots ? `${name} (no plots)` : name)), ["pair"]);
-  addMenu("column", "column", columnNames.menu, ["pair"]);
-  addMenu("pair", "pair", []);
-  show();
   land(inAddress(location.hash).to);
 
-  addEventListener("hashchange", show);
-  addEventListener("pageshow", show);
-  addEventListener("beforeprint", () => resizeFigures((plot) => PRINTED_WIDTHS[plot.closest(".wide") ? "wide" : "narrow"], PRINTED_MAP));
-  addEventListener("afterprint", () => resizeFigures(() => null));
+  for (const event of ["hashchange", "pageshow", "resize"]) addEventListener(event, show);
+  addEventListener("toggle", show, { capture: true });
+  addEventListener("beforeprint", () => {
+    isOnPaper = true;
+    show();
+  });
+  // The page still has the paper's layout until the next frame.
+  addEventListener("afterprint", () => {
+    isOnPaper = false;
+    requestAnimationFrame(show);
+  });
   addEventListener("click", (event) => {
     const link = event.target.closest("a[href^='#']");
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    const changes = inAddress(link.hash);
-    choose(changes, "candidate" in changes ? ["column", "pair"] : []);
+    choose(inAddress(link.hash));
   });
   // Plotly takes the end of any swipe for a tap. Without touches, it gets the browser's own clicks.
   addEventListener("touchstart", (event) => event.stopPropagation(), { capture: true, passive: true });
-  element("map")?.on?.("plotly_click", ({ points: [point] }) => {
-    const [candidate, column] = oriented(point.y, point.x);
-    choose({ candidate, column, to: "close-up" }, ["pair"]);
-  });
   document.body.dataset.ready = "";
 })();

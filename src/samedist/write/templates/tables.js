@@ -1,6 +1,6 @@
-// Sorts the tables, and folds long lists on screen. Print shows everything.
+// Sorts the tables, folds long lists on screen, and fits the page to sign on its sheet.
 "use strict";
-(() => {
+const enliven = (() => {
   // report.css shows about 10 of a folded list. Folding away only a few would not be worth a click.
   const FOLDED_BEYOND = 15;
 
@@ -50,17 +50,39 @@
     }
   }
 
-  for (const container of document.querySelectorAll("[data-noun]")) {
-    if (container.tBodies?.length) makeSortable(container);
-    makeFoldable(container, container.tBodies?.[0] ?? container);
+  function enliven(holder) {
+    for (const container of holder.querySelectorAll("[data-noun]")) {
+      if (container.tBodies?.length) makeSortable(container);
+      makeFoldable(container, container.tBodies?.[0] ?? container);
+    }
   }
 
-  let openedForPrint = [];
-  addEventListener("beforeprint", () => {
-    openedForPrint = [...document.querySelectorAll("details:not([open])")];
-    for (const details of openedForPrint) details.open = true;
+  // Inside margins of 15 mm, this is a little narrower than A4 and shorter than Letter, in pixels.
+  const PAPER = { width: 670, height: 925 };
+  const TYPE = { largest: 11, smallest: 6, step: 0.25 };
+
+  function fitOnPaper(sheet) {
+    const copy = sheet.cloneNode(true);
+    copy.id = "";
+    copy.style = `position: absolute; visibility: hidden; width: ${PAPER.width}px`;
+    sheet.after(copy);
+    let size = TYPE.largest;
+    for (; size > TYPE.smallest; size -= TYPE.step) {
+      copy.style.fontSize = `${size}px`;
+      if (copy.offsetHeight <= PAPER.height) break;
+    }
+    copy.remove();
+    sheet.style.setProperty("--on-paper", `${size}px`);
+  }
+
+  const openAll = document.getElementById("open-all");
+  openAll.hidden = false;
+  openAll.addEventListener("click", () => {
+    const isOpening = openAll.textContent === "Open all";
+    for (const details of document.querySelectorAll("details")) details.open = isOpening;
+    openAll.textContent = isOpening ? "Close all" : "Open all";
   });
-  addEventListener("afterprint", () => {
-    for (const details of openedForPrint) details.open = false;
-  });
+  enliven(document);
+  document.querySelectorAll(".sheet").forEach(fitOnPaper);
+  return enliven;
 })();

@@ -6,63 +6,80 @@ from collections.abc import Iterator
 import numpy as np
 
 from samedist.core.errors import counted, listed
+from samedist.explain.entries import Entry
 from samedist.results.metrics import Level
-from samedist.results.record import Record
 from samedist.score import catalogue
-from samedist.write.terminal.cells import MOST_COLUMNS, Footnote, Piece, interval, number, table
+from samedist.score.fields import Fields
+from samedist.write.terminal.cells import (
+    MOST_COLUMNS,
+    Footnote,
+    Piece,
+    Table,
+    columns_of,
+    interval,
+    number,
+)
+
+_TREE = "Median\nTree"
+_SPARE = ("missing", "KS\ninterval", "KS", _TREE, "holdout")
+_UNSTEADY = "~ The Median Tree jumps on flags and near-zero columns, so it does not judge them."
 
 
-def column_table(record: Record, i: int, in_full: bool) -> Iterator[Piece]:
-    scores = record.scores
-    name = record.names[i]
-    if not scores.readable[i]:
-        yield from ("", f"{name} could not be read.")
-        return
-    values = {field: array[i] for field, array in scores.by_column.items()}
-    worst_first = np.argsort(-values["distance"], kind="stable")
-    rows = []
-    for j in worst_first if in_full else worst_first[:MOST_COLUMNS]:
-        row = {"column": record.columns[j].name, "distance": number(values["distance"][j])}
-        if record.holdout:
-            row["holdout"] = number(record.holdout.by_column["distance"][0, j])
-        row["KS"] = number(values["ks"][j])
-        if "ks_low" in values:
-            row["KS\ninterval"] = interval(values["ks_low"][j], values["ks_high"][j])
-        if "median_tree" in values:
-            tree = values["median_tree"][j]
-            steady = record.columns[j].judged_by_median_tree or np.isnan(tree)
-            row["Median\nTree"] = ("" if steady else "~") + number(tree)
-        for metric in catalogue.of_families(record.settings.metrics, Level.COLUMN):
-            if metric.g_test:  # any other is told in its findings, and room is short
-                row[metric.name] = number(values[metric.name][j])
-        if "ks_low" not in values:
-            row["missing"] = number(values["missing"][j], 3)
-        row["p"] = number(values["p"][j], 3)
-        row["verdict"] = "differs" if values["differs"][j] == 1 else "alike"
-        rows.append(row)
-
-    overall = {field: array[i] for field, array in scores.by_candidate.items()}
-    of_families = catalogue.beside_distance(record.settings.metrics)
-    shown = [metric.name for metric in of_families if not np.isnan(overall[metric.name])]
-    has_score = shown and record.settings.rank_by == "score"
-    shown = ["score", "distance", *shown] if has_score else ["distance", *shown]
-    totals = ", ".join(f"{field} {overall[field]:.4f}" for field in shown)
-    if "p_value" in overall:
-        totals += f", whole-table p = {number(overall['p_value'], 3)}"
-    yield from ("", f"{name} ({counted(int(overall['rows']), 'row')}): {totals}")
-    yield table(rows[0], (row.values() for row in rows), {"column"})
+def column_table(entry: Entry, in_full: bool) -> Iterator[Piece]:
+    """Tabulate a candidate's columns, worst first."""
+    names = entry.record.described.names
+    worst_first = np.argsort(-entry.by_column("distance"), kind="stable").tolist()
+    rows = [_row(entry, j) for j in (worst_first if in_full else worst_first[:MOST_COLUMNS])]
+    meaning = Fields.of(entry.record).by_column["distance"].meaning
+    legends = {
+        "distance": f"distance: {meaning[0].lower()}{meaning[1:]} The table's is their mean.",
+        "verdict": "The verdict allows for the number of columns, so one with a small p may be "
+        "alike.",
+    }
+    if any("~" in row.get(_TREE, "") for row in rows):
+        legends[_TREE] = _UNSTEADY
+    yield from ("", f"{entry.name} ({counted(entry.rows, 'row')}): {_totals(entry)}")
+    columns = columns_of(rows[0], (row.values() for row in rows), {"column"})
+    yield Table(columns, _SPARE, legends, keeps_all=in_full)
     if len(worst_first) > len(rows):
-        yield f"… and {len(worst_first) - len(rows):,} more: --show {shlex.quote(name)}"
-    legend = (
-        "A column's distance is its largest difference, from 0 to 1; the table's is their mean. "
-        "The verdict allows for the number of columns, so one with a small p may be alike."
-    )
-    if any("~" in row.get("Median\nTree", "") for row in rows):
-        legend += (
-            " ~ The Median Tree jumps on flags and near-zero columns, so it does not judge them."
-        )
-    yield Footnote(legend)
-    notes = np.where(values["m"] > 0, values["note"], None)  # a finding tells of the others
+        yield f"… and {len(worst_first) - len(rows):,} more: --show {shlex.quote(entry.name)}"
+    # A finding tells of the columns with no value.
+    notes = np.where(entry.by_column("m") > 0, entry.by_column("note"), "")
     for note in dict.fromkeys(filter(None, notes)):
         noted = np.flatnonzero(notes == note).tolist()
-        yield Footnote(f"{listed(record.described.names[j] for j in noted)}: {note}")
+        yield Footnote(f"{listed(names[j] for j in noted)}: {note}")
+
+
+def _row(entry: Entry, j: int) -> dict[str, str]:
+    record = entry.record
+    values = {field: array[entry.place, j] for field, array in entry.scores.by_column.items()}
+    row = {"column": record.columns[j].name, "distance": number(values["distance"])}
+    if record.holdout:
+        row["holdout"] = number(record.holdout.by_column["distance"][0, j])
+    row["KS"] = number(values["ks"])
+    if "ks_low" in values:
+        row["KS\ninterval"] = interval(values["ks_low"], values["ks_high"])
+    if "median_tree" in values:
+        tree = values["median_tree"]
+        is_steady = record.columns[j].judged_by_median_tree or np.isnan(tree)
+        row[_TREE] = ("" if is_steady else "~") + number(tree)
+    for metric in catalogue.of_families(record.settings.metrics, Level.COLUMN):
+        if metric.g_test:  # any other is told in its findings, and room is short
+            row[metric.name] = number(values[metric.name])
+    if "ks_low" not in values:
+        row["missing"] = number(values["missing"], 3)
+    row["p"] = number(values["p"], 3)
+    row["verdict"] = "differs" if values["differs"] == 1 else "alike"
+    return row
+
+
+def _totals(entry: Entry) -> str:
+    settings = entry.record.settings
+    of_families = catalogue.beside_distance(settings.metrics)
+    shown = [metric.name for metric in of_families if not np.isnan(entry.value(metric.name))]
+    has_score = shown and settings.rank_by == "score"
+    shown = ["score", "distance", *shown] if has_score else ["distance", *shown]
+    totals = ", ".join(f"{field} {entry.value(field):.4f}" for field in shown)
+    if "p_value" in entry.scores.by_candidate:
+        totals += f", whole-table p = {number(entry.value('p_value'), 3)}"
+    return totals

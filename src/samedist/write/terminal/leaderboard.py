@@ -17,10 +17,21 @@ from samedist.score.summary import (
     score_parts,
     table_values,
 )
-from samedist.write.terminal.cells import Footnote, Piece, interval, number, percent, table
+from samedist.write.terminal.cells import (
+    Footnote,
+    Piece,
+    Table,
+    columns_of,
+    interval,
+    number,
+    percent,
+    table,
+)
 
 MOST_CANDIDATES = 20
 TOO_FEW_ROWS = "!"
+_TREE = "Median\nTree"
+_WORST = "worst\ncolumn"
 
 
 def leaderboard(record: Record) -> Iterator[Piece]:
@@ -30,7 +41,8 @@ def leaderboard(record: Record) -> Iterator[Piece]:
     if record.holdout:
         baseline = _rows(record, record.holdout)[0]
         rows.append({**dict.fromkeys(rows[0], ""), **baseline, "#": "", "candidate": HOLDOUT})
-    yield from ("", table(rows[0], (row.values() for row in rows), {"candidate", "worst\ncolumn"}))
+    columns = columns_of(rows[0], (row.values() for row in rows), {"candidate", _WORST})
+    yield from ("", Table(columns, (_TREE, _WORST), {_TREE: "Median Tree: the mean, from 0 to 2."}))
     if len(order) > MOST_CANDIDATES:
         yield f"… and {len(order) - MOST_CANDIDATES:,} more; -o result.csv holds them all."
     ranked_by = catalogue.metrics()[column_metric(settings.rank_by)]
@@ -44,8 +56,6 @@ def leaderboard(record: Record) -> Iterator[Piece]:
     legend[-1] += f" and beyond {settings.tolerance:g}." if settings.tolerance else "."
     if any(row["#"].startswith(TOO_FEW_ROWS) for row in rows):
         legend.append(f"{TOO_FEW_ROWS}: it has too few rows.")
-    if "Median\nTree" in rows[0]:
-        legend.append("Median Tree: the mean, from 0 to 2.")
     if "best" in rows[0]:
         legend.append("p: how often chance alone gives the whole table so large a difference.")
         legend.append("best: how often it ranks first; * is tied for best.")
@@ -83,12 +93,12 @@ def _rows(record: Record, scores: Scores) -> list[dict[str, str]]:
             row[metric.name.replace("_", "\n")] = "0" if value == 0 else number(value)
         row["differ"] = f"{differing[i]:.0f}/{len(columns)}" if readable else "-"
         if trees is not None:
-            row["Median\nTree"] = number(trees[i]) if readable else "-"
+            row[_TREE] = number(trees[i]) if readable else "-"
         if "best_share" in fields:
             tied = "*" if fields["tied_for_best"][i] == 1 else ""
             row["p"] = number(fields["p_value"][i], 3)
             row["best"] = tied + percent(fields["best_share"][i])
-        row["worst\ncolumn"] = fields["worst_column"][i] if readable else "(unreadable)"
+        row[_WORST] = fields["worst_column"][i] if readable else "(unreadable)"
         if "passed" in fields:
             row["gate"] = "pass" if fields["passed"][i] == 1 else "FAIL"
         rows.append(row)

@@ -1,4 +1,4 @@
-"""The tables of a power study."""
+"""The report's part on a power study."""
 
 import math
 from collections import defaultdict
@@ -7,8 +7,8 @@ from samedist.explain import enough_rows
 from samedist.explain.entries import HOLDOUT, Entry
 from samedist.results.record import Record, StudyRow
 from samedist.score import catalogue
-from samedist.write.figures.power import MOST_CURVES, drawn
-from samedist.write.figures.style import shortened
+from samedist.write.figures.power import MOST_CURVES, drawn, power_figures
+from samedist.write.report.data import Panel, View
 from samedist.write.report.links import Links, address
 from samedist.write.report.tables import (
     NOTHING,
@@ -19,6 +19,28 @@ from samedist.write.report.tables import (
     split,
     whole,
 )
+from samedist.write.text import shortened
+
+
+def panel(record: Record, links: Links) -> Panel:
+    """Show each column by sample size, first the one whose difference the fewest rows show."""
+    by_column = defaultdict(list)
+    for row in record.study or ():
+        by_column[row.column].append(row)
+    views = [
+        View(
+            f"By sample size, in {name}",
+            _by_size(record, by_column[name]),
+            list(power_figures(record, by_column[name]).values()),
+        )
+        for name in record.column_names
+    ]
+    study = enough_rows.judged_rows(record)
+    reaches = (enough_rows.reach_of(study, name) for name in record.ranking if study)
+    easiest = min(filter(None, reaches), key=lambda r: (not r.is_enough, r.size), default=None)
+    first = links.columns[easiest.column] if easiest else 0
+    question = f"How many {record.unit} are enough?"
+    return Panel("study", "Sample sizes", question, "rows", True, first, views)
 
 
 def rows_needed(
@@ -70,14 +92,14 @@ def _size(reach: enough_rows.Reach | None) -> TableCell:
 
 
 def _studied(column: str, links: Links) -> TableCell:
-    return TableCell(column, link=address("study-close-up", study=links.columns[column]))
+    return TableCell(column, link=address("study-view", study=links.columns[column]))
 
 
 def _power(share: float | None) -> TableCell:
     return number(share, enough_rows.as_percent)
 
 
-def power_by_size(record: Record, study: list[StudyRow]) -> PageTable:
+def _by_size(record: Record, study: list[StudyRow]) -> PageTable:
     """Tabulate the numbers of one column's figures."""
     sizes = sorted({row.size for row in study})
     by_metric = defaultdict[str, dict[int, StudyRow]](dict)
@@ -95,4 +117,5 @@ def power_by_size(record: Record, study: list[StudyRow]) -> PageTable:
             powers = (_power(power(by_size[size])) for size in sizes)
             rows.append([TableCell(f"{title}: power for {label}"), *powers])
     headings = [Heading("", is_text=True), *(Heading(record.units(size)) for size in sizes)]
-    return PageTable(headings, rows, [])
+    note = f"A dash: that size is over half the table's {record.unit}, or too small for the metric."
+    return PageTable(headings, rows, [], note)
