@@ -1,6 +1,5 @@
 """No label of any figure overlaps another, or is cut off, on a phone or on a desk."""
 
-import os
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,7 @@ import pytest
 import samedist
 from samedist.cli.demo import write_demo
 from samedist.write.text import shortened, wrapped
+from tests.api.test_public_data import DATA
 from tests.helpers import SHAPES, column
 from tests.write.test_plots import COLUMNS, blurred
 
@@ -25,7 +25,7 @@ INSPECT = """async ([candidates, mostPairs]) => {
   function inspect(plot) {
     const section = plot.closest(".section").querySelector("h3, h2").parentNode.parentNode;
     const title = section.querySelector("h3") ?? section;
-    const where = `${title.textContent.slice(0, 90)} / ${plot.parentNode.firstChild.textContent}`;
+    const where = `${title.textContent.slice(0, 40)} / ${plot.parentNode.firstChild.textContent}`;
     const fault = (what) => faults.add(`${where}: ${what}`);
     const frame = plot.getBoundingClientRect();
     const texts = [...plot.querySelectorAll(".main-svg text")].filter((text) => {
@@ -84,6 +84,7 @@ BROKEN_WORDS = """() => {
   const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), broken = [];
   for (let node; (node = walker.nextNode()); ) {
     if (node.parentNode.closest("script, style, svg, select, code")) continue;
+    if (!node.parentNode.checkVisibility()) continue;
     for (const { 0: word, index } of node.data.matchAll(/[A-Za-z]{2,20}/g)) {
       const range = new Range();
       range.setStart(node, index);
@@ -97,15 +98,15 @@ BROKEN_WORDS = """() => {
 LONG = "household_income_before_taxes_in_{}_as_reported_by_the_respondent"
 
 
-def demo():
-    original, holdout, candidates = write_demo(Path("demo"))
+def demo(folder=Path("demo")):
+    original, holdout, candidates = write_demo(folder)
     return samedist.compare(original, candidates, holdout=holdout, fail_on_different=True)
 
 
 def aids():
-    if not (data := os.environ.get("SAMEDIST_TEST_DATA")):
+    folder = DATA / "aids"
+    if not folder.is_dir():
         pytest.skip("SAMEDIST_TEST_DATA names no folder of public tables")
-    folder = Path(data) / "aids"
     candidates = sorted(folder.glob("aids_*base*.csv"))
     original = folder / "aids_original_data.csv"
     return samedist.compare(original, candidates, ignore="pidnum", within="arms")
@@ -142,12 +143,13 @@ def test_no_tick_overlaps_and_no_name_is_clipped(run, opened, exhaustive):
     result = run()
     worst = len(result.names) - 1
     page = opened(result, width=390, height=800)
+    page.click("#open-all")
     for width in (390, 1280) if exhaustive else (390,):
         page.set_viewport_size({"width": width, "height": 800})
         page.evaluate("dispatchEvent(new Event('resize'))")
         candidates = sorted({0, worst - 1, worst}) if exhaustive else [worst]
         found = page.evaluate(INSPECT, [candidates, 6])
-        assert found["faults"] == [], width
+        assert not found["faults"], "\n".join([f"at {width}:", *found["faults"]])
         assert found["figures"] > len(candidates) * len(result.column_names)
         assert page.evaluate(BROKEN_WORDS) == [], width
         for menu in ("candidate", "column", "pair"):

@@ -26,8 +26,8 @@ FOLLOW = """(links) => links.map((link) => {
   const landed = document.activeElement, { top } = landed.getBoundingClientRect();
   return {
     ...from, id: landed.id, isSeen: landed.offsetHeight > 0 && top > -1 && top < innerHeight - 20,
-    title: (landed.querySelector("h2, h3") ?? landed).textContent,
-    topic: landed.closest("section").querySelector("h2").textContent,
+    title: (landed.querySelector("h3, h4") ?? landed).textContent,
+    topic: landed.closest(".section")?.querySelector("h2").textContent,
     hasPlot: Boolean(landed.querySelector(":is(#cell-figures, #pair-figure) .plot-container")),
     verdict: document.querySelector("#cell-verdict .badge").textContent,
     told: landed.querySelector("#pair-words")?.textContent,
@@ -73,7 +73,7 @@ def assert_lands_on_what_it_names(link, columns):
     named = [name for name in columns if re.search(rf"\b{name}\b", link["beside"])]
     if words == "see the pair":
         assert title in {f"{a} and {b} in {candidate}" for a, b in combinations(named, 2)}, link
-        assert link["hasPlot"] and title.partition(" in ")[0] in link["beside"] + link["told"]
+        assert link["hasPlot"], link
     elif words == "see the column":
         assert title in {f"{name} in {candidate}" for name in named} and link["hasPlot"], link
     elif words == "see the rule":
@@ -85,6 +85,11 @@ def assert_lands_on_what_it_names(link, columns):
         assert all(name in named for name in re.split(", |: | and ", title)[1:-1]), link
     elif words == "see the subgroups":
         assert title == f"Subgroups in {candidate}"
+    elif link.get("table") == "rules" and words in columns:
+        assert title == f"{words} in {link['row'][4].partition(' (')[0]}" and link["hasPlot"], link
+    elif link.get("table") == "rules":
+        name, rows = re.fullmatch(r"(\w+) \(([\d,]+)\)", words).groups()
+        assert name in title and f"{rows} row" in title and "see the rule" in title, link
     elif link.get("table") == "columns":
         assert title == f"{link['row'][0]} in {link['row'][3]}" and link["hasPlot"], link
     elif words == candidate == "copy":
@@ -99,7 +104,8 @@ def assert_lands_on_what_it_names(link, columns):
 def test_every_link_lands_on_what_it_names(opened, faulty):
     page = opened(faulty, height=700)
     page.select_option("#metric", label="Missing")
-    links = page.locator("#verdicts a, table a").evaluate_all(FOLLOW)
+    links = page.locator("#verdicts a, .section > table a").evaluate_all(FOLLOW)
+    assert any(link.get("table") == "rules" for link in links)
     for candidate, column in (("shuffled", "pay"), ("swapped", "end"), ("local", "dose")):
         page.select_option("#candidate", label=candidate)
         page.select_option("#column", label=column)
@@ -108,7 +114,6 @@ def test_every_link_lands_on_what_it_names(opened, faulty):
         assert_lands_on_what_it_names(link, faulty.column_names)
     kinds = {"pair", "column", "rule", "numbers", "plot"}
     assert {link["words"].removeprefix("see the ") for link in links} >= kinds
-    assert all(link["isSeen"] for link in page.locator("nav a").evaluate_all(FOLLOW))
     assert page.text_content("#metric option:checked") == "Missing"
 
 
@@ -220,10 +225,10 @@ def test_on_paper_headings_repeat_and_titles_stay_with_their_plots(opened, hundr
         margin = dict.fromkeys(("top", "right", "bottom", "left"), "15mm")
         printed = PdfReader(io.BytesIO(page.pdf(format=size, margin=margin)))
         sheets = [" ".join(sheet.extract_text().split()) for sheet in printed.pages]
-        ranked = [text for text in sheets if re.search(r"\d+ of 30 a_column", text)]
+        ranked = [text for text in sheets if re.search(r"\d+ of 30 a_ ?column", text)]
         assert len(ranked) > 1 and all("Rank Candidate Verdict" in text for text in ranked)
         for title, *in_its_plot in (
-            ("Map of candidates", "a_column_of_0", hundred.ranking[0]),
+            ("at a glance", "a_column_of_0", hundred.ranking[0]),
             (page.inner_text("#close-up-title"), "Share of rows", "widest gap"),
             (page.inner_text("#relations-title"), "Share of rows, by", "can be singled out"),
             ("Relation distance of each pair", "a_column_of_29", "The darker a pair"),

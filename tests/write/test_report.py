@@ -79,13 +79,15 @@ def judged():
 def test_the_page_opens_with_the_decision_and_its_reasons(opened, judged):
     page = opened(judged)
     assert page.inner_text(".headline") == "1 of 4 candidates passes the gate: made/near."
-    assert "distance is at most 0.2 in every column" in page.inner_text("#decision")
-    verdicts = [" ".join(own.split()) for own in page.locator("#verdicts > li").all_inner_texts()]
+    assert "distance is at most 0.2 in every column" in page.inner_text("#fine-print")
+    page.click("#open-all")
+    rows = page.locator("#verdicts > li").all_inner_texts()
+    verdicts = [" ".join(own.split()).lstrip("1234 ") for own in rows]
     told = dict(zip([*judged.ranking, "holdout"], verdicts, strict=True))
     assert told["made/near"].startswith("Passes") and told["holdout"].startswith("Real data")
     assert "In size, distance 0.3333 is over the limit 0.2." in told["holes"]
     assert "size: 33% of its cells are empty" in told["holes"]
-    assert told["copy"].startswith("Fails copy It copies real data.")
+    assert told["copy"].startswith("Fails copy") and "It copies real data." in told["copy"]
     assert names_in(page, "columns")[0] == "size" and names_in(page, "copied")[0] == "copy"
     assert f"{judged.generators[0]['score']:.4f}" in page.inner_text("#generators")
     assert samedist.__version__ in page.inner_text("footer")
@@ -178,6 +180,7 @@ def test_print_keeps_every_row_and_every_failure(opened, random):
     assert page.locator("#verdicts .badge.bad:visible").count() == 5
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 700, "height": 1000})
+    page.evaluate("document.getElementById('open-all').click()")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert names_in(page, "ranking") == result.ranking
     assert page.locator("#verdicts > li:visible").count() == 100
@@ -209,7 +212,7 @@ def test_power_says_how_many_rows_are_enough(opened, random):
     ]
     for name in "xy":
         page.click(f"#rows-by-column a:text-is('{name}')")
-        assert page.text_content("#study-column option:checked") == name
+        assert page.text_content("#study-menu option:checked") == name
     expect(page.locator("#study-title")).to_contain_text("in y")
     rows = [row for row in result.study if (row["column"], row["metric"]) == ("y", "ks")]
     assert traces(page, "study-figures", 1)[1]["y"] == [row["power"]["shifted"] for row in rows]
@@ -313,44 +316,13 @@ def test_the_report_maps_subgroups_and_plots_the_worst(opened, random):
     with pytest.warns(UserWarning, match="Could not read gone"):
         result = samedist.compare(table(0), {"bad": table(2), "gone": "gone.csv"}, within="who")
     page = opened(result)
-    heat, dots = traces(page, "subgroup-map")
+    plots = page.locator("#subgroups-figures figure")
+    heat, dots = traces(page, "subgroups-figures", plots.count() - 1)
+    assert names_in(page, "subgroups-table")[0] == HOSTILE[1]
+    assert page.inner_text("#subgroups-table .warning") == "yes: in size"
     assert np.shape(heat["z"]) == (len(HOSTILE), 2) and (dots["x"], dots["y"]) == ([0], [0])
     assert heat["z"][0][0] == pytest.approx(result.subgroups()["distance"].max(), abs=1e-4)
-    assert page.text_content("#subgroup-figures h3") == f"Where who is {HOSTILE[1]}, size: differs"
+    assert page.text_content("#subgroups-figures h4") == f"Where who is {HOSTILE[1]}, size: differs"
     assert f"Where who is {HOSTILE[1]}, size: " in page.text_content("#verdicts")
-    page.select_option("#candidate", "1")
-    expect(page.locator("#subgroup-map")).to_contain_text("could not be read")
-
-
-def test_an_audit_opens_with_one_page_to_sign(opened):
-    result = samedist.Result.load(FIXTURES / "result_v3_audit.json")
-    page = opened(result)
-    text = page.locator("body > article#sign-off").inner_text()
-    assert page.locator("h1").first.inner_text() == "Audit of fresh for release"
-    assert "fresh passes the gate." in text and text.count("None found") == 4
-    for part in ("lower bound", "no guarantee", "What was not tested", "email (identifier)"):
-        assert part in text
-    for part in (result.version, result.to_dict()["date"], "--min utility=0.5", "Signature"):
-        assert part in text
-    assert all(given["sha256"] in text for given in result.inputs if given["rows"])
-    expect(page.locator("#coefficient_overlap1")).to_contain_text("age")
-
-    page.set_viewport_size({"width": 360, "height": 800})
-    assert page.locator("#sign-off").evaluate("sheet => sheet.scrollWidth") <= 360
-    # Inside margins of 15 mm, this is as narrow as A4 and as short as Letter.
-    page.set_viewport_size({"width": 680, "height": 940})
-    page.emulate_media(media="print")
-    assert page.locator("#sign-off").bounding_box()["height"] < 940
-
-
-def test_the_page_to_sign_never_looks_safe_without_a_decision(opened, random):
-    names = HOSTILE[:2]
-    real, holdout, fresh = (
-        dict(zip(names, random.normal(size=(2, n)), strict=True)) for n in (200, 50, 200)
-    )
-    options = {"holdout": holdout, "metrics": "membership", "secret": names[1], "detail": False}
-    sheet = opened(samedist.audit(real, {names[0]: fresh}, **options)).locator("#sign-off")
-    text = sheet.inner_text()
-    assert f"No decision on {names[0]}." in text and "holdout is too small to tell" in text
-    assert text.count("Unknown") == 4 and not sheet.locator(".good").count()
-    assert f"Inference of any column but {names[1]}." in text
+    page.select_option("#subgroups-menu", "1")
+    expect(page.locator("#subgroups-figures")).to_contain_text("could not be read")

@@ -26,15 +26,10 @@ def spreadsheet_safe(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
-def words_of(name: str) -> list[str]:
-    """Split a name where it may be broken over lines."""
-    return _WORD.findall(name)
-
-
 def wrapped(name: str, width: int) -> list[str]:
     """Break a name into lines, between its words unless one is too long by itself."""
     lines = [""]
-    for word in words_of(name):
+    for word in _WORD.findall(name):
         if cell_len(lines[-1] + word.rstrip()) <= width:
             lines[-1] += word
         else:
@@ -70,7 +65,7 @@ def _by_their_middles(names: list[str], longest: int) -> list[str]:
     """Shorten names that begin and end alike, to what lies between."""
     start = _shared_letters(names)
     end = _shared_letters([name[start:][::-1] for name in names])
-    shared = words_of(names[0][:start] + "x")[-1][:-1]  # of the word in which they part
+    shared = _WORD.findall(names[0][:start] + "x")[-1][:-1]  # of the word in which they part
     if len(shared) < min(start, longest // 3):
         start -= len(shared)
     middles = [name[start : len(name) - end] for name in names]

@@ -6,6 +6,7 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
+from samedist.code.grids.plot_edges import round_step
 from samedist.results.detail import Histogram
 from samedist.write.figures.style import positions
 
@@ -18,7 +19,8 @@ AXIS_LETTERS = 33
 LETTERS_BEFORE = 3
 LETTERS_AFTER = 2
 # The room that a tick takes if it stands upright, in letters.
-UPRIGHT_LETTERS = 2
+UPRIGHT_LETTERS = 1.85
+MOST_ROUND_TICKS = 5
 
 _WORDS = {
     False: ("under {}", "up to {}", "from {}", "over {}"),
@@ -128,6 +130,23 @@ def offered_ticks(
     ]
     roundest = [(place, text.removeprefix("about ")) for _, place, text in sorted(edges)]
     return [*apart[:1], *apart[:0:-1], *roundest]
+
+
+def round_ticks(low: float, high: float, is_log: bool) -> list[float]:
+    """Choose a few round numbers for an axis, fewer if they are long."""
+    if is_log:
+        exponents = range(math.floor(math.log10(low)), math.floor(math.log10(high)) + 1)
+        digits = (1, 2, 5) if high < 100 * low else (1,)
+        found = [float(f"{digit}e{exponent}") for exponent in exponents for digit in digits]
+    else:
+        step = round_step((high - low) / (MOST_ROUND_TICKS + 1))
+        multiples = range(math.floor(low / step), math.floor(high / step) + 1)
+        found = [float(f"{k * step:.15g}") for k in multiples]
+    found = [value for value in dict.fromkeys(found) if low <= value <= high] or [low]
+    letters = max(map(len, positions(found, False))) + 2
+    # The same numbers stand down the side, and take their room from this axis.
+    most = min(MOST_ROUND_TICKS, max(1, (AXIS_LETTERS - letters) // letters))
+    return found[:: math.ceil(len(found) / most)]
 
 
 def _roundness(edge: Edge, of_dates: bool) -> tuple[float, bool]:

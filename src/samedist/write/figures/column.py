@@ -1,6 +1,5 @@
 """One column of a candidate, beside the original's."""
 
-import math
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -9,12 +8,12 @@ from samedist.results.column_list import ColumnInfo
 from samedist.results.detail import Histogram, Outside
 from samedist.results.findings import percent
 from samedist.write.figures.bins import (
-    GAP,
     Bin,
     bins_of,
     flat_ticks,
     lefts,
     offered_ticks,
+    round_ticks,
     upright_ticks,
 )
 from samedist.write.figures.style import (
@@ -37,9 +36,11 @@ APPROXIMATE = " These edges were rounded after counting."
 OUTSIDE = "out of range"
 OUTSIDE_COLOUR = "#8f1d0b"
 LONGEST_LABEL = 18
-LABEL_LINES = 3
+LABEL_LINES = 5
 FEWEST_TICKS = 3
-MOST_LOG_TICKS = 4
+END_MARGIN = 0.015
+# Plotly cannot lay out an axis that reaches further.
+LARGEST_DRAWN = 1e300
 _TOWARDS = {"below": "down", "before": "back"}
 _SIDES = (("original", ORIGINAL), ("candidate", CANDIDATE))
 
@@ -168,7 +169,7 @@ class ColumnFigures:
             )
         sentences.append("The end bins are open, to hide the original's extremes.")
         if self._by_value and any(not self._bins[k].tick for k in inside):
-            sentences.append("A bar with no name holds the values between its neighbours.")
+            sentences.append("A bar between two common values holds all that lies between them.")
         if any(not 0.7 < bin_.width < 1.4 for bin_ in bins):
             sentences.append("A bar's height is its share, however wide it is.")
         return Figure(
@@ -245,14 +246,17 @@ class ColumnFigures:
             return None
         spacing = (len(full) + 1) // (len(cut) + 1)
         ours = full[spacing - 1 :: spacing]
-        if len(set(ours)) < 3:
+        if len(set(ours)) < 3 or max(map(abs, ours + cut)) > LARGEST_DRAWN:
             return None
         values = [*ours, *cut, min(ours + cut), max(ours + cut)]
         kind = "log" if self._original.histogram.scale == "log" and min(values) > 0 else "linear"
         dates = as_dates(values) if self._of_dates else None
         shown = dates or values
         kind = "date" if dates else kind
-        scale = {"type": kind, "nticks": 5} | (_log_ticks(values) if kind == "log" else {})
+        scale: Json = {"type": kind, "nticks": 4}
+        if not dates:
+            ticks = round_ticks(*values[-2:], is_log=kind == "log")
+            scale |= {"tickvals": ticks, "ticktext": positions(ticks, False), "tickangle": 0}
         equal = {"x": shown[-2:], "y": shown[-2:], "name": "equal", "mode": "lines"}
         medians = {"x": shown[: len(cut)], "y": shown[len(cut) : -2], "name": "medians"}
         return Figure(
@@ -285,7 +289,8 @@ class ColumnFigures:
     def _axis(self, bins: list[Bin]) -> Json:
         middles = self._middles(bins)
         # Left to itself, Plotly would widen the range for the counts that are written on bars.
-        ends = (middles[0] - bins[0].width / 2 - GAP, middles[-1] + bins[-1].width / 2 + GAP)
+        ends = (middles[0] - bins[0].width / 2, middles[-1] + bins[-1].width / 2)
+        margin = (ends[1] - ends[0]) * END_MARGIN
         filled = len(bins) - (bins[-1].tick == EMPTY)
         offered = offered_ticks(bins[:filled], middles[:filled], not self._by_value, self._of_dates)
         empty = [(place, EMPTY) for place in middles[filled:]]
@@ -299,23 +304,12 @@ class ColumnFigures:
         return axis(
             tickvals=list(texts),
             ticktext=["<br>".join(map(as_text, text.split("\n"))) for text in texts.values()],
-            range=list(ends),
+            range=[ends[0] - margin, ends[1] + margin],
             ticklabeloverflow="allow",
             tickangle=-90 if are_upright else 0,
             ticks="outside",
             showgrid=False,
         )
-
-
-def _log_ticks(values: list[float]) -> Json:
-    """Tick a log axis at round numbers. Plotly's own read "8 9 10 2 3"."""
-    low = min(values)
-    high = max(values)
-    exponents = range(math.floor(math.log10(low)), math.floor(math.log10(high)) + 1)
-    digits = (1, 2, 5) if high < 100 * low else (1,)
-    found = [v for e in exponents for d in digits if low <= (v := float(f"{d}e{e}")) <= high]
-    found = found[:: math.ceil(len(found) / MOST_LOG_TICKS)] if found else [low]
-    return {"tickvals": found, "ticktext": [f"{value:,.6g}" for value in found]}
 
 
 _OVERLAID = {

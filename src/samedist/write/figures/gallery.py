@@ -76,6 +76,11 @@ class Gallery:
             return NO_RELATIONS
         return relation_matrix(detail.relations, len(self._record.columns))
 
+    def has_pair(self, entry: Entry, one: str, other: str) -> bool:
+        detail = self.detail(entry)
+        relations = None if isinstance(detail, str) else detail.relations
+        return bool(relations and find_pair(relations, one, other))
+
     def pair(self, entry: Entry, one: str, other: str) -> Figure | str:
         if isinstance(detail := self.detail(entry), str):
             return detail

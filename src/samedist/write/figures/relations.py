@@ -23,11 +23,10 @@ from samedist.write.figures.style import (
     Figure,
     Json,
     as_text,
-    layout,
+    heat_map_layout,
     named_axis,
     positions,
     row_height,
-    upright_room,
 )
 
 # Up to this many cells a side, there is room to write in them.
@@ -72,15 +71,14 @@ def relation_matrix(relations: Relations, of_columns: int) -> Figure:
         "hovertemplate": "%{text}: %{z}<extra></extra>",
     }
     some = f" These are the {len(names)} columns with the worst." if len(names) < of_columns else ""
-    xaxis = named_axis(across, tickangle=-90)
     return Figure(
         f"{catalogue.metrics()['relation'].title} distance of each pair",
         "The darker a pair, the more differently its columns go together than in the original."
         + some,
         [trace],
-        layout(
-            60 + upright_room(xaxis) + max(16 * len(down), min(28 * len(down), 400), 110),
-            xaxis=xaxis,
+        heat_map_layout(
+            50 + max(16 * len(down), min(28 * len(down), 400), 110),
+            named_axis(across),
             yaxis=named_axis(down, is_reversed=True),
         ),
     )
@@ -154,7 +152,7 @@ def pair_histograms(
 
 def _one_over_the_other(down: list[str], across: list[str]) -> Json:
     """Lay out two heat maps that share their labels across, so that those have the whole width."""
-    xaxis = named_axis(across, LONGEST_BAND, tickangle=-90, showline=True, linecolor="#c4ccd4")
+    xaxis = named_axis(across, LONGEST_BAND, showline=True, linecolor="#c4ccd4")
     yaxis = named_axis(down, BAND_LINE, lines=3)
     each = max(60, row_height(yaxis, 20) * len(down))
     share = each / (2 * each + HEADING_PIXELS)
@@ -163,9 +161,9 @@ def _one_over_the_other(down: list[str], across: list[str]) -> Json:
         | {"xanchor": "left", "yanchor": "bottom", "showarrow": False}
         for text, top in (("original", 1), ("candidate", share))
     ]
-    return layout(
-        2 * each + HEADING_PIXELS + 50 + max(16, upright_room(xaxis)),
-        xaxis=xaxis,
+    return heat_map_layout(
+        2 * each + HEADING_PIXELS + 50,
+        xaxis,
         yaxis=yaxis | {"domain": [0, share]},
         yaxis2=yaxis | {"domain": [1 - share, 1], "anchor": "x"},
         annotations=headings,

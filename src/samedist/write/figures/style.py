@@ -75,6 +75,12 @@ def named_axis(
     )
 
 
+def heat_map_layout(height: int, xaxis: Json, **extra: Any) -> Json:
+    """Lay out a heat map, with room for upright labels across. The report's script refits those."""
+    room = upright_room(xaxis)
+    return layout(height + room, xaxis=xaxis | {"tickangle": -90}, meta={"room": room}, **extra)
+
+
 def row_height(named: Json, least: int) -> int:
     """Return the pixels that each name needs, down the side of a figure."""
     lines = 1 + max(text.count("<br>") for text in named["ticktext"])

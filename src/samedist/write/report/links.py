@@ -26,6 +26,10 @@ def to_column(candidate: int, column: int) -> str:
     return address("close-up", candidate=candidate, column=column)
 
 
+def _to_pair(candidate: int, first: int, second: int) -> Link:
+    return Link(address("relations", candidate=candidate, pair=f"{first}-{second}"), "see the pair")
+
+
 def row_id(table: str, place: int) -> str:
     return f"{table}-{place}"
 
@@ -60,13 +64,14 @@ class Links:
             return [Link(to_column(i, self.columns[source.column]), "see the column")]
         columns = [self.columns[name] for name in source.columns if name in self.columns]
         if self.is_of_pair(source):
-            pair = "-".join(map(str, columns))
-            return [Link(address("relations", candidate=i, pair=pair), "see the pair")]
+            return [_to_pair(i, *columns)]
         of_column = [Link(to_column(i, j), "see the column") for j in columns[:1]]
         if source.rule not in self._rules:
             return self._of_metric(i, source.metric) or of_column
         of_rule = Link(address(row_id("rule", self._rules[source.rule])), "see the rule")
-        return [*of_column, of_rule] if len(columns) == 1 else [of_rule]
+        if len(columns) == 2 and self._gallery.has_pair(self._entries[i], *source.columns):
+            return [_to_pair(i, *columns), of_rule]
+        return [*of_column, of_rule]
 
     def is_of_pair(self, finding: Finding) -> bool:
         """Tell whether a finding is about what the plot of its two columns shows."""

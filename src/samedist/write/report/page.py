@@ -5,14 +5,12 @@ from importlib.resources import files
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from samedist.core.errors import counted
 from samedist.core.version import __version__
 from samedist.explain import enough_rows, summary
 from samedist.explain.entries import Entry, entries_of
-from samedist.explain.gate_message import Advice
 from samedist.explain.sign_off import sign_off
 from samedist.explain.standings import decision, gate_demands
 from samedist.results.metrics import Level, Metric
@@ -25,15 +23,13 @@ from samedist.write.report.data import Panel, figure_data, packed, page_data
 from samedist.write.report.folders import shareable
 from samedist.write.report.links import Links, address, row_id
 from samedist.write.report.verdicts import MOST_REASONS, leading, verdicts_of
-from samedist.write.text import visible, words_of
+from samedist.write.text import visible
 
 MOST_CANDIDATES = 5000
 MOST_CELLS = 150_000
 MOST_WITH_RECORDS = 10
 NOTEBOOK_CANDIDATES = 10
 NOTEBOOK_REASONS = 10
-# A name with a longer word may be broken over lines where its parts meet.
-LONGEST_UNBROKEN = 16
 
 # The question that each section of metrics answers.
 _QUESTIONS = {
@@ -141,14 +137,13 @@ def _parts(
     record: Record, everyone: list[Entry], entries: list[Entry], links: Links, most_reasons: int
 ) -> dict[str, Any]:
     """Gather what the report and the notebook both show."""
-    advice = Advice()
-    verdicts = verdicts_of(record, entries, links, advice, most_reasons)
+    verdicts = verdicts_of(record, entries, links, most_reasons)
     decided = decision(record, everyone)
     parts: dict[str, Any] = {
         "result": record,
         "headline": summary.headline(record),
         "decision": decided,
-        "fine_print": [*advice.taken, *gate_demands(record), *decided.notes],
+        "fine_print": [*gate_demands(record), *decided.notes],
         "verdicts": verdicts,
         "unlisted": len(everyone) - len(entries),
         "ranking": tables.ranking(record, entries, [v.standing for v in verdicts], links),
@@ -165,14 +160,6 @@ def _parts(
     return parts
 
 
-def _breakable(text: str) -> Markup:
-    """Escape a name, and let a long one wrap between its parts rather than inside one."""
-    text = visible(text)
-    if all(len(word) <= LONGEST_UNBROKEN for word in text.split()):
-        return Markup.escape(text)
-    return Markup("<wbr>").join(words_of(text))
-
-
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -183,7 +170,6 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["breakable"] = _breakable
     environment.globals.update(
         address=address, row_id=row_id, goal=enough_rows.GOAL, counted=counted
     )

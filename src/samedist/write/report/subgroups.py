@@ -139,7 +139,9 @@ def _table(entry: Entry, i: int, links: SubgroupLinks) -> PageTable:
     for g, cells in zip(order, numbers.rows, strict=True):
         name = within.subgroups[g]
         differing = np.flatnonzero(entry.scores.in_subgroups["differs"][entry.place, g] == 1)
-        differs_in = listed((names[k] for k in differing.tolist()), 5)
+        distances = entry.scores.in_subgroups["distance"][entry.place, g, differing]
+        differing = differing[np.argsort(-distances, kind="stable")]
+        differs_in = listed((names[k] for k in differing.tolist()), 3)
         verdict = TableCell("no")
         if values["differs"][g] == 1:
             why = f"in {differs_in}" if differs_in and values["rows"][g] else "too few rows"
@@ -219,11 +221,10 @@ def _map(entry: Entry) -> Figure:
         caption += f" These are the worst {len(down)} of {len(within.subgroups):,} subgroups."
     if len(across) < len(names):
         caption += f" These are the worst {len(across)} of {len(names):,} columns."
-    xaxis = style.named_axis([names[k] for k in across], side="top", tickangle=-90)
-    layout = style.layout(
-        60 + style.upright_room(xaxis) + 22 * max(len(down), 4),
+    layout = style.heat_map_layout(
+        50 + 22 * max(len(down), 4),
+        style.named_axis([names[k] for k in across], side="top"),
         showlegend=False,
-        xaxis=xaxis,
         yaxis=style.named_axis([within.subgroups[g] for g in down], is_reversed=True),
     )
     return Figure("Distance by subgroup and column", caption, [heat, marks], layout)

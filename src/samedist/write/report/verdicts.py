@@ -1,5 +1,6 @@
 """The report's first screen: the candidates by rank, each with the cause of its verdict."""
 
+import re
 from typing import NamedTuple
 
 from samedist.explain.entries import Entry
@@ -18,6 +19,10 @@ MOST_FAILURES = 5000
 FEWEST_EACH = 3
 # A folded list shows so many of the best, and so many of the others in trouble.
 LEADING = 5
+LONGEST_LINE = 110
+FEWEST_WORDS = 6
+# What is quoted or in brackets is passed over.
+_CLAUSE_END = re.compile(r"(?<!\w)'.*?'(?!\w)|\(.*?\)|(?P<end>: |\. (?=[A-Z]))")
 
 
 class Line(NamedTuple):
@@ -36,9 +41,9 @@ class Verdict(NamedTuple):
 
 
 def verdicts_of(
-    record: Record, entries: list[Entry], links: Links, advice: Advice, most: int = MOST_REASONS
+    record: Record, entries: list[Entry], links: Links, most: int = MOST_REASONS
 ) -> list[Verdict]:
-    """Give each entry's verdict. `advice` takes what is said only once, after them all."""
+    """Give each entry's verdict, with about `most` reasons among them all."""
     failures = by_candidate(record.gate.failures if record.gate else [])
     candidates = max(1, sum(not entry.is_holdout for entry in entries))
     most_first = max(1, FIRST_REASONS // candidates)
@@ -46,6 +51,8 @@ def verdicts_of(
     most_failures = max(FEWEST_EACH, MOST_FAILURES // max(1, len(failures)))
 
     def verdict(i: int, entry: Entry) -> Verdict:
+        advice = Advice()
+
         def line(text: str, source: Finding | Failure) -> Line:
             return Line(advice.without(text), links.of_reason(i, source))
 
@@ -61,16 +68,27 @@ def verdicts_of(
             first = [overall]
             folded = lines
         elif causes and entry.value("passed") != 1:
-            first = lines[:causes]
-            folded = [overall, *lines[causes:]]
+            first = [cause._replace(text=_opening(cause.text)) for cause in lines[:causes]]
+            folded = [overall, *(reason for reason in lines if reason not in first)]
         else:
             first = [overall, *lines[: min(most_first, FEWEST_EACH)]]
             folded = lines[len(first) - 1 :]
         own = merged(entry, own)
         in_full = [line(in_a_sentence(failure), failure) for failure in own[:most_failures]]
+        folded += [Line(text, []) for text in advice.taken]
         return Verdict(entry, stands, first, folded, len(reasons) > len(lines), own, in_full)
 
     return [verdict(i, entry) for i, entry in enumerate(entries)]
+
+
+def _opening(text: str) -> str:
+    """Cut a long reason to its first clause, which says what is wrong. The rest is evidence."""
+    if len(text) <= LONGEST_LINE:
+        return text
+    for found in _CLAUSE_END.finditer(text):
+        if found["end"] and len(text[: found.start()].split()) >= FEWEST_WORDS:
+            return f"{text[: found.start()]}."
+    return text
 
 
 def leading(verdicts: list[Verdict]) -> set[int]:

@@ -140,16 +140,18 @@
 
   // A heat map's labels stand upright. Lays them flat if they have room, or else shrinks them until they stand side by side.
   function withLabelsFitted(layout, { colorbar, showscale }) {
-    const { xaxis, yaxis, width, height } = layout;
+    const { xaxis, yaxis, width, meta } = layout;
+    const heightWith = (pixels) => Math.round(layout.height - meta.room + pixels);
     const hasScaleBeside = showscale !== false && colorbar.x === undefined;
     const room = width - (hasScaleBeside ? 90 : 40);
     const labels = xaxis.ticktext.length;
     if (labels * (widestLabel(xaxis) + 8) <= room - widestLabel(yaxis)) {
-      return { ...layout, height: height - Math.max(0, widestLabel(xaxis) - 16), xaxis: { ...xaxis, tickangle: 0 } };
+      return { ...layout, height: heightWith(LINE_HEIGHT * font.size), xaxis: { ...xaxis, tickangle: 0 } };
     }
     const size = Math.min(font.size, room / (LINE_HEIGHT * labels + widestLabel(yaxis) / font.size));
     const axes = ["xaxis", "yaxis", "yaxis2"].filter((name) => layout[name]);
-    return { ...layout, ...Object.fromEntries(axes.map((name) => [name, { ...layout[name], tickfont: { size } }])) };
+    const height = heightWith((widestLabel(xaxis) * size) / font.size);
+    return { ...layout, height, ...Object.fromEntries(axes.map((name) => [name, { ...layout[name], tickfont: { size } }])) };
   }
 
   const frame = (y, x) => [{ type: "rect", x0: x - 0.5, x1: x + 0.5, y0: y - 0.5, y1: y + 0.5, line: { color: "#1c2126", width: 2 } }];
@@ -199,7 +201,7 @@
     const xaxis = namedAxis(across, Math.max(2, Math.floor((cellWidth * z[0].length) / 13)));
     draw(element("map"), [heat, ...marks], {
       ...structuredClone(data.style.layout), showlegend: false, shapes: mapFrame(choice),
-      height: Math.round(Math.max(130, rowHeight * z.length) + 30 + Math.max(16, widestLabel(xaxis))),
+      height: Math.max(130, rowHeight * z.length) + 40, meta: { room: 0 },
       xaxis: { ...xaxis, side: "top", tickangle: -90 },
       yaxis: { ...yaxis, range: yaxis.range.reverse() },
     });
@@ -316,8 +318,10 @@
     const width = isOnPaper ? "paper" : document.querySelector("main").clientWidth;
     for (const part of parts.filter(({ section }) => element(section)?.open)) {
       const state = [width, ...part.by.map((name) => choice[name])].join();
-      if (state !== part.state) part.show(choice);
+      if (state === part.state) continue;
       part.state = state;
+      part.show(choice);
+      letNamesWrap(element(part.section));
     }
     for (const { id, name = id } of menus) element(id).value = choice[name];
   }

@@ -1,6 +1,6 @@
-// Sorts the tables, folds long lists on screen, and fits the page to sign on its sheet.
+// Sorts the tables, folds long lists on screen, wraps long names, and fits the page to sign on its sheet.
 "use strict";
-const enliven = (() => {
+const { enliven, letNamesWrap } = (() => {
   // report.css shows about 10 of a folded list. Folding away only a few would not be worth a click.
   const FOLDED_BEYOND = 15;
 
@@ -57,6 +57,19 @@ const enliven = (() => {
     }
   }
 
+  // A browser takes a name with underscores for one word, and would break it anywhere.
+  function letNamesWrap(holder) {
+    const walker = document.createTreeWalker(holder, NodeFilter.SHOW_TEXT);
+    const long = [];
+    for (let node; (node = walker.nextNode()); ) {
+      if (/\S{17}/.test(node.data) && !node.parentNode.closest("script, style, svg, select")) long.push(node);
+    }
+    for (const node of long) {
+      const parts = node.data.split(/(?<=[_/\\]|[a-z]\.(?=[a-z])|[a-z](?=[A-Z]))/);
+      node.replaceWith(...parts.flatMap((part) => [document.createElement("wbr"), part]).slice(1));
+    }
+  }
+
   // Inside margins of 15 mm, this is a little narrower than A4 and shorter than Letter, in pixels.
   const PAPER = { width: 670, height: 925 };
   const TYPE = { largest: 11, smallest: 6, step: 0.25 };
@@ -83,6 +96,7 @@ const enliven = (() => {
     openAll.textContent = isOpening ? "Close all" : "Open all";
   });
   enliven(document);
+  letNamesWrap(document.body);
   document.querySelectorAll(".sheet").forEach(fitOnPaper);
-  return enliven;
+  return { enliven, letNamesWrap };
 })();
