@@ -7,7 +7,7 @@ import pytest
 
 import samedist
 from samedist.cli.demo import write_demo
-from samedist.write.text import shortened, wrapped
+from samedist.write.names import shortened, wrapped
 from tests.api.test_public_data import DATA
 from tests.helpers import SHAPES, column
 from tests.write.test_plots import COLUMNS, blurred

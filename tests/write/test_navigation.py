@@ -77,7 +77,8 @@ def assert_lands_on_what_it_names(link, columns):
     elif words == "see the column":
         assert title in {f"{name} in {candidate}" for name in named} and link["hasPlot"], link
     elif words == "see the rule":
-        assert link["topic"] == "Rules" and sum(name in title for name in named) > 1, link
+        assert link["topic"] == "Rules" and all(name in title for name in named[:2]), link
+        assert named
     elif words == "see the numbers":
         assert (title, link["topic"]) == (candidate, "Copies"), link
     elif words == "see the plot":

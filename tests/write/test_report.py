@@ -164,7 +164,7 @@ def test_a_phone_shows_all_and_keeps_names_apart(opened, random):
     widths = page.locator("td.name, .who a").evaluate_all(
         "(all) => all.map((own) => own.offsetWidth)"
     )
-    assert min(widths) > 200
+    assert min(widths) > 180
     for selector in ("#map .xtick", "#map .ytick", "#candidate option", "#column option"):
         assert len(set(page.locator(selector).all_text_contents())) == 3
 

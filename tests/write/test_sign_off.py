@@ -73,7 +73,7 @@ def test_it_never_looks_safe_without_a_decision(opened, random):
 def test_its_headline_tells_of_a_leak_whatever_the_gate(limits, headline, word, opened, random):
     real, holdout, fresh = (people(random, 300) for _ in range(3))
     made = {"made": copying(0.5, real, fresh)}
-    result = samedist.audit(real, made, holdout=holdout, max=limits, detail=False, **RISKS_ALONE)
+    result = samedist.audit(real, made, holdout=holdout, max=limits, **RISKS_ALONE)
     page = opened(result, folded=True)
     rows = rows_of(page)
     assert page.inner_text("#sign-off .headline") == headline

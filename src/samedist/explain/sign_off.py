@@ -281,7 +281,7 @@ def _untested(record: Record) -> Iterator[str]:
 def _terms(page: SignOff) -> dict[str, str]:
     rows = [f"{row.title} {row.sentence}" for row in (*page.privacy, *page.quality)]
     always = "Original, candidate, holdout and SHA-256."
-    text = " ".join([always, page.headline, *page.sentences, *rows, *page.untested])
+    text = " ".join([always, page.headline, *page.sentences, *rows, *page.untested, *page.settings])
     return {
         term: meaning
         for term, meaning in TERMS.items()

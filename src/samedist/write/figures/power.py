@@ -7,7 +7,7 @@ from samedist.explain.entries import HOLDOUT
 from samedist.results.record import Record, StudyRow
 from samedist.score import catalogue
 from samedist.write.figures.style import COLOURS, LONGEST_TICK, Figure, Json, as_text, axis, layout
-from samedist.write.text import shortened
+from samedist.write.names import shortened
 
 MOST_CURVES = 7
 _DASHES = ("solid", "dash", "dot", "dashdot")

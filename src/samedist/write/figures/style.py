@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 from rich.cells import cell_len
 
 from samedist.code.grids.plot_edges import DAY_MILLISECONDS
-from samedist.write.text import shortened, visible, wrapped
+from samedist.write.names import shortened, wrapped
+from samedist.write.text import visible
 
 Json: TypeAlias = dict[str, Any]
 

@@ -23,10 +23,11 @@ from samedist.score.relations import RELATION, worst_pairs
 from samedist.write.figures import style
 from samedist.write.figures.gallery import NO_PAIR, Gallery
 from samedist.write.figures.style import Figure, Json
+from samedist.write.names import shortened
 from samedist.write.report import tables
 from samedist.write.report.links import Links, to_column
 from samedist.write.report.verdicts import Line, Verdict
-from samedist.write.text import shortened, visible
+from samedist.write.text import visible
 
 # Beyond this many cells, only plotted candidates have all of their numbers, and their words.
 FULLY_TOLD_CELLS = 10_000

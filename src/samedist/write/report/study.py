@@ -8,6 +8,7 @@ from samedist.explain.entries import HOLDOUT, Entry
 from samedist.results.record import Record, StudyRow
 from samedist.score import catalogue
 from samedist.write.figures.power import MOST_CURVES, drawn, power_figures
+from samedist.write.names import shortened
 from samedist.write.report.data import Panel, View
 from samedist.write.report.links import Links, address
 from samedist.write.report.tables import (
@@ -19,7 +20,6 @@ from samedist.write.report.tables import (
     split,
     whole,
 )
-from samedist.write.text import shortened
 
 
 def panel(record: Record, links: Links) -> Panel:

@@ -328,8 +328,12 @@
 
   for (const { id, name = id, labels, keeps } of menus) {
     fillMenu(id, labels);
-    element(id).addEventListener("change", () => choose({ ...(keeps && { [keeps]: chosen()[keeps] }), [name]: element(id).value }));
+    element(id).addEventListener("change", () => {
+      const kept = keeps ? { [keeps]: chosen()[keeps] } : {};
+      choose({ ...kept, [name]: element(id).value, open: element(id).closest(".section").id });
+    });
   }
+  element(inAddress(location.hash).open)?.setAttribute("open", "");
   land(inAddress(location.hash).to);
 
   for (const event of ["hashchange", "pageshow", "resize"]) addEventListener(event, show);

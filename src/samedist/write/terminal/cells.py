@@ -10,7 +10,8 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from samedist.explain.standings import Tone
-from samedist.write.text import visible, wrapped
+from samedist.write.names import wrapped
+from samedist.write.text import visible
 
 MOST_COLUMNS = 30
 # A table leaves out its spare columns to give a name so many letters, before it wraps one.
