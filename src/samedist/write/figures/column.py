@@ -255,7 +255,7 @@ class ColumnFigures:
         kind = "date" if dates else kind
         scale: Json = {"type": kind, "nticks": 4}
         if not dates:
-            ticks = round_ticks(*values[-2:], is_log=kind == "log")
+            ticks = round_ticks(min(values), max(values), is_log=kind == "log")
             scale |= {"tickvals": ticks, "ticktext": positions(ticks, False), "tickangle": 0}
         equal = {"x": shown[-2:], "y": shown[-2:], "name": "equal", "mode": "lines"}
         medians = {"x": shown[: len(cut)], "y": shown[len(cut) : -2], "name": "medians"}
