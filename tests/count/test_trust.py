@@ -85,7 +85,7 @@ def test_no_wrong_kernel_makes_a_tree(wrong, random):
 def test_an_error_in_the_check_counts_as_a_mismatch(cupy, files):
     cupy.launches_left = 20
     done = run("compare", *files)
-    assert done.exit_code == 0 and "on NumPy" in done.stdout
+    assert done.exit_code == 0 and "on the CPU" in done.stdout
     assert "check against NumPy failed (CUDARuntimeError: cudaErrorIllegalAddress" in done.stderr
 
 

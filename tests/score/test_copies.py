@@ -133,7 +133,7 @@ def test_exact_matches_are_told_even_within_chance(random):
     assert not result["copied"].any()
     for text in (" ".join(str(result).split()), result._repr_html_()):
         assert "3 rows equal a rare real row; chance would give none." in text
-        assert "No row equals a rare real row" in text
+    assert "No row equals a rare real row" in result._repr_html_()
 
 
 def test_a_column_that_nothing_has_checked_fails_the_gate(random, folder):

@@ -40,7 +40,8 @@ class Delivery:
             is_told = False
 
         unread = [f"{name}: {cause}" for name, cause in record.errors.items()]
-        say("Note: ", record.messages)
+        causes = " ".join(failure.cause for failure in record.gate.failures) if record.gate else ""
+        say("Note: ", [message for message in record.messages if message not in causes])
         say("Error: ", [*map(one_line, problems), *unread])
         if record.gate:
             say("", _of_gate(record, record.gate, is_told))
