@@ -24,7 +24,9 @@ class GroupIds:
     def _keys(self) -> Array:
         if len(self.of_row) == 1:
             return self.of_row[0]
-        return (self.of_row + (self.count + 1) * np.arange(len(self.of_row))[:, None]).ravel()
+        size = len(self.of_row) * (self.count + 1)
+        firsts = np.arange(0, size, self.count + 1, np.min_scalar_type(size))
+        return (self.of_row + firsts[:, None]).ravel()
 
     @cached_property
     def _sizes(self) -> Array:
@@ -39,6 +41,8 @@ class GroupIds:
         keys = self._keys
         if not (keys[1:] < keys[:-1]).any():
             return None
+        if keys.itemsize == 1:  # NumPy sorts bytes by counting them
+            return keys.argsort(kind="stable")
         # Sorting each row's number under its key is twice as fast as a stable `argsort`.
         order = np.empty(len(keys), np.int64)
         for tile in slices(len(keys), TILE_ROWS):

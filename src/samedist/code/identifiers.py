@@ -93,12 +93,12 @@ class Identifier:
     ) -> "Identifier | None":
         """Read a real table's column, unless it holds nothing to compare."""
         with naming(table, table.names[position]):
-            text = _text(plain(table.column(position)), missing)
-        if text is None:
+            texts = _texts(plain(table.column(position)), missing)
+        if texts is None:
             return None
-        keys = _keys(text, units)
-        first_rows = np.unique(keys.of_row, return_index=True)[1][: len(keys.values)]
-        is_unguessable = are_unguessable(text.take(first_rows).combine_chunks())
+        keys = _keys(texts, units)
+        first_rows = _first_rows(keys.of_row, len(keys.values))
+        is_unguessable = are_unguessable(texts.values.take(texts.index[first_rows]))
         whole = Secrets(keys.values.filter(is_unguessable), first_rows[is_unguessable])
         return cls(
             table.names[position].strip(),
@@ -143,8 +143,8 @@ def keys_of(table: Table, position: int, missing: tuple[str, ...], units: Units)
     """
     cells = comparable_cells(table, position)
     with naming(table, table.names[position]):
-        text = _text(cells, missing)
-    return None if text is None else _keys(text, units)
+        texts = _texts(cells, missing)
+    return None if texts is None else _keys(texts, units)
 
 
 def units_of(table: Table, position: int | None, missing: tuple[str, ...]) -> Units:
@@ -160,28 +160,42 @@ def ranks_of(table: Table, position: int, missing: tuple[str, ...]) -> Array:
     """Return each cell's place among its column's distinct texts, or NaN where it is empty."""
     cells = comparable_cells(table, position)
     with naming(table, table.names[position]):
-        distinct = Distinct.of(tidy(cells.cast(pa.large_string()), Dialect(missing)))
-    return distinct.by_row(np.argsort(pc.sort_indices(distinct.values).to_numpy()).astype(float))
+        stored = Distinct.of(cells)
+        texts = Distinct.of(_tidy_text(stored.values, missing))
+    ranks = np.argsort(pc.sort_indices(texts.values).to_numpy()).astype(float)
+    return stored.by_row(texts.by_row(ranks))
 
 
-def _keys(text: pa.ChunkedArray, units: Units) -> Keys:
-    distinct = Distinct.of(_folded(text))
-    counts = units.holding(distinct.index, len(distinct.values))
-    words, rows = keys_within(text.combine_chunks())
-    return Keys(distinct.values, counts, distinct.index, Secrets(_folded(words), rows))
+def _keys(texts: Distinct, units: Units) -> Keys:
+    folded = Distinct.of(_folded(pa.chunked_array([texts.values])))
+    of_row = texts.by_row(folded.index, len(folded.values))
+    words, places = keys_within(texts.values)
+    rows = _first_rows(texts.index, len(texts.values))[places] if len(places) else places
+    counts = units.holding(of_row, len(folded.values))
+    return Keys(folded.values, counts, of_row, Secrets(_folded(words), rows))
 
 
-def _text(cells: pa.ChunkedArray, missing: tuple[str, ...]) -> pa.ChunkedArray | None:
-    """Return cells as text, with null for those that name nobody, or None if that is all."""
+def _first_rows(of_row: Array, count: int) -> Array:
+    """Return the first row of each of so many values, from each row's."""
+    return np.unique(of_row, return_index=True)[1][:count]
+
+
+def _texts(cells: pa.ChunkedArray, missing: tuple[str, ...]) -> Distinct | None:
+    """Spell each distinct cell, with null for those that name nobody, or None if that is all."""
     if not is_comparable(cells) or is_instant(cells):
         return None
-    if pa.types.is_floating(cells.type):
-        numbers = cells.to_numpy()
+    stored = Distinct.of(cells)
+    values = stored.values
+    if pa.types.is_floating(values.type):
+        numbers = values.to_numpy()
         is_integer = (numbers == np.rint(numbers)) & (np.abs(numbers) < 2.0**63)
-        integers = np.where(is_integer, numbers, 0).astype(np.int64)
-        cells = pa.chunked_array([pa.array(integers, mask=~is_integer)])
-    text = tidy(cells.cast(pa.large_string()), Dialect(missing))
-    return text if text.null_count < len(text) else None
+        values = pa.array(np.where(is_integer, numbers, 0).astype(np.int64), mask=~is_integer)
+    texts = _tidy_text(values, missing).combine_chunks()
+    return Distinct(texts, stored.index) if texts.null_count < len(texts) else None
+
+
+def _tidy_text(values: pa.Array, missing: tuple[str, ...]) -> pa.ChunkedArray:
+    return tidy(pa.chunked_array([values.cast(pa.large_string())]), Dialect(missing))
 
 
 def _folded(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:

@@ -77,17 +77,18 @@ class Unreadable:
 
 
 class _InPlace(NamedTuple):
-    """A candidate that stays on the GPU, but for some columns."""
+    """A candidate whose columns are counted as they are stored, but for some."""
 
     block: Block
     to_read: set[int]
 
 
-class GpuAccess(NamedTuple):
-    """What reading asks of the GPU that the run is on."""
+class BackendAccess(NamedTuple):
+    """What reading asks of the backend, so that an array can stay where it is counted."""
 
+    is_gpu: bool
     download: Callable[[DeviceArray], Array]
-    # Copies a block there, with the host's values in some of its columns.
+    # Copies a block, with the host's values in some of its columns.
     with_columns: Callable[[Block, dict[int, Array]], Block]
 
 
@@ -97,7 +98,7 @@ class Reader:
     settings: Settings
     budget: Budget
     matches_identifiers: bool = True
-    gpu: GpuAccess | None = None  # for candidates that are on the GPU
+    backend: BackendAccess | None = None
 
     def read(self, source: Source) -> Iterator[Sample | Unreadable]:
         """Yield the source's candidates. One that cannot be read costs only itself."""
@@ -147,7 +148,7 @@ class Reader:
                     yield from self._from_table(source, table)
                     continue
                 in_place = None
-                if on_gpu(cells) and to_read is not None:
+                if to_read is not None and self.backend and on_gpu(cells) == self.backend.is_gpu:
                     in_place = _InPlace(self._block(stack, cells[None], label), to_read)
                 position = source.position(member)
                 yield self._sample(table, name, position, source.is_real, in_place)
@@ -167,7 +168,11 @@ class Reader:
             )
 
     def _on_host(self, values: Array | DeviceArray) -> Array:
-        return self.gpu.download(values) if self.gpu and on_gpu(values) else np.asanyarray(values)
+        return (
+            self.backend.download(values)
+            if self.backend and on_gpu(values)
+            else np.asanyarray(values)
+        )
 
     def _table(self, cells: Array | DeviceArray, stack: Stack, label: str) -> Table:
         """View one candidate as a table. A column leaves the GPU only when it is read."""
@@ -272,9 +277,9 @@ class Reader:
             return original.derived_columns[j - original.row_columns].values(ingredients)
 
         def block(span: range) -> Block:
-            if in_place and self.gpu:
+            if in_place and self.backend:
                 read = {i: values(j) for i, j in enumerate(span) if j in in_place.to_read}
-                return self.gpu.with_columns(in_place.block.columns(span), read)
+                return self.backend.with_columns(in_place.block.columns(span), read)
             lines = np.empty((1, len(span), table.rows))
             is_float32 = []
             for line, column in zip(lines[0], map(values, span), strict=True):

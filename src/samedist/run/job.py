@@ -9,7 +9,7 @@ from typing import Generic, Protocol
 from samedist.code.grids.blocks import Block
 from samedist.code.holdout import Holdout
 from samedist.code.original import Original
-from samedist.code.samples import GpuAccess, Reader
+from samedist.code.samples import BackendAccess, Reader
 from samedist.core.arrays import Array
 from samedist.core.memory import Budget
 from samedist.count import choose_backend
@@ -69,7 +69,9 @@ def run_job(
         settings,
         workspace.host,
         matches_identifiers=Needs.IDENTIFIERS in catalogue.needs(settings.metrics),
-        gpu=GpuAccess(backend.to_host, partial(_with_columns, backend)),
+        backend=BackendAccess(
+            backend.name == "gpu", backend.to_host, partial(_with_columns, backend)
+        ),
     )
     samples = read_ahead(reader, sources)
     parts = job.study.parts(workspace, samples, replicates, observer)

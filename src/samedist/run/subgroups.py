@@ -13,6 +13,7 @@ from samedist.code.groups import GroupIds
 from samedist.code.samples import Sample
 from samedist.code.side_by_side import Layouts, original_side_by_side, sample_side_by_side
 from samedist.core.arrays import Array, slices
+from samedist.core.derived import Derived
 from samedist.count import gather_on_host
 from samedist.count.batch import CodedBatch
 from samedist.count.pair_distances import GROUP_COLUMNS
@@ -21,7 +22,7 @@ from samedist.explain.bands import worded_fields
 from samedist.explain.plots.choice import with_close_ups, worst_cells
 from samedist.explain.wording import worded
 from samedist.judge.subgroups import shortfalls
-from samedist.results.detail import CloseUp
+from samedist.results.detail import CLOSE_UP_GROUPS, CloseUp
 from samedist.results.scores import Scores
 from samedist.run.batches import Room
 from samedist.run.measuring import measure
@@ -54,6 +55,8 @@ class SubgroupCounts:
         )
         self._ids = [subgroups.ids_of(s.block, workspace.backend.to_host) for s in batch.samples]
         self._rows = np.concatenate([ids.sizes for ids in self._ids])  # [candidate, subgroup]
+        # Candidates that are alike are often worst in the same places.
+        self._close_up_originals = Derived(most=CLOSE_UP_GROUPS)
 
     def add_to(self, scores: Scores, keeps_batches: bool) -> list[CodedBatch]:
         """Add the fields and findings of subgroups to the scores. Return the batches, if wanted."""
@@ -173,7 +176,9 @@ class SubgroupCounts:
         ids = self._ids[k].only(member)
         cells = {name: values[candidate] for name, values in scores.in_subgroups.items()}
         for g, columns in worst_cells(cells, self._batch.original.described.only(self._columns)):
-            batch = self._batch_of(self._original(np.array([g]), columns), [(sample, ids)])
+            code = partial(self._original, np.array([g]), columns)
+            original = self._close_up_originals.get((g, *columns.tolist()), code)
+            batch = self._batch_of(original, [(sample, ids)])
             yield CloseUp(self._within.subgroups[g], plotted_alone(batch))
 
 
