@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from samedist.core.arrays import Array
-from samedist.core.errors import counted, quoted
+from samedist.core.errors import quoted
+from samedist.explain.disclosure import compared_shares
+from samedist.explain.ranges import value_name
 from samedist.explain.relations import REASON_FINDINGS
 from samedist.judge.rare import SHARE
 from samedist.judge.verdict import BY_G, SHAPE, p_by_part
-from samedist.results.findings import Finding, percent, percents
+from samedist.results.disclosure import EXACT, OF_PEOPLE, Disclosure
+from samedist.results.findings import Finding, percent
 from samedist.results.view import Cell, View
 from samedist.score.columns import LABEL_DISTANCE, LABEL_RUNS, RANGE_RUNS
 from samedist.score.shares import REASONS
@@ -19,9 +22,36 @@ from samedist.score.shares import REASONS
 _SHARE = SHARE + BY_G
 # A share whose gap is this much of the column's tells that better than the gap does.
 _MOST_OF_THE_GAP = 0.8
+# By a tail, and whether it is of dates: what it holds.
+_ENDS = {
+    ("lowest", False): ("values", "low"),
+    ("highest", False): ("values", "high"),
+    ("lowest", True): ("dates", "early"),
+    ("highest", True): ("dates", "late"),
+}
 
 # The parts of a column's verdict that are to be told, each with its p.
 Parts: TypeAlias = dict[str, float]
+
+
+class _Shares(NamedTuple):
+    """A share in the table and in the original, each with the count that it is a share of."""
+
+    theirs: float
+    their_total: float
+    ours: float
+    our_total: float
+
+    @property
+    def rows(self) -> float:
+        return self.theirs * self.their_total
+
+    def amounts(self, cell: Cell) -> dict[str, float]:
+        terms = cell.view.terms
+        return {
+            "share": terms.own_disclosure.share(self.theirs, self.their_total),
+            "original_share": terms.disclosure.share(self.ours, self.our_total),
+        }
 
 
 def column_findings(view: View, i: int, columns: Array) -> Iterator[tuple[Cell, list[Finding]]]:
@@ -73,9 +103,11 @@ def _findings(cell: Cell, told: Parts, of_tests: list[Finding]) -> Iterator[Find
     if "missing" in told:
         yield _of_empty_cells(cell, told["missing"])
     if "outside" in told:
-        share = cell.value("outside")
-        text = f"{percent(share)} of its values are labels that the original lacks"
-        yield _finding(cell, "labels", text, told["outside"], share * cell.value("m"), share=share)
+        shares = _Shares(cell.value("outside"), cell.value("m"), 0.0, cell.value("n"))
+        here, _ = compared_shares(cell.view.terms, *shares)
+        text = f"{here} of its values are labels that the original lacks"
+        share = shares.amounts(cell)["share"]
+        yield _finding(cell, "labels", text, told["outside"], shares.rows, share=share)
     yield from (_of_run(cell, run, told[run]) for run in RANGE_RUNS + LABEL_RUNS if run in told)
     yield from of_tests
     if SHAPE in told or _SHARE in told:
@@ -91,7 +123,7 @@ def _findings(cell: Cell, told: Parts, of_tests: list[Finding]) -> Iterator[Find
 def _finding(
     cell: Cell, kind: str, text: str, p: float, rows: float | None = None, **amounts: float
 ) -> Finding:
-    count = None if rows is None else round(rows)
+    count = None if rows is None else int(cell.view.terms.own_disclosure.rounded(rows))
     amounts = {name: float(amount) for name, amount in amounts.items()}
     return Finding(kind, "distance", f"{cell.name}: {text}.", (cell.name,), count, amounts, p=p)
 
@@ -101,44 +133,72 @@ def _of_empty_cells(cell: Cell, p: float) -> Finding:
         gap = cell.value("missing")
         text = f"its share of missing values is {percent(gap)} off the reference's"
         return _finding(cell, "missing", text, p, gap=gap)
-    share = 1 - cell.value("m") / cell.rows
-    usual = 1 - cell.value("n") / cell.original_rows
-    text = "{} of its cells are empty, against {} in the original".format(*percents(share, usual))
-    rows = cell.rows - cell.value("m")
-    return _finding(cell, "missing", text, p, rows, share=share, original_share=usual)
+    shares = _Shares(
+        1 - cell.value("m") / cell.rows,
+        cell.rows,
+        1 - cell.value("n") / cell.original_rows,
+        cell.original_rows,
+    )
+    here, there = compared_shares(cell.view.terms, *shares)
+    text = f"{here} of its cells are empty, against {there} in the original"
+    return _finding(cell, "missing", text, p, shares.rows, **shares.amounts(cell))
 
 
 def _of_run(cell: Cell, run: str, p: float) -> Finding:
     terms = cell.view.terms
-    count = int(cell.value(run))
     side, _, other = run.partition("_")
-    values = f"values in {terms.units(count)}" if terms.entity else counted(count, "value")
-    if other == "original":
-        text = f"it has {values} {side} all of the original's"
-    elif other == "candidate":
-        end = "lowest" if side == "below" else "highest"
-        text = f"it has nothing like the original's {end} {values}"
-    elif side == "lost":
-        text = f"it lacks a label that the original has in {terms.units(count)}"
-    else:
-        text = f"it has a label that the original lacks, in {terms.units(count)}"
+    is_original_s = other == "candidate" or side == "lost"
+    # A run counts people: rows, or else entities.
+    rule = OF_PEOPLE if is_original_s or terms.of_holdout else EXACT
+    count = cell.value(run)
+    people = rule.words(count, "entity" if terms.entity else "row")
+    if side == "lost":
+        text = f"it lacks a label that the original has in {people}"
+    elif side == "new":
+        text = f"it has a label that the original lacks, in {people}"
         others = cell.value("outside") * cell.value("m") - count
         if others > 0.5 and not terms.entity:
-            text += f", and other such labels in {others:,.0f}"
+            text += f", and other such labels in {rule.words(others)}"
+    else:
+        text = _beyond_range(cell, run, rule)
     kind = "range" if run in RANGE_RUNS else "labels"
-    return _finding(cell, kind, text, p, None, **{run: count})
+    return _finding(cell, kind, text, p, None, **{run: int(rule.rounded(count))})
+
+
+def _beyond_range(cell: Cell, run: str, rule: Disclosure) -> str:
+    """Tell of one table's values that lie beyond all of the other's."""
+    side, _, other = run.partition("_")
+    count = cell.value(run)
+    of_dates = _has_dates(cell)
+    noun = "date" if of_dates else "value"
+    beyond = {"below": "before", "above": "after"}[side] if of_dates else side
+    values = rule.words(count, noun)
+    if cell.view.terms.entity:
+        values = f"{rule.words(count, 'entity')} with a {noun}"
+    if other == "original":
+        return f"it has {values} {beyond} all of the original's"
+    lost = cell.value("lost_value")
+    is_longer = run == max(("below_candidate", "above_candidate"), key=cell.value)
+    if np.isnan(lost) or not is_longer:
+        return f"the original has {values} {beyond} all of this table's"
+    if lost == 0 and not of_dates:
+        return f"the original has {rule.words(count, 'zero')}, and this has none"
+    name = value_name(lost, of_dates)
+    return f"the original has {name} in {rule.words(count, 'row')}, and this never does"
+
+
+def _has_dates(cell: Cell) -> bool:
+    return cell.view.columns[cell.column].kind == "datetime"
 
 
 def _of_spread(cell: Cell, told: Parts) -> Finding:
     """Tell how the column is spread, and in which label or tail that shows most clearly."""
     of_labels = cell.view.columns[cell.column].kind == "categorical"
     p = min(told.get(name, 1) for name in (SHAPE, _SHARE))
-    share = cell.value("share")
-    usual = cell.value("original_share")
-    rows = share * cell.value("m")
+    shares = _Shares(*map(cell.value, ("share", "m", "original_share", "n")))
     if SHAPE not in told:
         kind = REASONS[cell.value("share_of")]
-        return _finding(cell, kind, _share(cell), p, rows, share=share, original_share=usual)
+        return _finding(cell, kind, _share(cell, shares), p, shares.rows, **shares.amounts(cell))
 
     gap = np.fmax.reduce([0, cell.value("ks"), cell.value("ks_exact")])
     if of_labels:
@@ -146,27 +206,31 @@ def _of_spread(cell: Cell, told: Parts) -> Finding:
         gap = np.fmax(gap, cell.value(LABEL_DISTANCE if has_own else "distance"))
     kind = "labels" if of_labels else SHAPE
     text = "its labels' shares differ" if of_labels else "its distribution differs"
-    if _SHARE not in told or abs(share - usual) < _MOST_OF_THE_GAP * gap:
+    if _SHARE not in told or abs(shares.theirs - shares.ours) < _MOST_OF_THE_GAP * gap:
         text += f", {'in at least' if of_labels else 'by up to'} {percent(gap)} of the values"
     if _SHARE not in told:
         return _finding(cell, kind, text, p, gap=gap)
-    text += f"; {_share(cell)}"
-    return _finding(cell, kind, text, p, rows, gap=gap, share=share, original_share=usual)
+    text += f"; {_share(cell, shares)}"
+    return _finding(cell, kind, text, p, shares.rows, gap=gap, **shares.amounts(cell))
 
 
-def _share(cell: Cell) -> str:
+def _share(cell: Cell, shares: _Shares) -> str:
+    terms = cell.view.terms
     of = cell.value("share_of")
     name = cell.value("share_label")
-    theirs = cell.value("share")
-    ours = cell.value("original_share")
-    share, usual = percents(theirs, ours)
+    here, there = compared_shares(terms, *shares)
     if REASONS[of] == "labels":
         name = "one label that is rare in the original" if name is None else quoted(name)
         name = name if of == "label" else f"not {name}"
     elif name is None:
-        end = of.removesuffix("est")
+        noun, end = _ENDS[of, _has_dates(cell)]
+        how = "many" if shares.theirs > shares.ours else "few"
         return (
-            f"it has too {'many' if theirs > ours else 'few'} {end} values: {share} are as {end} "
-            f"as the original's {of} {usual}"
+            f"it has too {how} {end} {noun}: {here} of its {noun} are as {end} as {there} of the "
+            "original's"
         )
-    return f"{share} of its values are {name}, against {usual} in the original"
+    if terms.entity:  # lest it be read as a share of the entities
+        is_full = shares.their_total == cell.rows and shares.our_total == cell.original_rows
+        rows = "rows" if is_full else "rows with a value"
+        return f"it is {name} in {here} of the {rows}, against {there} in the original"
+    return f"{here} of its values are {name}, against {there} in the original"

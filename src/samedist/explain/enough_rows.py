@@ -12,10 +12,11 @@ from samedist.score.summary import judged_columns
 ENOUGH_POWER = 0.8
 GOAL = f"{ENOUGH_POWER:.0%}"
 MOST_NAMED = 4
+LARGER_SIZES = "--sizes tries others, up to half of a candidate."
 
 
 class Reach(NamedTuple):
-    """The smallest size with enough power, in its best column; or else the most power found."""
+    """The smallest size with enough power, in its best column; or else the largest tested."""
 
     size: int
     column: str
@@ -56,7 +57,7 @@ def by_column(study: list[StudyRow], candidate: str | None) -> dict[str, Reach]:
         for row, power in zip(study, map(power_of(candidate), study), strict=True)
         if power is not None
     ]
-    found.sort(key=lambda r: (0, r.size, -r.power) if r.is_enough else (1, -r.power, -r.size))
+    found.sort(key=lambda r: (0, r.size, -r.power) if r.is_enough else (1, -r.size, -r.power))
     best: dict[str, Reach] = {}
     for reach in found:
         best.setdefault(reach.column, reach)
@@ -74,6 +75,12 @@ def as_percent(power: float) -> str:
     return f"{int(100 * power + 1e-9)}%"
 
 
+def size_words(reach: Reach) -> str:
+    """Spell a reach for a table, as in "500 (93%)" or "more than 1,069 (41%)"."""
+    size = f"{reach.size:,} ({as_percent(reach.power)})"
+    return size if reach.is_enough else f"more than {size}"
+
+
 def in_words(record: Record, reach: Reach | None) -> str:
     """Tell one table's reach in a sentence that does not name it."""
     if reach is None:
@@ -83,9 +90,9 @@ def in_words(record: Record, reach: Reach | None) -> str:
         )
     if not reach.is_enough:
         return (
-            f"No tested size shows a difference {GOAL} of the time. The most is "
-            f"{as_percent(reach.power)}, with {record.units(reach.size)}, in {reach.column}, "
-            f"by {reach.metric_title}."
+            f"If it differs, it takes more than {record.units(reach.size)} to show that {GOAL} of "
+            f"the time. So many do {as_percent(reach.power)} of the time at best, in "
+            f"{reach.column}, by {reach.metric_title}. {LARGER_SIZES}"
         )
     return " ".join([_shown(record, reach), *_other_columns(record, reach)])
 
@@ -103,8 +110,12 @@ def _other_columns(record: Record, reach: Reach) -> list[str]:
         by_size[other.size].append(other.column)
     needs = [f"{record.units(size)} for {listed(names, 3)}" for size, names in by_size.items()]
     told = [f"For {GOAL} in other columns, it takes {'; '.join(needs)}."] if needs else []
-    if count := sum(not other.is_enough for other in reach.others):
-        told.append(f"No tested size is enough in {counted(count, 'column')}.")
+    if rest := [other for other in reach.others if not other.is_enough]:
+        size = record.units(min(other.size for other in rest))
+        told.append(
+            f"In {counted(len(rest), 'column')}, it takes more than {size}, if there is a "
+            f"difference. {LARGER_SIZES}"
+        )
     return told
 
 
@@ -124,7 +135,9 @@ def headline(record: Record, names: list[str]) -> tuple[str, list[str]]:
     if len(names) == 1 or not any(reaches.values()):
         return in_words(record, reaches[names[0]]), []
     if not enough:
-        return f"No tested size shows a difference in any column {GOAL} of the time.", []
+        return f"No tested size shows a difference in any column {GOAL} of the time.", [
+            LARGER_SIZES
+        ]
     by_size = defaultdict(list)
     for name, reach in sorted(enough.items(), key=lambda found: found[1].size):
         by_size[reach.size].append(name)
@@ -137,7 +150,7 @@ def headline(record: Record, names: list[str]) -> tuple[str, list[str]]:
         example = f"{record.units(reach.size)} for {reach.column} in {name}"
         sentences.append(f"Other columns need more, such as {example}.")
     if rest := [name for name in reaches if name not in enough]:
-        sentences.append(f"No tested size is enough for {listed(rest, MOST_NAMED)}.")
+        sentences.append(f"No tested size is enough for {listed(rest, MOST_NAMED)}. {LARGER_SIZES}")
     return (
         f"To show that at least one column differs, {GOAL} of the time, it takes {needs}.",
         sentences,

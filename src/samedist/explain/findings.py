@@ -21,7 +21,7 @@ TOLD_SUBGROUPS = 5
 
 def findings_of(record: Record, scores: Scores, i: int) -> Iterator[Finding]:
     """Yield one candidate's findings, worst first. One about several columns is told once."""
-    yield from _of_table(View.whole(record.terms, scores), i)
+    yield from _of_table(View.whole(record.terms_of(scores), scores), i)
     if record.within:
         yield from (finding for _, finding in in_subgroups(record, scores, i))
 
@@ -75,7 +75,7 @@ def in_subgroups(
         seen[k] += 1
         if seen[k] > TOLD_SUBGROUPS:
             continue
-        view = View.subgroup(record.terms, scores, g)
+        view = View.subgroup(record.terms_of(scores), scores, g)
         [(cell, findings)] = column_findings(view, i, np.array([k]))
         if seen[k] == TOLD_SUBGROUPS and untold[k]:
             more = f"{cell.name} differs in {counted(untold[k], 'more subgroup')}."
@@ -90,7 +90,7 @@ def in_subgroups(
 
 def why_columns_differ(record: Record, scores: Scores, i: int) -> dict[int, list[Finding]]:
     """Return all the findings of each column that differs: the whole table's, then subgroups'."""
-    whole = View.whole(record.terms, scores)
+    whole = View.whole(record.terms_of(scores), scores)
     differing = np.flatnonzero(whole.values["differs"][i] == 1)
     found = {cell.column: told for cell, told in column_findings(whole, i, differing)}
     if record.within:

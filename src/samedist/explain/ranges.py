@@ -95,14 +95,15 @@ def rule_range(low: End | None, high: End | None, of_dates: bool) -> str:
 def range_name(low: Edge | None, high: Edge | None, of_dates: bool) -> str:
     """Name the band between two edges. None is an edge that may not be told."""
     if low is None or high is None:
-        return f"among the {range_tick(low, high, of_dates)} values"
+        return f"among the {range_tick(low, high, of_dates)} {'dates' if of_dates else 'values'}"
     return range_words(_start(low, of_dates), _stop(high, of_dates), of_dates)
 
 
 def range_tick(low: Edge | None, high: Edge | None, of_dates: bool) -> str:
     """Name the same band more briefly, for an axis."""
     if low is None or high is None:
-        return "lowest" if low == OPEN else "highest" if high == OPEN else "middle"
+        first, last = ("earliest", "latest") if of_dates else ("lowest", "highest")
+        return first if low == OPEN else last if high == OPEN else "middle"
     start = _start(low, of_dates)
     stop = _stop(high, of_dates)
     if stop is None:

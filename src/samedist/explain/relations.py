@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from samedist.core.errors import counted
 from samedist.core.likelihood import effective_size
 from samedist.results.findings import Finding, percent, percents
 from samedist.results.view import Cell
@@ -15,8 +14,8 @@ CLEAR_CORRELATION = 0.2
 CLEAR_DEVIATIONS = 3
 # They are of the original's levels, which no longer order the values of a column so far off.
 FAR_OFF_KS = 0.3
-# A smaller count, rounded to tens, has no second digit.
-FEWEST_FOR_TWO_DIGITS = 50
+# A smaller count, once it is rounded, has no second digit.
+FEWEST_UNITS_FOR_TWO_DIGITS = 10
 # A smaller change in the share of rows that agree is not told as one.
 CLEAR_AGREEMENT = 0.05
 
@@ -42,15 +41,21 @@ def relation_finding(cell: Cell, by_g: bool) -> Finding:
         how = how or f"have a pair distance of {distance:.2g}"
         return Finding("relation", "relation", f"{both} {how}.", columns, None, amounts)
 
-    rows = int(cell.value(f"{field}_rows"))
+    terms = cell.view.terms
+    rows = int(terms.own_disclosure.rounded(cell.value(f"{field}_rows")))
     original_rows = int(cell.value(f"{field}_original_rows"))
     amounts["share"] = rows / cell.rows
     amounts["original_share"] = original_rows / cell.original_rows
     share, original_share = percents(amounts["share"], amounts["original_share"])
-    if original_rows < FEWEST_FOR_TWO_DIGITS:
+    if original_rows < FEWEST_UNITS_FOR_TWO_DIGITS * terms.disclosure.unit:
         original_share = percent(amounts["original_share"])
-    here = f"{counted(rows, 'row')} ({share})" if rows else "no row"
-    there = f"about {original_rows:,} ({original_share})" if original_rows else "hardly any"
+    here = terms.own_disclosure.words(rows, "row") if rows or terms.of_holdout else "no row"
+    if rows:
+        here += f" ({share})"
+    there = f"about {original_rows:,} ({original_share})"
+    if not original_rows:
+        is_known = terms.count_unit or not terms.entity
+        there = terms.disclosure.words(0) if is_known else "too few to show"
     text = (
         f"{both} {how or 'go together differently'}: {bands} in {here} here, against "
         f"{there} in the original."

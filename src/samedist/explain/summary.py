@@ -38,6 +38,19 @@ def headline(record: Record) -> str:
     return f"{line}, on {device}"
 
 
+def people(record: Record) -> str:
+    """Say what a person is taken to be, and how many the original has."""
+    original = record.original
+    if record.paired:
+        return "Each value is taken to be one person's."
+    if not original.entities:
+        return f"Each row is taken to be one person, so the original has {original.rows:,}."
+    return (
+        f"A person, or entity, is all the rows with the same {record.entity}. The original has "
+        f"{original.entities:,}, in {counted(original.rows, 'row')}. Shares are of rows."
+    )
+
+
 def column_kinds(record: Record) -> list[str]:
     """Say what each column was taken for, and what was skipped and why."""
     if record.paired:

@@ -10,7 +10,8 @@ from samedist.core.arrays import Array
 from samedist.core.errors import counted, quoted
 from samedist.core.thresholds import LEAST_WHOLE_SHARE
 from samedist.results.column_list import ColumnInfo, ColumnList
-from samedist.results.detail import Detail
+from samedist.results.detail import FEWEST_ROWS, Detail
+from samedist.results.disclosure import EXACT, Disclosure
 from samedist.results.saving import SPARSE, Absent
 from samedist.results.scores import Scores
 
@@ -100,6 +101,18 @@ class Terms(NamedTuple):
     original_rows: int
     entity: str | None
     paired: bool
+    count_unit: int | None = None  # None in a result from before counts were rounded
+    of_holdout: bool = False  # so the scored table is real too
+
+    @property
+    def disclosure(self) -> Disclosure:
+        """The rule for counts of the original's rows."""
+        return Disclosure(self.count_unit or FEWEST_ROWS)
+
+    @property
+    def own_disclosure(self) -> Disclosure:
+        """The rule for counts of the scored table's rows."""
+        return self.disclosure if self.of_holdout else EXACT
 
     def units(self, count: float) -> str:
         """Say so many rows or, if they belong to entities, so many of those."""
@@ -217,6 +230,8 @@ class Header:
     original: OriginalInfo
     inputs: list[Input] | None = field(default=None, metadata=SPARSE)
     entity: str | None = None
+    # Counts of real rows are shown as multiples of this, and 0 stands for any fewer.
+    count_unit: int | None = field(default=None, metadata=SPARSE)
     within: Within | None = field(default=None, metadata=SPARSE)
     paired: bool | None = field(default=None, metadata=SPARSE)  # its columns are cases
     # Why the input is too ambiguous for any gate.
@@ -255,6 +270,7 @@ class Header:
             self.original.rows,
             self.entity,
             bool(self.paired),
+            self.count_unit,
         )
 
     @property
@@ -271,6 +287,10 @@ class Header:
 class Record(Header):
     scores: Scores
     holdout: Scores | None = None
+
+    def terms_of(self, scores: Scores) -> Terms:
+        """Return the terms of the candidates' scores, or of the holdout's."""
+        return self.terms._replace(of_holdout=scores is self.holdout)
 
     @property
     def names(self) -> list[str]:

@@ -1,0 +1,77 @@
+"""Holds shares and saved fields to the rule of disclosure, and says what a page still reveals."""
+
+import numpy as np
+
+from samedist.core.arrays import Array
+from samedist.results.disclosure import EXACT, OF_PEOPLE, Disclosure
+from samedist.results.findings import percents
+from samedist.results.record import Record, Terms
+from samedist.results.scores import WHOLE
+
+# Rounding a count of more units than this leaves the first two digits of its share.
+_UNITS_FOR_TWO_DIGITS = 100
+# A verdict is computed from these fields, so a result saves them exactly and a page rounds them.
+_ORIGINAL_RUNS = ("below_candidate", "above_candidate", "lost_label")
+_CANDIDATE_RUNS = ("below_original", "above_original", "new_label")
+
+
+def compared_shares(
+    terms: Terms, theirs: float, their_total: float, ours: float, our_total: float
+) -> tuple[str, str]:
+    """Spell a table's share and the original's, with enough digits to tell them apart."""
+    sides = ((terms.own_disclosure, theirs, their_total), (terms.disclosure, ours, our_total))
+    bounded = [_bounded(*side) for side in sides]
+    texts = percents(*(share for _, share in bounded))
+    here, there = (f"{word}{text}" for (word, _), text in zip(bounded, texts, strict=True))
+    return here, there
+
+
+def _bounded(rule: Disclosure, share: float, total: float) -> tuple[str, float]:
+    """Return the share that may be told, after the word that makes it true."""
+    if rule == EXACT or share in (0, 1):  # which the columns' sizes tell in any case
+        return "", share
+    shown = rule.share(share, total)
+    least = min(rule.unit / total, 0.5)
+    if shown == 0:
+        return "under ", least
+    if shown == 1:
+        return "over ", 1 - least
+    is_coarse = shown * total < _UNITS_FOR_TWO_DIGITS * rule.unit
+    return "about " if is_coarse else "", shown
+
+
+def shown_values(terms: Terms, fields: dict[str, Array], name: str, rows: float) -> Array:
+    """Return a field of one table's columns as a page may show it. The table has so many rows."""
+    values = fields[name]
+    prefix = WHOLE if name.startswith(WHOLE) else ""
+    name = name.removeprefix(WHOLE)
+    if name in _ORIGINAL_RUNS or (name in _CANDIDATE_RUNS and terms.of_holdout):
+        return np.where(np.isnan(values), np.nan, OF_PEOPLE.rounded(np.nan_to_num(values)))
+    if name in ("n", "m"):  # the rest are empty cells
+        rule = terms.disclosure if name == "n" else terms.own_disclosure
+        total = terms.original_rows if name == "n" else rows
+        return values if terms.paired else total - rule.rounded(total - values)
+    if name in ("original_share", "share"):
+        rule = terms.own_disclosure if name == "share" else terms.disclosure
+        totals = fields["m" if name == "share" else "n"].astype(float)
+        of_rows = np.isin(fields[f"{prefix}share_of"], ("empty", "filled"))
+        totals[of_rows] = rows if name == "share" else terms.original_rows
+        shown = values.astype(float)
+        for j in np.flatnonzero(values > 0).tolist():
+            shown[j] = rule.share(values[j], totals[j])
+        return shown
+    return values
+
+
+def still_revealed(record: Record) -> str:
+    """Say in one line what a page tells of the real tables."""
+    told = "each column's shape, its common values and labels, the rules that hold among columns"
+    if not record.detail:
+        told = "the common values, labels and rules that its findings name"
+    line = f"It still reveals {told}, the sizes of the tables and their parts, and exact distances."
+    if record.count_unit is None:  # it was made by an earlier version
+        return f"This page shows no real row. {line}"
+    return (
+        f"This page shows no real row, and rounds counts of real rows to multiples of "
+        f"{record.count_unit:,}, so that none is of fewer than five people. {line}"
+    )
