@@ -111,10 +111,11 @@ def _other_columns(record: Record, reach: Reach) -> list[str]:
     needs = [f"{record.units(size)} for {listed(names, 3)}" for size, names in by_size.items()]
     told = [f"For {GOAL} in other columns, it takes {'; '.join(needs)}."] if needs else []
     if rest := [other for other in reach.others if not other.is_enough]:
-        size = record.units(min(other.size for other in rest))
+        nearest = rest[0]
         told.append(
-            f"In {counted(len(rest), 'column')}, it takes more than {size}, if there is a "
-            f"difference. {LARGER_SIZES}"
+            f"In {counted(len(rest), 'column')}, it takes more than {record.units(nearest.size)}, "
+            f"if there is a difference: so many show one at most {as_percent(nearest.power)} of "
+            f"the time. {LARGER_SIZES}"
         )
     return told
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from samedist.core.arrays import TOLERANCE, Array, as_slice
+from samedist.core.limits import MAX_SAMPLE_SIZE
 from samedist.count.measures import Contrast
 from samedist.judge.tail import Tail
 from samedist.options.settings import Settings
@@ -17,15 +18,28 @@ from samedist.score import catalogue
 # By size and metric, an array [column].
 BySize = dict[tuple[int, str], Array]
 
+# Unless sizes are given, a study tries the first of these, and the second as far as it can.
+SMALL_SIZES = (50, 100, 500)
+LARGE_SIZES = (2000, 10_000, 100_000, 1_000_000)
+
+
+def tested_sizes(settings: Settings, original_size: int) -> tuple[int, ...]:
+    """Return the sizes to try. The last is the most that a table like the original can give."""
+    if settings.sizes:
+        return settings.sizes
+    largest = min(original_size // 2, MAX_SAMPLE_SIZE)
+    larger = [size for size in LARGE_SIZES if size < largest]
+    return tuple(sorted({*SMALL_SIZES, *larger, largest} - {0}))
+
 
 class ThresholdSummary:
     """The distances between two resamples of the original."""
 
-    def __init__(self, columns: int, settings: Settings) -> None:
+    def __init__(self, columns: int, sizes: Sequence[int], settings: Settings) -> None:
         self._metrics = catalogue.resampled(settings.metrics)
         self._tails = {
             (size, metric): Tail(columns, settings.replicates, 1 - settings.alpha)
-            for size in settings.sizes
+            for size in sizes
             for metric in self._metrics
         }
 

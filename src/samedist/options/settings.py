@@ -169,7 +169,14 @@ class Settings(ReadingSettings):
         0.95, Option(Topic.RESAMPLING, checks.probability, "Of intervals and ties.", "C", float)
     )
     sizes: tuple[int, ...] = option(
-        (50, 100, 500), Option(Topic.SIZES, _sizes, "The sample sizes that power tries.", "A,B")
+        (),
+        Option(
+            Topic.SIZES,
+            _sizes,
+            "The sample sizes that power tries.",
+            "A,B",
+            shown_default="50,100,500 and on, to half of the original",
+        ),
     )
 
     target: str | None = option(

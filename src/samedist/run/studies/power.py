@@ -11,7 +11,7 @@ from samedist.core.errors import InputError
 from samedist.count.batch import CodedBatch
 from samedist.count.measures import Contrast
 from samedist.count.workspace import Workspace
-from samedist.judge.power import BySize, PowerSummary, ThresholdSummary, study_rows
+from samedist.judge.power import BySize, PowerSummary, ThresholdSummary, study_rows, tested_sizes
 from samedist.options.settings import Settings
 from samedist.results.record import Record, RunSettings
 from samedist.results.scores import Scores
@@ -27,6 +27,10 @@ class Power(Study[PowerSummary]):
     preludes = 1
 
     thresholds: BySize = field(default_factory=dict)
+
+    @property
+    def _sizes(self) -> tuple[int, ...]:
+        return tuple(sorted({size for size, _ in self.thresholds}))
 
     def check(self, settings: Settings) -> None:
         if settings.within:
@@ -48,7 +52,6 @@ class Power(Study[PowerSummary]):
             super().recorded(settings),
             replicates=settings.replicates,
             seed=settings.seed,
-            sizes=settings.sizes,
         )
 
     def conclude(
@@ -61,6 +64,7 @@ class Power(Study[PowerSummary]):
         names = [record.names[i] for i in np.flatnonzero(record.scores.readable)]
         powers = {name: summary.power() for name, summary in zip(names, summaries, strict=True)}
         baseline = holdout.power() if holdout else None
+        record.settings = replace(record.settings, sizes=self._sizes)
         record.study = study_rows(self.thresholds, powers, baseline, record.columns)
 
     def _summarise(
@@ -73,7 +77,7 @@ class Power(Study[PowerSummary]):
         summary = PowerSummary(self.thresholds)
         draws = {
             size: resampling.draw("power", digest, units, size, replace=False)
-            for size in resampling.workspace.settings.sizes
+            for size in self._sizes
             if 2 * size <= len(units)
         }
 
@@ -111,14 +115,14 @@ class Thresholds(Study[ThresholdSummary]):
         resampling = Resampling(workspace, workspace.original, replicates, observer, self)
         original = workspace.original
         resampler = resampling.resampler
-        sizes = workspace.settings.sizes
+        sizes = tested_sizes(workspace.settings, len(original.units))
         digest = resampling.original_digest
         real = original.units
         full = resampling.draw("original", digest, real, None, replace=True)
         draws = {
             size: resampling.draw("chance", digest, real, size, replace=True) for size in sizes
         }
-        summary = ThresholdSummary(len(original.columns), workspace.settings)
+        summary = ThresholdSummary(len(original.columns), sizes, workspace.settings)
 
         def prepare(span: range) -> Callable[[range], dict[int, Contrast]]:
             panel = original.panel(span)
