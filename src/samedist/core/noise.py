@@ -35,3 +35,10 @@ def round_to_float32(values: Array) -> Array:
     with np.errstate(over="ignore"):
         rounded = values.astype(np.float32)
     return np.where(np.isinf(rounded), values, rounded)
+
+
+def without_noise(value: float, is_float32: bool) -> float:
+    """Drop the digits that are noise."""
+    if value.is_integer():
+        return value + 0.0
+    return float(str(np.float32(value)) if is_float32 else f"{value:.14g}")

@@ -169,3 +169,7 @@ TERM_LEAST_SHARE = 0.02
 TERM_LEAST_PEOPLE = 20
 
 # What a result may show
+# Rows that break a rule within chance are told if they are so many times what it usually gives.
+ODD_BREACH_RATIO = 2
+# Fresh real rows often have a few combinations that the original lacks, so those need this many.
+FEWEST_ODD_COMBINATIONS = 10

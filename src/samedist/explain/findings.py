@@ -11,7 +11,7 @@ from samedist.core.arrays import TOLERANCE, Array
 from samedist.core.errors import counted
 from samedist.explain.column_findings import column_findings
 from samedist.explain.relations import REASON_FINDINGS
-from samedist.results.findings import Finding
+from samedist.results.findings import FEW_BROKEN, Finding
 from samedist.results.record import Record
 from samedist.results.scores import Scores
 from samedist.results.view import Cell, View
@@ -24,10 +24,15 @@ def findings_of(record: Record, scores: Scores, i: int) -> Iterator[Finding]:
     yield from _of_table(View.whole(record.terms_of(scores), scores), i)
     if record.within:
         yield from (finding for _, finding in in_subgroups(record, scores, i))
+    yield from _too_few_to_fail(scores, i)
+
+
+def _too_few_to_fail(scores: Scores, i: int) -> list[Finding]:
+    return [f for f in scores.findings.get(scores.names[i], ()) if f.kind == FEW_BROKEN]
 
 
 def _of_table(view: View, i: int) -> Iterator[Finding]:
-    saved = view.findings_of(i)
+    saved = [finding for finding in view.findings_of(i) if finding.kind != FEW_BROKEN]
     yield from (finding for finding in saved if finding.fails or not finding.test)
     # A finding with a test of its own is told in any case. It ranks no higher than its columns.
     distances = view.values["distance"][i]
@@ -89,7 +94,7 @@ def in_subgroups(
 
 
 def why_columns_differ(record: Record, scores: Scores, i: int) -> dict[int, list[Finding]]:
-    """Return all the findings of each column that differs: the whole table's, then subgroups'."""
+    """Return all the findings of each column that has any: the whole table's, then subgroups'."""
     whole = View.whole(record.terms_of(scores), scores)
     differing = np.flatnonzero(whole.values["differs"][i] == 1)
     found = {cell.column: told for cell, told in column_findings(whole, i, differing)}
@@ -98,6 +103,9 @@ def why_columns_differ(record: Record, scores: Scores, i: int) -> dict[int, list
         for j in np.flatnonzero(scores.by_column["differs"][i] == 1).tolist():
             told = in_subgroups(record, scores, i, others == j)
             found.setdefault(j, []).extend(finding for _, finding in told)
+    for finding in _too_few_to_fail(scores, i):
+        for name in finding.columns:
+            found.setdefault(record.described.names.index(name), []).append(finding)
     return found
 
 

@@ -1,14 +1,12 @@
 """Puts values, and ranges of them, into words. Dates are days since 1970."""
 
 import math
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
+from samedist.code.grids.plot_edges import DAY_MILLISECONDS
 from samedist.results.detail import OPEN, Edge
-
-# NumPy's units of time, and how many of each a day has.
-TIME_UNITS = {"D": 1, "m": 1440, "s": 86_400, "ms": 86_400_000}
 
 
 class End(NamedTuple):
@@ -43,24 +41,11 @@ _OF_DATES = _Phrases(
 def value_name(value: float, of_dates: bool) -> str:
     """Spell a number or a date in full."""
     if of_dates:
-        return _instant(value, "auto")
+        instant = np.datetime64(round(value * DAY_MILLISECONDS), "ms")
+        text = str(np.datetime_as_string(instant, "auto")).replace("T", " ")
+        return text.removeprefix("1970-01-01 ")  # of a time of day
     separator = "," if abs(value) >= 10_000 else ""
     return f"{value + 0.0:{separator}.15g}"
-
-
-def rounded_name(value: float, step: float, of_dates: bool, digits: int) -> str:
-    """Spell a value as a rule does: to the nearest step, unless that is 0, in so many digits."""
-    if of_dates and math.isfinite(value):
-        unit = next((unit for unit, count in TIME_UNITS.items() if step * count >= 1), "auto")
-        return _instant(value, unit).removeprefix("1970-01-01 ")  # of a time of day
-    if step and abs(value) < 1e15 * step:
-        value = round(value / step, 0) * step
-    return f"{value + 0.0:.{digits}g}"
-
-
-def _instant(days: float, unit: str) -> str:
-    instant = np.datetime64(round(days * TIME_UNITS["ms"]), "ms")
-    return str(np.datetime_as_string(instant, cast(Any, unit))).replace("T", " ")
 
 
 def range_words(low: End | None, high: End | None, of_dates: bool) -> str:
@@ -81,15 +66,6 @@ def range_words(low: End | None, high: End | None, of_dates: bool) -> str:
     return f"{start} but {stop}"
 
 
-def rule_range(low: End | None, high: End | None, of_dates: bool) -> str:
-    """Name a range in a rule, where the words follow a column's name. `high` is included."""
-    if low is None or high is None:
-        return range_words(low, high, of_dates)
-    if not low.is_included:
-        return f"{range_words(low, None, of_dates)} and up to {high.words}"
-    if low == high:
-        return low.words
-    return f"{low.words} to {high.name if low.is_rounded else high.words}"
 
 
 def range_name(low: Edge | None, high: Edge | None, of_dates: bool) -> str:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from samedist.code.original import Original
 from samedist.core.arrays import Array
-from samedist.core.errors import counted, listed, quoted
-from samedist.explain.ranges import End, rounded_name, rule_range
+from samedist.core.errors import listed, quoted
+from samedist.explain.ranges import End, range_words, value_name
 from samedist.explain.wording import sentence, worded
-from samedist.results.findings import Finding, percent
-from samedist.results.record import RuleInfo
+from samedist.results.disclosure import OF_PEOPLE, Disclosure
+from samedist.results.findings import FEW_BROKEN, Finding, percent
+from samedist.results.record import RuleInfo, Terms
 from samedist.score.family import Outcome
 from samedist.score.rules.checking import BrokenRule, RuleOutcome, UncheckedRule
 from samedist.score.rules.codings import Bound, Numbers, Presence, Values
@@ -91,76 +91,101 @@ def _in_steps(claim: InSteps) -> Words:
 
 @words.register
 def _combination(claim: Combination) -> Words:
-    both = f"{claim.first.name} and {claim.second.name}"
+    first = claim.first.name
+    second = claim.second.name
     boxes = len(claim.boxes)
-    if claim.mapping and boxes != TOLD_BOXES:
+    if claim.mapping and (boxes != TOLD_BOXES or claim.has_unnamed):
         name = "each {} has one {}".format(*claim.mapping)
+        if claim.has_unjudged:
+            name += ", rare values aside"
     elif boxes:
-        name = "never " + ", nor ".join(_box(claim, k) for k in range(min(boxes, TOLD_BOXES)))
-        if boxes > TOLD_BOXES:
-            name += ", among others"
+        told = (_box(claim, k) for k in range(min(boxes, TOLD_BOXES)))
+        name = "; ".join(
+            f"if {first} is {down}, {second} is never {across}" for down, across in told
+        )
+        if boxes > TOLD_BOXES or claim.has_unnamed:
+            name += "; and more such"
     else:
-        name = f"{both} only go together as in the original"
-    return Words(name, f"a combination of {both} that the original rules out")
+        name = f"{first} and {second} only go together as in the original"
+    return Words(name, f"a combination of {first} and {second} that the original rules out")
 
 
-def _box(claim: Combination, k: int) -> str:
-    """Name the pairs of values in one of a combination's boxes."""
+def _box(claim: Combination, k: int, strays: tuple[str, ...] = ()) -> tuple[str, str]:
+    """Name each column's values in a box, for a table with stray values in some columns."""
 
-    def name() -> str:
+    def names() -> tuple[str, str]:
         top, bottom, left, right = claim.boxes[k]
-        first = _values(claim.first.values(top, bottom))
-        second = _values(claim.second.values(left, right))
-        return f"{claim.first.name} {first} with {claim.second.name} {second}"
+        return (
+            _values(claim.first.values(top, bottom, claim.first.name in strays)),
+            _values(claim.second.values(left, right, claim.second.name in strays)),
+        )
 
-    return claim.derived.get(k, name)
+    return claim.derived.get((k, strays), names)
 
 
 def _values(values: Values) -> str:
-    """Name some of a column's values, in words that follow the column's name."""
+    """Name some of a column's values, in words that can follow "is"."""
     if isinstance(values, Presence):
         return "empty" if values is Presence.EMPTY else "filled in"
     if isinstance(values, Numbers):
-        return rule_range(_end(values.low, values), _end(values.high, values), values.of_dates)
+        low, high = (_end(bound, values.of_dates) for bound in (values.low, values.high))
+        return range_words(low, high, values.of_dates)
     return values if len(values) <= LONGEST_LABEL else f"{values[:LONGEST_LABEL]}…"
 
 
-def _end(bound: Bound | None, numbers: Numbers) -> End | None:
-    if not bound:
-        return None
-    name = rounded_name(bound.value, bound.step, numbers.of_dates, numbers.digits)
-    return End(name, bound.is_included, bound.is_rounded)
+def _end(bound: Bound | None, of_dates: bool) -> End | None:
+    return End(value_name(bound.value, of_dates), bound.is_included) if bound else None
 
 
-@sentence.register
-def _broken_rule(found: BrokenRule) -> str:
+def _broken_rule(found: BrokenRule, terms: Terms) -> str:
     rule = found.rule
-    rows = counted(found.rows, "row")
-    count = rule.original_rows
     if isinstance(rule.claim, Declared):
-        verb = "breaks" if found.rows == 1 else "break"
-        usual = f"so does the original, in {count:,}" if count else "the original keeps it"
+        rows = terms.own_disclosure.words(found.rows, "row").capitalize()
+        verb = "breaks" if rows == "1 row" else "break"
+        usual = "the original keeps it"
+        if rule.original_rows:
+            usual = f"so does the original, in {terms.disclosure.words(rule.original_rows)}"
         return f"{rows} {verb} the rule {_quoted(rule)}; {usual}."
-    breach = _breach(found)
-    if found.nearest:
-        breach += f", taking each {' and '.join(found.nearest)} as the nearest real value"
-    usual = f"the original has {count:,}" if count else "the original has none"
-    if rule.overfit >= TOLD_OVERFIT * found.original_size:
-        usual += (
-            f", and fresh real rows would give {percent(rule.chance_rows / found.original_size)}"
-        )
-    return f"{rows} {'has' if found.rows == 1 else 'have'} {breach}; {usual}."
+    text = f"{_breach(found, terms.own_disclosure)}; {_in_original(rule, terms)}."
+    if found.is_too_few:
+        text += " That is too few to fail it."
+    return text
 
 
-def _breach(found: BrokenRule) -> str:
+def _breach(found: BrokenRule, disclosure: Disclosure) -> str:
     """Say what the rows have, with the commonest case where the rule tells cases apart."""
     claim = found.rule.claim
-    if not isinstance(claim, Combination) or not found.case_rows:
-        return words(claim).breach
-    case = _box(claim, found.case - FIRST_BOX_CASE)
+    rows = disclosure.words(found.rows, "row")
+    text = f"{rows.capitalize()} {'has' if rows == '1 row' else 'have'} {words(claim).breach}"
+    if not isinstance(claim, Combination):
+        return text
+    if not disclosure.rounded(found.case_rows):
+        if found.strays:
+            text += f", taking each {' and '.join(found.strays)} as the nearest real value"
+        return text
+    down, across = _box(claim, found.case - FIRST_BOX_CASE, found.strays)
+    case = f"{claim.first.name} is {down} and {claim.second.name} is {across}"
     if found.case_rows == found.rows:
-        return case
-    return f"{words(claim).breach}, such as {case} ({counted(found.case_rows, 'row')})"
+        return f"In {rows}, {case}"
+    return f"{text} (in {disclosure.words(found.case_rows)} of them, {case})"
+
+
+def _in_original(rule: Rule, terms: Terms) -> str:
+    disclosure = terms.disclosure
+    if disclosure.rounded(rule.original_rows):
+        text = f"the original has {disclosure.words(rule.original_rows)}"
+    elif terms.entity and not OF_PEOPLE.rounded(rule.chance_units):
+        text = f"the original has that in {OF_PEOPLE.words(0, 'entity')}, if any"
+    else:
+        text = f"the original has {disclosure.words(0)}, if any"
+    chance = _chance(rule, terms)
+    if chance and rule.overfit >= TOLD_OVERFIT * terms.original_rows:
+        text += f", and fresh real rows would give {percent(chance)}"
+    return text
+
+
+def _chance(rule: Rule, terms: Terms) -> float:
+    return float(terms.disclosure.rounded(rule.chance_rows) / terms.original_rows)
 
 
 @sentence.register
@@ -175,21 +200,21 @@ def _quoted(rule: Rule) -> str:
     return quoted(words(rule.claim).name, LONGEST_RULE)
 
 
-def described(book: Rulebook, original: Original) -> list[RuleInfo]:
+def described(book: Rulebook, terms: Terms) -> list[RuleInfo]:
     """List the rules as a result gives them."""
     return [
         RuleInfo(
             words(rule.claim).name,
             rule.claim.kind,
-            tuple(original.columns[j].name for j in rule.check.columns),
-            rule.original_rows,
-            rule.chance_rows / original.rows,
+            tuple(terms.columns.names[j] for j in rule.check.columns),
+            int(terms.disclosure.rounded(rule.original_rows)),
+            _chance(rule, terms),
         )
         for rule in book.rules
     ]
 
 
-def notes(book: Rulebook) -> list[str]:
+def notes(book: Rulebook, terms: Terms) -> list[str]:
     """Tell where a `--rule` may not be what its author meant."""
     found = []
     for rule in book.declared:
@@ -198,25 +223,38 @@ def notes(book: Rulebook) -> list[str]:
         for column, label in rule.claim.unknown_labels:
             found.append(f"--rule {given}: the original's {column} has no label {quoted(label)}.")
         if rule.original_rows:
-            rows = counted(rule.original_rows, "row")
+            rows = terms.disclosure.words(rule.original_rows, "row")
             found.append(f"The original breaks --rule {_quoted(rule)} too, in {rows}.")
     return found
 
 
-def with_rule_names(outcome: Outcome) -> Outcome:
+def with_rule_names(outcome: Outcome, terms: Terms) -> Outcome:
     """Name the rules in an outcome's findings and listed rows, and put the worst finding first."""
     if not isinstance(outcome, RuleOutcome):
         return outcome
     name_of = cache(lambda rule: words(rule.claim).name)
 
     def named(finding: Finding) -> Finding:
-        assert isinstance(finding.evidence, BrokenRule | UncheckedRule)
-        return replace(worded(finding), rule=name_of(finding.evidence.rule))
+        found = finding.evidence
+        if isinstance(found, UncheckedRule):
+            return replace(worded(finding), rule=name_of(found.rule))
+        assert isinstance(found, BrokenRule)
+        rows = int(terms.own_disclosure.rounded(found.rows))
+        original_rows = float(terms.disclosure.rounded(found.rule.original_rows))
+        return replace(
+            finding,
+            text=_broken_rule(found, terms),
+            rows=rows,
+            amounts={"share": rows / found.table_rows, "original_rows": original_rows},
+            rule=None if found.is_too_few else name_of(found.rule),
+            evidence=None,
+        )
 
-    findings = {
-        i: sorted(map(named, found), key=lambda f: (not f.fails, -(f.rows or 0), f.text))
-        for i, found in outcome.findings.items()
-    }
+    findings = {}
+    for i, found in outcome.findings.items():
+        # A real table's few odd rows are people, and no fault of a generator.
+        if told := [named(f) for f in found if f.kind != FEW_BROKEN or not terms.of_holdout]:
+            findings[i] = sorted(told, key=lambda f: (not f.fails, -(f.rows or 0), f.text))
     flagged = {
         i: _listing([(name_of(rule), rows) for rule, rows in by_rule.items()])
         for i, by_rule in outcome.rows.items()

@@ -9,6 +9,8 @@ from samedist.results.saving import SPARSE, UNSAVED
 
 # The kind of a finding that says why a metric is null.
 UNJUDGED = "unjudged"
+# The kind of a finding that tells of rows which break a rule, and are too few to fail a gate.
+FEW_BROKEN = "few_broken"
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ import numpy as np
 
 from samedist.code.grids.sorted_columns import SortedValues
 from samedist.core.arrays import Array
-from samedist.core.noise import greatest_equal, least_equal, round_to_float32
+from samedist.core.noise import greatest_equal, least_equal, round_to_float32, without_noise
 from samedist.results.detail import Scale
 
 MOST_BINS = 24
@@ -140,9 +140,9 @@ def _common_values(column: PlottedColumn, probes: set[float]) -> dict[float, int
 
 def tidy(column: PlottedColumn, value: float) -> float:
     """Drop the digits that are noise."""
-    if column.origin_days is not None or value.is_integer():
+    if column.origin_days is not None:
         return value + 0.0
-    return float(str(np.float32(value)) if column.is_float32 else f"{value:.14g}")
+    return without_noise(value, column.is_float32)
 
 
 @lru_cache(_CACHED)

@@ -1,14 +1,12 @@
 """Gathers the cells that a combination rules out into boxes, each of which one phrase can name."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.score.rules.codings import Coding
-
-# So many ways to break a rule are counted apart.
-MOST_BOXES = 64
 
 
 class Box(NamedTuple):
@@ -19,15 +17,22 @@ class Box(NamedTuple):
     left: int
     right: int
 
+    def holds(self, down: Array, across: Array) -> Array:
+        """Mark the cells that lie in it, given by their codes."""
+        is_level = (self.top <= down) & (down <= self.bottom)
+        return is_level & (self.left <= across) & (across <= self.right)
+
 
 def boxes_of(
     first: Coding, second: Coding, allowed: Array, shares: tuple[Array, Array]
-) -> list[Box]:
-    """Cover the ruled-out cells that may be named, those that shuffling fills most first."""
+) -> Iterator[tuple[Box, float]]:
+    """Cover the cells that are not `allowed` and may be named.
+
+    Each box comes with the share of rows that shuffling would put in it, the largest first.
+    """
     down = _Axis(first, shares[0])
     across = _Axis(second, shares[1])
-    cells = down.codes[:, None] * second.size + across.codes
-    is_out = allowed.take(allowed.searchsorted(cells), mode="clip") != cells
+    is_out = ~np.isin(down.codes[:, None] * second.size + across.codes, allowed)
     goes_on = np.zeros((len(is_out), len(across.codes) + 1), bool)
     goes_on[:, 1:-1] = is_out[:, 1:] & is_out[:, :-1] & across.joins[1:]
     lines, lefts = np.nonzero(is_out & ~goes_on[:, :-1])
@@ -37,9 +42,14 @@ def boxes_of(
     for line, left, right in zip(lines.tolist(), lefts.tolist(), rights.tolist(), strict=True):
         top = tops.pop((line - 1, left, right), line) if down.joins[line] else line
         tops[line, left, right] = top
-    found = [(top, *rest) for rest, top in tops.items()]
-    found.sort(key=lambda box: -down.share(*box[:2]) * across.share(*box[2:]))
-    return [Box(*down.ends(*box[:2]), *across.ends(*box[2:])) for box in found[:MOST_BOXES]]
+    found = {
+        Box(*down.ends(top, bottom), *across.ends(left, right)): down.share(top, bottom)
+        * across.share(left, right)
+        for (bottom, left, right), top in tops.items()
+    }
+    for box in sorted(found, key=found.__getitem__, reverse=True):
+        if first.may_tell(*box[:2], shares[0]) and second.may_tell(*box[2:], shares[1]):
+            yield box, found[box]
 
 
 class _Axis:

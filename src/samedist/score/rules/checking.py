@@ -12,7 +12,7 @@ from samedist.core.likelihood import g_of_table
 from samedist.core.thresholds import RULE_ALPHA, RULE_VERDICT_ALPHA
 from samedist.count.programs import are_met, marked_rows, units_breaking
 from samedist.count.rules import Breaches, Program, Tables
-from samedist.results.findings import ColumnTest, Finding
+from samedist.results.findings import FEW_BROKEN, ColumnTest, Finding
 from samedist.results.metrics import Field, Level, Metric
 from samedist.score.family import Batch, Outcome
 from samedist.score.rules.constants import as_deviants
@@ -47,8 +47,9 @@ class BrokenRule:
     rows: int
     case: int  # the commonest way to break it that has a name
     case_rows: int
-    nearest: tuple[str, ...]  # the columns whose values were taken as the nearest real ones
-    original_size: int
+    strays: tuple[str, ...]  # the columns with values that were taken as the nearest real ones
+    table_rows: int
+    is_too_few: bool  # so it could be chance
 
 
 @dataclass(frozen=True)
@@ -92,14 +93,19 @@ class Checker:
         p = self._p_values(rules, counts, breaches) * self._tests / RULE_ALPHA
         is_declared = np.array([rule.claim.kind == "declared" for rule in rules])
         is_broken = (p <= 1) | (is_declared & (counts > 0))
+        is_odd = self._are_odd(rules, counts) & ~is_broken
+        told = np.flatnonzero((is_broken | is_odd).any(axis=0)).tolist()
+        strays = {check.columns[0]: check for k in told for check in rules[k].strays}
+        self._has_strays |= zip(strays, are_met(list(strays.values()), self._batch), strict=True)
+        for i, k in np.argwhere(is_odd).tolist():
+            evidence = self._evidence(rules[k], breaches, i, k, is_too_few=True)
+            names = self._names(rules[k].check.columns)
+            self._findings[i].append(Finding(FEW_BROKEN, None, columns=names, evidence=evidence))
         if not is_broken.any():
             return
         self._united, gained = self._ops.unite(breaches.marks, is_broken, self._united)
         self._broken_rows += gained
-        broken = np.flatnonzero(is_broken.any(axis=0)).tolist()
-        strays = {check.columns[0]: check for k in broken for check in rules[k].strays}
-        self._has_strays |= zip(strays, are_met(list(strays.values()), self._batch), strict=True)
-        for k in broken:
+        for k in np.flatnonzero(is_broken.any(axis=0)).tolist():
             self._score(rules[k], k, np.flatnonzero(is_broken[:, k]), breaches, p[:, k])
         if BROKEN.name in self._batch.workspace.listed:
             marks = self._ops.marks_on_host(breaches.marks)
@@ -122,6 +128,27 @@ class Checker:
         broken = units_breaking(self._ops, breaches, is_over, self._units)
         sizes = np.array(list(map(len, self._units)), float)
         return p_values(broken, sizes, chance_units, len(self._original.units))
+
+    def _are_odd(self, rules: list[Rule], counts: Array) -> Array:
+        """Mark the counts that a reader would want to know of, even if they could be chance."""
+        shares = np.array([rule.chance_rows for rule in rules]) / self._original.rows
+        fewest = [
+            FEWEST_ODD_COMBINATIONS if rule.claim.kind == "combination" else 1 for rule in rules
+        ]
+        return (counts >= fewest) & (counts > ODD_BREACH_RATIO * shares * self._batch.rows[:, None])
+
+    def _evidence(
+        self, rule: Rule, breaches: Breaches, i: int, k: int, is_too_few: bool = False
+    ) -> BrokenRule:
+        return BrokenRule(
+            rule,
+            int(breaches.rows[i, k]),
+            int(breaches.commonest[i, k]),
+            int(breaches.commonest_rows[i, k]),
+            self._names(j for _, (j,), _ in rule.strays if self._has_strays[j][i]),
+            int(self._batch.rows[i]),
+            is_too_few,
+        )
 
     def _tables(self, program: Program, reads_deviants: bool) -> Tables:
         if reads_deviants:
@@ -161,19 +188,13 @@ class Checker:
             self._distances[cells] = np.maximum(self._distances[cells], excess[candidates, None])
         column_p = p * RULE_VERDICT_ALPHA / len(self._original.columns)  # as Holm's method asks
         for i in candidates.tolist():
-            rows = int(breaches.rows[i, k])
-            nearest = self._names(j for _, (j,), _ in rule.strays if self._has_strays[j][i])
-            case = int(breaches.commonest[i, k])
-            case_rows = int(breaches.commonest_rows[i, k])
             finding = Finding(
                 "rule",
                 BROKEN.name,
                 columns=names,
-                rows=rows,
-                amounts={"share": float(shares[i]), "original_rows": float(rule.original_rows)},
                 fails=rule.claim.kind == "declared",
                 test=ColumnTest(float(column_p[i]), float(excess[i])) if excess[i] else None,
-                evidence=BrokenRule(rule, rows, case, case_rows, nearest, n),
+                evidence=self._evidence(rule, breaches, i, k),
             )
             self._findings[i].append(finding)
 

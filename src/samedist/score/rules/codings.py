@@ -1,6 +1,5 @@
 """The values that a combination is made of: a column's labels, its few numbers, or ranges."""
 
-import math
 from abc import ABC, abstractmethod
 from enum import Enum, auto
 from typing import NamedTuple, TypeAlias
@@ -8,14 +7,12 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from samedist.core.arrays import Array
-from samedist.core.lookup import cuts_between
-from samedist.core.noise import greatest_equal
+from samedist.core.noise import without_noise
 from samedist.count.expressions import FLOAT32_NOISE, Check, Expression, cell
 from samedist.results.detail import FEWEST_ROWS
+from samedist.score.rules.cuts import cuts_of
 from samedist.score.rules.quantity import Quantity, origin_days
 from samedist.score.rules.real_rows import Sampled
-
-RANGES = 16
 
 
 class Presence(Enum):
@@ -24,11 +21,9 @@ class Presence(Enum):
 
 
 class Bound(NamedTuple):
-    """One end of a range, as it may be told. Dates are days since 1970."""
+    """One end of a range. Dates are days since 1970."""
 
     value: float
-    is_rounded: bool = False
-    step: float = 0  # that it is rounded to, unless this is 0
     is_included: bool = True
 
 
@@ -38,7 +33,6 @@ class Numbers(NamedTuple):
     low: Bound | None
     high: Bound | None
     of_dates: bool
-    digits: int  # that the column's type holds
 
 
 Values: TypeAlias = Presence | Numbers | str  # the last is a label
@@ -49,7 +43,7 @@ class Coding(ABC):
 
     is_ordered: bool
     unjudged: int | None = None  # the code of all rare and unknown labels
-    strays: Check | None = None  # finds values that only take the name of the nearest real one
+    strays: Check | None = None  # finds other values that have the code of a common one
 
     def __init__(
         self, column: Sampled, codes: Expression, is_range: Array, is_named: Array
@@ -62,16 +56,20 @@ class Coding(ABC):
         self.is_range = is_range
         self.is_named = is_named
 
-    def values(self, first: int, last: int) -> Values:
-        """Return what may be told of the values from one code to another."""
+    def may_tell(self, first: int, last: int, shares: Array) -> bool:
+        """Tell whether some codes' ends may be stated. A code of too few people has no share."""
+        return True
+
+    def values(self, first: int, last: int, has_strays: bool = False) -> Values:
+        """Return the values from one code to another, in a table with or without `strays`."""
         if first == self.size - 1:
             return Presence.EMPTY
         if (first, last) == (0, self.size - 2):
             return Presence.FILLED
-        return self._values(first, last)
+        return self._values(first, last, has_strays)
 
     @abstractmethod
-    def _values(self, first: int, last: int) -> Values: ...
+    def _values(self, first: int, last: int, has_strays: bool) -> Values: ...
 
 
 class LabelCoding(Coding):
@@ -96,78 +94,62 @@ class LabelCoding(Coding):
             np.append(is_named, [False, True]),
         )
 
-    def _values(self, first: int, last: int) -> str:
+    def _values(self, first: int, last: int, has_strays: bool) -> str:
         return self._labels.names[int(np.abs(self._labels.codes - self._common[first]).argmin())]
 
 
 class NumberCoding(Coding):
-    """Each of a few numbers; or else ranges of equal shares, and each number with such a share.
-
-    Any value takes the code of the nearest in the sample.
-    """
+    """The numbers or dates between two of a column's `Cuts`."""
 
     is_ordered = True
 
     def __init__(self, column: Sampled) -> None:
-        values = column.ascending
-        count = len(values)
-        fewest = column.fewest_named
-        starts, is_range = _code_starts(values)
-        codes = cell(column.place).step(
-            cuts_between(values[starts[1:-1] - 1], values[starts[1:-1]])
-        )
-        is_named = np.full(len(starts), count >= 2 * fewest)
-        super().__init__(column, codes, np.append(is_range, False), is_named)
-
+        self._cuts = cuts = cuts_of(column)
         self._is_date = column.is_date
-        self._digits = 7 if column.is_float32 else 15
-        self._is_common = (~is_range & (np.diff(starts) >= fewest)).tolist()
-        if any(self._is_common):
-            exact = np.append(np.where(self._is_common, values[starts[:-1]], np.nan), [np.nan] * 2)
-            named = codes.lookup(np.arange(len(starts) - 1.0), exact)
+        self._is_float32 = column.is_float32
+        self._origin = origin_days(column.column)
+        codes = cell(column.place).step(cuts.bounds)
+        is_named = np.full(len(cuts.common) + 1, len(column.ascending) >= 2 * column.fewest_named)
+        super().__init__(column, codes, np.append(cuts.is_range, False), is_named)
+        if not np.isnan(cuts.common).all():
+            exact = np.append(cuts.common, [np.nan] * 2)
+            named = codes.lookup(np.arange(len(cuts.common), dtype=float), exact)
             nearest = Quantity(named, abs(named) * FLOAT32_NOISE)
             self.strays = Check(Quantity(cell(column.place)).differs_from(nearest), (column.place,))
-        # No end of a code is among the few lowest or highest values.
-        ranks = np.array([starts[:-1], starts[1:] - 1]).clip(fewest - 1, count - fewest)
-        self._ends = (values.take(ranks.T, mode="clip") + origin_days(column.column)).tolist()
 
-    def _values(self, first: int, last: int) -> Numbers:
-        """Give a common number as it is. Any other end is rounded, or open if it is outermost."""
-        low: Bound | None = self._end(first, 0)
-        high: Bound | None = self._end(last, 1)
-        if first == last and self._is_common[first]:
-            return Numbers(low, low, self._is_date, self._digits)
-        if first == 0:
-            low = None
-        elif self._is_common[first - 1] and not self._is_common[first]:
-            low = self._end(first - 1, 0)._replace(is_included=False)
-        if last == self.size - 2:
-            high = None
-        return Numbers(low, high, self._is_date, self._digits)
+    def may_tell(self, first: int, last: int, shares: Array) -> bool:
+        cuts = self._cuts
+        if first == self.size - 1:
+            return True
+        return all(
+            np.isfinite(cuts.values[k]) and (cuts.lenders[k] < 0 or shares[cuts.lenders[k]] > 0)
+            for k in (first - 1, last)
+            if 0 <= k < len(cuts.values)
+        )
 
-    def _end(self, code: int, side: int) -> Bound:
-        """Return a code's lowest or highest value, as finely as the ranges there are wide."""
-        value = self._ends[code][side]
-        if self._is_common[code]:
-            return Bound(value)
-        widths = (high - low for low, high in self._ends[max(0, code + side - 1) : code + side + 1])
-        width = min((width for width in widths if 0 < width < math.inf), default=abs(value) / 10)
-        step = 10 ** math.floor(math.log10(width)) if 0 < width < math.inf else 0
-        return Bound(value, is_rounded=True, step=step)
+    def _values(self, first: int, last: int, has_strays: bool) -> Numbers:
+        is_plain = ~np.isnan(self._cuts.common) & (not has_strays)
+        if first == last and is_plain[first]:
+            only = self._common(first, True)
+            return Numbers(only, only, self._is_date)
+        low = self._end(first, first - 1, is_plain) if first else None
+        high = self._end(last, last + 1, is_plain) if last < self.size - 2 else None
+        return Numbers(low, high, self._is_date)
 
+    def _end(self, inside: int, outside: int, is_plain: Array) -> Bound:
+        """State the cut between two codes: by a common value on either side, if there is one."""
+        for code in (inside, outside):
+            if is_plain[code]:
+                return self._common(code, code == inside)
+        k = min(inside, outside)
+        is_included = bool(self._cuts.closes[k]) == (k == inside)
+        return Bound(self._tidy(self._cuts.values[k]), is_included)
 
-def _code_starts(ascending: Array) -> tuple[Array, Array]:
-    """Return where each code starts, and then the end; and which codes have several values."""
-    count = len(ascending)
-    is_new = np.ones(count + 1, bool)
-    is_new[1:-1] = ascending[1:] > greatest_equal(ascending[:-1])
-    bounds = np.flatnonzero(is_new)  # the same, of the distinct values
-    chosen = np.arange(len(bounds))
-    if len(bounds) > RANGES + 1:
-        runs = bounds.searchsorted(np.arange(RANGES) * count // RANGES, "right") - 1
-        is_spike = RANGES * (bounds[runs + 1] - bounds[runs]) >= count
-        chosen = np.array(sorted({*runs.tolist(), *(runs[is_spike] + 1).tolist(), len(bounds) - 1}))
-    return bounds[chosen], np.diff(chosen) > 1
+    def _common(self, code: int, is_included: bool) -> Bound:
+        return Bound(self._tidy(self._cuts.common[code] + self._origin), is_included)
+
+    def _tidy(self, value: float) -> float:
+        return float(value) if self._is_date else without_noise(float(value), self._is_float32)
 
 
 def coding_of(column: Sampled) -> Coding | None:

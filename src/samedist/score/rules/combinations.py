@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from samedist.score.rules.real_rows import RealRows, Sampled, evaluated
 from samedist.score.rules.rule import Claim, Rule, RuleKind, is_telling
 from samedist.score.rules.screening import promising_pairs
 
+# So many ways to break a rule are counted apart.
+MOST_BOXES = 64
 # A row that breaks the rule is in case 1, or in that of its box.
 FIRST_BOX_CASE = 2
 # Of a cell that is neither allowed nor named; and of no cell, which never happens.
@@ -29,6 +32,8 @@ class Combination(Claim):
     first: Coding
     second: Coding
     boxes: list[Box]  # the pairs of values that are ruled out, and may be named
+    has_unnamed: bool  # whether it rules out others too
+    has_unjudged: bool  # whether some of the original's values are too rare to be judged
     mapping: tuple[str, str] | None  # the columns, if each value of one has one of the other
     derived: Derived = field(default_factory=Derived)  # the boxes' names
 
@@ -121,8 +126,8 @@ def _rule(
     most_rare = expected / RULED_OUT_RARITY
     is_seen = rows > most_rare
 
-    # Only a thin cell could be ruled out, had one unit been left out of the original.
-    thin = np.flatnonzero(is_judged & (rows - units.largest <= most_rare))
+    # Only a thin cell could have few people, or be ruled out had one of them been left out.
+    thin = np.flatnonzero((rows < units.fewest_rows) | (rows - units.largest <= most_rare))
     holdings = counter.holdings(first, second, cells[thin], rows[thin])
     places = thin[holdings.places]
     others = rows[places] - holdings.rows
@@ -132,24 +137,51 @@ def _rule(
     near, has_neighbour = _beside(first, second, cells[is_usual], cells)
     allowed = _union(cells[is_judged & is_seen], near)
     is_open = is_judged & ~has_neighbour
-    exceptions = int(rows[is_open & ~is_seen].sum())
+    is_out = is_open & ~is_seen
     # A fresh unit's rows are ruled out as often as a real one's would be, had it been left out.
     by_chance = is_open[places] & (others <= most_rare[places])
     chance = int(holdings.rows[by_chance].sum())
 
-    down, across = np.divmod(allowed, second.size)
-    shuffled = shares[0].sum() * shares[1].sum() - (shares[0][down] * shares[1][across]).sum()
+    lines, sides = np.divmod(allowed, second.size)
+    shuffled = shares[0].sum() * shares[1].sum() - (shares[0][lines] * shares[1][sides]).sum()
     if chance > COMBINATION_MOST_CHANCE * units.rows:
         return None
     if not is_telling(shuffled, chance / units.rows, units.rows):
         return None
-    boxes = boxes_of(first, second, allowed, shares)
-    cases = _cases(first, second, allowed, shares, boxes)
+
+    # Boxes are drawn as if the cells of a few people were empty, so that no edge or gap shows them.
+    is_crowded = np.ones(len(cells), bool)
+    is_crowded[thin] = np.bincount(holdings.places, minlength=len(thin)) >= FEWEST_ROWS
+    near, _ = _beside(first, second, cells[is_usual & is_crowded], cells)
+    firm = _union(cells[is_judged & is_seen & is_crowded], near)
+    boxes = []
+    for box, share in islice(boxes_of(first, second, firm, shares), MOST_BOXES):
+        # What is named is ruled out whole, or a reader's count would not be the rule's.
+        is_added = box.holds(down, across) & ~is_out
+        is_held = is_added[places]
+        is_few = not is_crowded[is_added].any() and len(set(holdings.units[is_held])) < FEWEST_ROWS
+        if is_few and rows[is_added].sum() <= share * units.rows / USUAL_PAIR_RARITY:
+            boxes.append(box)
+            is_out |= is_added
+            by_chance |= is_held
+
+    named = _named_cells(boxes, second.size)
+    allowed = allowed[named.take(allowed, mode="clip") == 0]
+    judged = [np.count_nonzero(share) for share in shares]
+    in_boxes = np.divmod(np.flatnonzero(named), second.size)
+    ruled_out = judged[0] * judged[1] - len(allowed)
+    has_unnamed = ruled_out > np.count_nonzero(shares[0][in_boxes[0]] * shares[1][in_boxes[1]])
+    mapping = _mapping(first, second, *np.divmod(allowed, second.size))
+    exceptions = int(rows[is_out].sum())
     return Rule(
-        Combination(first, second, boxes, _mapping(first, second, down, across)),
-        Check(cases, (first.place, second.place), 1 + len(boxes)),
+        Combination(first, second, boxes, bool(has_unnamed), not is_judged.all(), mapping),
+        Check(
+            _cases(first, second, allowed, shares, named),
+            (first.place, second.place),
+            1 + len(boxes),
+        ),
         original_rows=exceptions,
-        overfit=chance - exceptions,
+        overfit=int(holdings.rows[by_chance].sum()) - exceptions,
         chance_units=len(np.unique(holdings.units[by_chance])),
         strays=tuple(coding.strays for coding in (first, second) if coding.strays),
     )
@@ -173,10 +205,18 @@ def _beside(first: Coding, second: Coding, usual: Array, cells: Array) -> tuple[
     return np.flatnonzero(near), near.take(cells) > 0
 
 
+def _named_cells(boxes: list[Box], width: int) -> Array:
+    """Return the case of each cell that is in a box, and else 0, as far as a line past them all."""
+    named = np.zeros((max([0, *(box.bottom for box in boxes)]) + 2, width), np.uint8)
+    for case, (top, bottom, left, right) in enumerate(boxes, FIRST_BOX_CASE):
+        named[top : bottom + 1, left : right + 1] = case
+    return named
+
+
 def _cases(
-    first: Coding, second: Coding, allowed: Array, shares: tuple[Array, Array], boxes: list[Box]
+    first: Coding, second: Coding, allowed: Array, shares: tuple[Array, Array], named: Array
 ) -> Expression:
-    """Give a row 0 if it is allowed or not judged, 2 and up in a box, and else 1."""
+    """Give a row its case if it is in a box, 0 if it is allowed or not judged, and else 1."""
     width = second.size
     down, across = (np.flatnonzero(share == 0) for share in shares)
     unjudged = (
@@ -184,12 +224,8 @@ def _cases(
         np.arange(first.size)[:, None] * width + across,
     )
     passing = np.concatenate([allowed, *(cells.ravel() for cells in unjudged)])
-    named = np.zeros((max([0, *(box.bottom for box in boxes)]) + 1, width), np.uint8)
-    for case, (top, bottom, left, right) in enumerate(boxes, FIRST_BOX_CASE):
-        named[top : bottom + 1, left : right + 1] = case
     keys = _union(passing, np.flatnonzero(named))
     values = np.concatenate([named.take(keys, mode="clip"), _OTHER_CASES])
-    values[keys.searchsorted(passing)] = 0
     return _cell(first, second).lookup(keys.astype(float), values)
 
 
