@@ -1,14 +1,17 @@
 """The sentences about rows that copy real ones, or repeat each other."""
 
-from collections.abc import Callable
-from typing import Any
+import math
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 from samedist.core.errors import listed, quoted
 from samedist.core.limits import FEWEST_ATTACKED
 from samedist.count.encoded import RARE
 from samedist.explain.wording import sentence
 from samedist.results.findings import Finding, percent
+from samedist.score.copies.chance import excess
 from samedist.score.copies.findings import (
+    HOLDOUT_COPIES,
     DoubtedMatches,
     EqualCopies,
     MissingMatches,
@@ -26,16 +29,69 @@ NEAR_ADVICE = (
     "can show who was in the data. Larger leaves or neighbourhoods, more smoothing or noise, or "
     "fewer epochs usually help."
 )
+WHY_COUNTED = (
+    "Fresh real rows match too, so Copied counts only what is surely beyond chance, and each row "
+    "under one kind; chance for near copies is that of the closeness at which a table stands out "
+    "most, so it changes from table to table."
+)
+
+
+class CopyPart(NamedTuple):
+    """One kind of copy, in shares of a candidate's rows. NaN is a share that was not measured."""
+
+    title: str
+    share: float
+    chance: float
+    counted: float
+
+
+def copy_parts(value: Callable[[str], Any], findings: Iterable[Finding]) -> list[CopyPart]:
+    """Divide a table's `copied` among the kinds of copy, so that the counted shares add up."""
+    found = {f.kind: f for f in findings if f.metric == "copied"}
+    copied = value("copied")
+    exact = min(copied, _excess(found.get("exact_copies")))
+    of_holdout = min(copied - exact, _excess(found.get(HOLDOUT_COPIES)))
+    changed = value("changed_column")
+    widest = "partial_copies" if changed and "near_copies" not in found else "near_copies"
+    if "identifiers" in found:
+        widest = "identifiers"
+    counted = {
+        "exact_copies": exact,
+        HOLDOUT_COPIES: of_holdout,
+        widest: copied - exact - of_holdout,
+    }
+    titles = {
+        "exact_copies": "Equal to a rare real row",
+        "partial_copies": f"Equal but for {changed or 'one column'}, with the exact ones",
+        "near_copies": "Near one real row",
+        HOLDOUT_COPIES: "Taken from the holdout",
+        "identifiers": "With a real identifier",
+    }
+    told = []
+    for kind, title in titles.items():
+        share = value(kind)
+        chance = value(f"{kind}_chance")
+        if kind == HOLDOUT_COPIES and kind in found:
+            share, chance = (found[kind].amounts.get(n, math.nan) for n in ("share", "chance"))
+        if share >= 0 or counted.get(kind, 0) > 0:
+            told.append(CopyPart(title, share, chance, counted.get(kind, 0 * copied)))
+    return told
+
+
+def _excess(finding: Finding | None) -> float:
+    """Return the share that a finding adds to `copied`. One with no share stands for all of it."""
+    if not finding:
+        return 0.0
+    share = finding.amounts.get("share", 1.0)
+    chance = finding.amounts.get("chance", 0.0)
+    return finding.amounts.get("excess") or excess(share, chance)  # which format 4 did not save
 
 
 @sentence.register
 def _equal_copies(found: EqualCopies) -> str:
-    if found.changed:
-        row = "a row of the holdout" if found.of_holdout else "a real row"
-        what = f"equal {row}{_but(found.changed)}"
-    else:
-        rows = "the holdout's rows" if found.of_holdout else "real rows"
-        what = f"are exact copies of {rows}"
+    row = "a rare row of the holdout" if found.of_holdout else "a rare real row"
+    what = f"equal {row}{_but(found.changed)}" if found.changed else f"are exact copies of {row}"
+    what += f" (one that at most {RARE} people have)"
     usual = "fresh real rows would give"
     if found.is_measured:
         other = "original" if found.of_holdout else "holdout"

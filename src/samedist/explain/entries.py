@@ -9,7 +9,7 @@ import numpy as np
 from samedist.core.arrays import Array
 from samedist.core.errors import InputError, quoted, suggestion
 from samedist.explain.audit import statement
-from samedist.explain.copies import exact_matches
+from samedist.explain.copies import CopyPart, copy_parts, exact_matches
 from samedist.explain.findings import findings_of
 from samedist.results.findings import Finding
 from samedist.results.metrics import Flaw, Level, Metric
@@ -86,6 +86,10 @@ class Entry:
     def remarks(self) -> list[str]:
         remark = exact_matches(self.value)
         return [remark] if remark else []
+
+    @property
+    def copy_parts(self) -> list[CopyPart]:
+        return copy_parts(self.value, self.scores.findings.get(self.name, ()))
 
     @property
     def is_invalid(self) -> bool:

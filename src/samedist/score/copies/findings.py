@@ -100,7 +100,7 @@ def of_matches(matches: Matches, changed: str | None, of_holdout: bool = False) 
         "copied",
         columns=(changed,) if changed else (),
         rows=matches.rows,
-        amounts={"share": matches.share, "chance": matches.chance},
+        amounts={"share": matches.share, "chance": matches.chance, "excess": matches.excess},
         evidence=EqualCopies(
             matches.share, matches.chance, changed, matches.is_measured, of_holdout
         ),
