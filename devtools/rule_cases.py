@@ -83,10 +83,10 @@ FAULTS = {
     "swapped dates": (0.1, _swap_dates, "discharge is never before admission"),
     "wrong totals": (0.1, _add("total", 0.01, 0.02, 0.25), "total = fare + tip + tolls"),
     "wrong amounts": (0.1, _add("amount", 0.01, 0.02, 0.25), "amount = price × quantity"),
-    "female husbands": (0.03, _female_husbands, "relationship Husband with sex Female"),
+    "female husbands": (0.03, _female_husbands, "relationship is Husband, sex is never Female"),
     "wrong grades": (0.05, _another("education_num"), "each education has one education_num"),
     "wrong countries": (0.2, _another("country"), "each city has one country"),
-    "wrong salaries": (0.05, _misplaced, "placed false with salary filled in"),
+    "wrong salaries": (0.05, _misplaced, "placed is false, salary is never filled in"),
     "decimals": (1.0, _add("visits", 0.1, 0.37), "visits is a whole number"),
     "any amount": (
         0.9,

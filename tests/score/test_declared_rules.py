@@ -111,7 +111,8 @@ def test_rules_agree_with_plain_python(tables, device, folder):
     listed = parquet.read_table("rows.parquet").to_pylist()
     for (text, breaks), rule in zip(RULES.items(), result.checked_rules, strict=False):
         assert (rule["rule"], rule["kind"]) == (text, "declared")
-        assert rule["original_rows"] == sum(bool(breaks(r)) for r in original.to_pylist()), text
+        exceptions = sum(bool(breaks(r)) for r in original.to_pylist())
+        assert rule["original_rows"] == (5 * round(exceptions / 5) if exceptions >= 5 else 0), text
         for name, candidate in zip(result.names, candidates, strict=True):
             expected = [i for i, row in enumerate(candidate.to_pylist()) if breaks(row)]
             found = [r["row"] for r in listed if (r["candidate"], r["rule"]) == (name, text)]
@@ -173,7 +174,7 @@ def test_it_is_said_if_the_original_breaks_it_too(files):
     done = run(
         "compare", "bad.csv", "bad.csv", "good.csv", "--rule", "start <= end", "--rule", "start < 1"
     )
-    assert "The original breaks --rule 'start <= end' too, in 1 row." in done.stderr
+    assert "The original breaks --rule 'start <= end' too, in fewer than 5 rows." in done.stderr
     assert "break the rule 'start < 1'; so does the original, in" in " ".join(done.stdout.split())
 
 

@@ -28,7 +28,7 @@ SENTENCES = {
     "swapped dates": "200 rows have discharge before admission",
     "wrong totals": "200 rows have total not equal to fare + tip + tolls",
     "wrong amounts": "200 rows have amount not equal to price × quantity",
-    "female husbands": "60 rows have relationship Husband with sex Female",
+    "female husbands": "In 60 rows, relationship is Husband and sex is Female",
     "wrong grades": "rows have a combination of education and education_num that the original",
     "wrong countries": "rows have a combination of city and country that the original rules out",
     "wrong salaries": "100 rows have a combination of placed and salary that the original rules",
@@ -122,9 +122,9 @@ def test_the_rules_are_those_of_the_table(planted):
         "total is at least fare",
         "amount is at least price",
     ]
-    assert "never placed true with salary empty, nor placed false with salary filled in" in texts(
-        result
-    )
+    assert (
+        "if placed is true, salary is never empty; if placed is false, salary is never filled in"
+    ) in texts(result)
     assert result.to_dict()["rules"][0] == {
         "rule": "total = fare + tip + tolls",
         "kind": "sum",
@@ -148,12 +148,12 @@ def test_broken_is_the_largest_excess_and_broken_rows_the_union(random):
     np.testing.assert_allclose(result["distance"], result["broken"])
     assert result["broken_rows"] == 400 / ROWS
     assert result.rules().values.tolist() == [
-        ["sum = high + other", 300, 6],
+        ["sum = high + other", 300, 5],
         ["high is at least low", 150, 10],
     ]
     assert (
         result.findings()[0]["text"]
-        == "300 rows have sum not equal to high + other; the original has 6."
+        == "300 rows have sum not equal to high + other; the original has about 5."
     )
 
 
@@ -171,7 +171,7 @@ def test_a_rule_of_form_is_in_the_verdict_but_not_the_distance(planted):
     result.check(max=0.1)
 
 
-def test_a_sentence_says_so_where_a_value_takes_the_nearest_real_one_s_name(random, device):
+def test_a_sentence_gives_the_cut_where_values_lie_between_the_real_ones(random, device):
     def table():
         level = random.integers(0, 4, 1000)
         return {"level": level * 1.0, "band": np.array(list("abcd"))[level]}
@@ -181,12 +181,12 @@ def test_a_sentence_says_so_where_a_value_takes_the_nearest_real_one_s_name(rand
     blurred = exact | {"level": exact["level"] + 0.01}
     result = samedist.compare(table(), [exact, blurred], metrics="broken", device=device)
     told = [
-        next(f["text"] for f in result.findings(i) if "with" in f["text"] and f["kind"] == "rule")
+        next(f["text"] for f in result.findings(i) if "band" in f["text"] and f["kind"] == "rule")
         for i in (0, 1)
     ]
     assert told == [
-        f"50 rows have band d with level 2 or less{words}; the original has none."
-        for words in ("", ", taking each level as the nearest real value")
+        f"In 50 rows, band is d and level is {cut} or less; the original has fewer than 5, if any."
+        for cut in (2, 2.5)
     ]
 
 
@@ -204,11 +204,14 @@ def test_within_the_tolerance_it_is_told_everywhere_and_can_be_judged_anew(plant
     done = run(
         "compare", "real.csv", "made.csv", "--fail-on-different", "--tolerance", 0.03, *outputs
     )
-    sentence = "60 rows have relationship Husband with sex Female; the original has none."
+    sentence = (
+        "In 60 rows, relationship is Husband and sex is Female; the original has fewer than 5, "
+        "if any."
+    )
 
     assert done.exit_code == 0 and sentence in " ".join(done.stdout.split())
     assert sentence in (page := (folder / "r.html").read_text()) and '<table id="rules"' in page
-    assert ">never relationship " in page
+    assert ">if relationship is " in page
     assert sentence in ElementTree.parse("r.xml").find("testsuite/system-out").text
     with open("r.csv", newline="") as file:
         assert [row["findings"] for row in csv.DictReader(file)] == [sentence, sentence, ""]
@@ -245,7 +248,7 @@ def test_a_rule_survives_a_few_exceptions(fault, planted, random):
     lawful_rule = rule_named(samedist.compare(*[planted[0]] * 2, **RULES_ONLY), FAULTS[fault][2])
     assert (found["kind"], found["columns"]) == (lawful_rule["kind"], lawful_rule["columns"])
     assert found["kind"] == "combination" or found["rule"] == lawful_rule["rule"]
-    assert rules.original_rows[0] <= 8 and rules.rows[0] > 0.6 * len(planted[2][fault])
+    assert rules.original_rows[0] <= 10 and rules.rows[0] > 0.6 * len(planted[2][fault])
 
 
 def _money(random, rows, count):
@@ -380,7 +383,7 @@ def test_a_long_original_is_searched_in_a_sample_and_counted_whole(random, monke
 
     original, candidate = table(30_000, 17), table(1000, 100)
     result = samedist.compare(original, candidate, categorical="code", **RULES_ONLY)
-    assert {"high is at least low": 17}.items() <= {
+    assert {"high is at least low": 15}.items() <= {
         r["rule"]: r["original_rows"] for r in result.checked_rules
     }.items()
     assert [rows for _, rows, _ in result.rules().values[:2]] == [100, pytest.approx(99, abs=1)]
@@ -450,9 +453,9 @@ def test_no_sentence_gives_away_a_rare_label_or_an_extreme(random):
         result = samedist.compare(original, candidate, categorical="email", **RULES_ONLY)
         seen.append([*texts(result), *(f["text"] for f in result.findings() if "rule" in f)])
         assert "SECRET" not in json.dumps(result.to_dict())
-    assert seen[0] == seen[1] and "each email has one ward" in seen[0]
+    assert seen[0] == seen[1] and "each email has one ward, rare values aside" in seen[0]
     assert any(
-        re.search(r"such as size about \S+ or (more|less) with weight", text) for text in seen[0]
+        re.search(r"of them, size is (over \d+|\d+ or less) and weight", text) for text in seen[0]
     )
 
 
@@ -499,7 +502,7 @@ def test_a_column_that_never_changes_within_an_entity(random, device, folder):
     ]
     assert [finding["text"] for finding in result.findings() if finding["kind"] == "rule"] == [
         f"{len(expected)} rows have height unlike the rest of the same patient_id; "
-        "the original has 2."
+        "the original has that in fewer than 5 entities, if any."
     ]
     assert parquet.read_table("rows.parquet")["row"].to_pylist() == expected
     assert result["broken_rows"] == len(expected) / 720

@@ -171,5 +171,5 @@ TERM_LEAST_PEOPLE = 20
 # What a result may show
 # Rows that break a rule within chance are told if they are so many times what it usually gives.
 ODD_BREACH_RATIO = 2
-# Fresh real rows often have a few combinations that the original lacks, so those need this many.
-FEWEST_ODD_COMBINATIONS = 10
+# Where a rule may hold by accident, their p, times the number of rules, must also be under this.
+ODD_BREACH_P = 0.5

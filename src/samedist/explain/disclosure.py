@@ -10,6 +10,8 @@ from samedist.results.scores import WHOLE
 
 # Rounding a count of more units than this leaves the first two digits of its share.
 _UNITS_FOR_TWO_DIGITS = 100
+# A share that is rounded more coarsely than this is told as a range.
+_WIDEST_STEP = 0.02
 # A verdict is computed from these fields, so a result saves them exactly and a page rounds them.
 _ORIGINAL_RUNS = ("below_candidate", "above_candidate", "lost_label")
 _CANDIDATE_RUNS = ("below_original", "above_original", "new_label")
@@ -20,24 +22,24 @@ def compared_shares(
 ) -> tuple[str, str]:
     """Spell a table's share and the original's, with enough digits to tell them apart."""
     sides = ((terms.own_disclosure, theirs, their_total), (terms.disclosure, ours, our_total))
-    bounded = [_bounded(*side) for side in sides]
-    texts = percents(*(share for _, share in bounded))
-    here, there = (f"{word}{text}" for (word, _), text in zip(bounded, texts, strict=True))
-    return here, there
+    (here, these), (there, those) = (_told(*side) for side in sides)
+    texts = percents(*these, *those)
+    return here.format(*texts[: len(these)]), there.format(*texts[len(these) :])
 
 
-def _bounded(rule: Disclosure, share: float, total: float) -> tuple[str, float]:
-    """Return the share that may be told, after the word that makes it true."""
+def _told(rule: Disclosure, share: float, total: float) -> tuple[str, list[float]]:
+    """Return a phrase that is true of a share, and the shares that may fill it."""
     if rule == EXACT or share in (0, 1):  # which the columns' sizes tell in any case
-        return "", share
+        return "{}", [share]
     shown = rule.share(share, total)
-    least = min(rule.unit / total, 0.5)
+    step = rule.unit / total
     if shown == 0:
-        return "under ", least
+        return "under {}", [min(step, 0.5)]
     if shown == 1:
-        return "over ", 1 - least
-    is_coarse = shown * total < _UNITS_FOR_TWO_DIGITS * rule.unit
-    return "about " if is_coarse else "", shown
+        return "over {}", [1 - min(step, 0.5)]
+    if step > _WIDEST_STEP:
+        return "{} to {}", [max(shown - step / 2, 0), min(shown + step / 2, 1)]
+    return "about {}" if shown < _UNITS_FOR_TWO_DIGITS * step else "{}", [shown]
 
 
 def shown_values(terms: Terms, fields: dict[str, Array], name: str, rows: float) -> Array:

@@ -1,6 +1,5 @@
 """Puts values, and ranges of them, into words. Dates are days since 1970."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -64,8 +63,6 @@ def range_words(low: End | None, high: End | None, of_dates: bool) -> str:
     start = (phrases.at_least if low.is_included else phrases.over).format(low.words)
     stop = (phrases.at_most if high.is_included else phrases.under).format(high.words)
     return f"{start} but {stop}"
-
-
 
 
 def range_name(low: Edge | None, high: Edge | None, of_dates: bool) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from samedist.core.arrays import Array, DeviceArray
 from samedist.core.likelihood import g_of_table
-from samedist.core.thresholds import RULE_ALPHA, RULE_VERDICT_ALPHA
+from samedist.core.thresholds import ODD_BREACH_P, ODD_BREACH_RATIO, RULE_ALPHA, RULE_VERDICT_ALPHA
 from samedist.count.programs import are_met, marked_rows, units_breaking
 from samedist.count.rules import Breaches, Program, Tables
 from samedist.results.findings import FEW_BROKEN, ColumnTest, Finding
@@ -90,10 +90,15 @@ class Checker:
         """Check some rules, of which all read deviants, or none."""
         breaches = self._ops.check(program, self._tables(program, rules[0].claim.reads_deviants))
         counts = np.where(self._are_checked(rules), breaches.rows, 0)
-        p = self._p_values(rules, counts, breaches) * self._tests / RULE_ALPHA
+        usual = self._usual_rows(rules)
+        people = units_breaking(self._ops, breaches, counts > usual, self._units)
+        p = self._p_values(rules, people) * self._tests / RULE_ALPHA
         is_declared = np.array([rule.claim.kind == "declared" for rule in rules])
         is_broken = (p <= 1) | (is_declared & (counts > 0))
-        is_odd = self._are_odd(rules, counts) & ~is_broken
+        # An order or a combination may hold by accident, so that fresh rows often break a few.
+        is_strict = np.array([rule.claim.kind not in ("order", "combination") for rule in rules])
+        is_odd = ~is_broken & (counts > ODD_BREACH_RATIO * usual)
+        is_odd &= is_strict | (p * RULE_ALPHA < ODD_BREACH_P)
         told = np.flatnonzero((is_broken | is_odd).any(axis=0)).tolist()
         strays = {check.columns[0]: check for k in told for check in rules[k].strays}
         self._has_strays |= zip(strays, are_met(list(strays.values()), self._batch), strict=True)
@@ -120,22 +125,16 @@ class Checker:
             rows=self._listed,
         )
 
-    def _p_values(self, rules: list[Rule], counts: Array, breaches: Breaches) -> Array:
-        """Test the units that break each rule, where their rows are more than chance gives."""
+    def _usual_rows(self, rules: list[Rule]) -> Array:
+        """Return the rows in which fresh real tables of these sizes would break each rule."""
         chance_rows = np.array([rule.chance_rows for rule in rules], float)
+        return chance_rows * self._batch.rows[:, None] / self._original.rows
+
+    def _p_values(self, rules: list[Rule], broken: Array) -> Array:
+        """Test the units that break each rule."""
         chance_units = np.array([rule.chance_units for rule in rules], float)
-        is_over = counts * self._original.rows > chance_rows * self._batch.rows[:, None]
-        broken = units_breaking(self._ops, breaches, is_over, self._units)
         sizes = np.array(list(map(len, self._units)), float)
         return p_values(broken, sizes, chance_units, len(self._original.units))
-
-    def _are_odd(self, rules: list[Rule], counts: Array) -> Array:
-        """Mark the counts that a reader would want to know of, even if they could be chance."""
-        shares = np.array([rule.chance_rows for rule in rules]) / self._original.rows
-        fewest = [
-            FEWEST_ODD_COMBINATIONS if rule.claim.kind == "combination" else 1 for rule in rules
-        ]
-        return (counts >= fewest) & (counts > ODD_BREACH_RATIO * shares * self._batch.rows[:, None])
 
     def _evidence(
         self, rule: Rule, breaches: Breaches, i: int, k: int, is_too_few: bool = False

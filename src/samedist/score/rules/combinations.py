@@ -21,6 +21,8 @@ from samedist.score.rules.screening import promising_pairs
 
 # So many ways to break a rule are counted apart.
 MOST_BOXES = 64
+# A box keeps so many ranges away from a crowded cell, as thin ones lie around that.
+BOX_MARGIN = 3
 # A row that breaks the rule is in case 1, or in that of its box.
 FIRST_BOX_CASE = 2
 # Of a cell that is neither allowed nor named; and of no cell, which never happens.
@@ -101,8 +103,9 @@ def combinations(columns: list[Sampled], real: RealRows) -> Iterator[Rule]:
     checks = [Check(_cell(a, b) + 1, (a.place, b.place), a.size * b.size) for a, b in pairs]
     counter = _Counter(real)
     for (first, second), (cases, rows) in zip(pairs, real.tallied(checks), strict=True):
-        if rule := _rule(first, second, cases - 1, rows, counter):
-            yield rule
+        table = _Table(first, second, cases - 1, rows, counter)
+        if table.is_worth_a_rule:
+            yield table.rule()
 
 
 def _width(first: Coding, second: Coding) -> Any:
@@ -114,77 +117,110 @@ def _cell(first: Coding, second: Coding) -> Expression:
     return first.codes * _width(first, second) + second.codes
 
 
-def _rule(
-    first: Coding, second: Coding, cells: Array, rows: Array, counter: _Counter
-) -> Rule | None:
-    """Make the rule of two columns, from the cells that the original has and the rows of each."""
-    units = counter.units
-    down, across = np.divmod(cells, second.size)
-    shares = counter.judged_shares(first, down, rows), counter.judged_shares(second, across, rows)
-    expected = units.rows * shares[0][down] * shares[1][across]
-    is_judged = expected > 0
-    most_rare = expected / RULED_OUT_RARITY
-    is_seen = rows > most_rare
+class _Table:
+    """The cells that the original has in two columns, and which of them a rule would rule out.
 
-    # Only a thin cell could have few people, or be ruled out had one of them been left out.
-    thin = np.flatnonzero((rows < units.fewest_rows) | (rows - units.largest <= most_rare))
-    holdings = counter.holdings(first, second, cells[thin], rows[thin])
-    places = thin[holdings.places]
-    others = rows[places] - holdings.rows
-    is_usual = is_judged & (rows > expected / USUAL_PAIR_RARITY)
-    if not units.are_rows:  # one unit's many rows do not make a cell usual
-        is_usual[places[others == 0]] = False
-    near, has_neighbour = _beside(first, second, cells[is_usual], cells)
-    allowed = _union(cells[is_judged & is_seen], near)
-    is_open = is_judged & ~has_neighbour
-    is_out = is_open & ~is_seen
-    # A fresh unit's rows are ruled out as often as a real one's would be, had it been left out.
-    by_chance = is_open[places] & (others <= most_rare[places])
-    chance = int(holdings.rows[by_chance].sum())
+    Arrays are by cell, but for `by_chance`, which is by holding.
+    """
 
-    lines, sides = np.divmod(allowed, second.size)
-    shuffled = shares[0].sum() * shares[1].sum() - (shares[0][lines] * shares[1][sides]).sum()
-    if chance > COMBINATION_MOST_CHANCE * units.rows:
-        return None
-    if not is_telling(shuffled, chance / units.rows, units.rows):
-        return None
+    def __init__(
+        self, first: Coding, second: Coding, cells: Array, rows: Array, counter: _Counter
+    ) -> None:
+        self.first = first
+        self.second = second
+        self.cells = cells
+        self.rows = rows
+        self.units = units = counter.units
+        self.down, self.across = np.divmod(cells, second.size)
+        self.shares = (
+            counter.judged_shares(first, self.down, rows),
+            counter.judged_shares(second, self.across, rows),
+        )
+        expected = units.rows * self.shares[0][self.down] * self.shares[1][self.across]
+        most_rare = expected / RULED_OUT_RARITY
+        self.is_judged = expected > 0
+        self.is_seen = self.is_judged & (rows > most_rare)
 
-    # Boxes are drawn as if the cells of a few people were empty, so that no edge or gap shows them.
-    is_crowded = np.ones(len(cells), bool)
-    is_crowded[thin] = np.bincount(holdings.places, minlength=len(thin)) >= FEWEST_ROWS
-    near, _ = _beside(first, second, cells[is_usual & is_crowded], cells)
-    firm = _union(cells[is_judged & is_seen & is_crowded], near)
-    boxes = []
-    for box, share in islice(boxes_of(first, second, firm, shares), MOST_BOXES):
-        # What is named is ruled out whole, or a reader's count would not be the rule's.
-        is_added = box.holds(down, across) & ~is_out
-        is_held = is_added[places]
-        is_few = not is_crowded[is_added].any() and len(set(holdings.units[is_held])) < FEWEST_ROWS
-        if is_few and rows[is_added].sum() <= share * units.rows / USUAL_PAIR_RARITY:
-            boxes.append(box)
-            is_out |= is_added
-            by_chance |= is_held
+        # Only a thin cell could have few people, or be ruled out had one of them been left out.
+        self.is_thin = (rows <= units.fewest_rows) | (rows - units.largest <= most_rare)
+        thin = np.flatnonzero(self.is_thin)
+        self.holdings = counter.holdings(first, second, cells[thin], rows[thin])
+        self.places = places = thin[self.holdings.places]
+        others = rows[places] - self.holdings.rows
+        self.is_usual = self.is_judged & (rows > expected / USUAL_PAIR_RARITY)
+        if not units.are_rows:  # one unit's many rows do not make a cell usual
+            self.is_usual[places[others == 0]] = False
+        near, has_neighbour = _beside(first, second, cells[self.is_usual], cells)
+        self.allowed = _union(cells[self.is_seen], near)
+        is_open = self.is_judged & ~has_neighbour
+        self.is_out = is_open & ~self.is_seen
+        # A fresh unit's rows are ruled out as often as a real one's would be, had it been left out.
+        self.by_chance = is_open[places] & (others <= most_rare[places])
 
-    named = _named_cells(boxes, second.size)
-    allowed = allowed[named.take(allowed, mode="clip") == 0]
-    judged = [np.count_nonzero(share) for share in shares]
-    in_boxes = np.divmod(np.flatnonzero(named), second.size)
-    ruled_out = judged[0] * judged[1] - len(allowed)
-    has_unnamed = ruled_out > np.count_nonzero(shares[0][in_boxes[0]] * shares[1][in_boxes[1]])
-    mapping = _mapping(first, second, *np.divmod(allowed, second.size))
-    exceptions = int(rows[is_out].sum())
-    return Rule(
-        Combination(first, second, boxes, bool(has_unnamed), not is_judged.all(), mapping),
-        Check(
-            _cases(first, second, allowed, shares, named),
-            (first.place, second.place),
-            1 + len(boxes),
-        ),
-        original_rows=exceptions,
-        overfit=int(holdings.rows[by_chance].sum()) - exceptions,
-        chance_units=len(np.unique(holdings.units[by_chance])),
-        strays=tuple(coding.strays for coding in (first, second) if coding.strays),
-    )
+    @property
+    def chance_rows(self) -> int:
+        return int(self.holdings.rows[self.by_chance].sum())
+
+    @property
+    def is_worth_a_rule(self) -> bool:
+        shares = self.shares
+        down, across = np.divmod(self.allowed, self.second.size)
+        shuffled = shares[0].sum() * shares[1].sum() - (shares[0][down] * shares[1][across]).sum()
+        chance = self.chance_rows / self.units.rows
+        return chance <= COMBINATION_MOST_CHANCE and is_telling(shuffled, chance, self.units.rows)
+
+    def rule(self) -> Rule:
+        first = self.first
+        second = self.second
+        shares = self.shares
+        offered = islice(boxes_of(first, second, self._crowded_cells(), shares), MOST_BOXES)
+        boxes = [box for box, share in offered if self._rule_out(box, share)]
+        named = _named_cells(boxes, second.size)
+        allowed = self.allowed[named.take(self.allowed, mode="clip") == 0]
+        ruled_out = np.count_nonzero(shares[0]) * np.count_nonzero(shares[1]) - len(allowed)
+        down, across = np.nonzero(named)
+        has_unnamed = bool(ruled_out > np.count_nonzero(shares[0][down] * shares[1][across]))
+        mapping = _mapping(first, second, *np.divmod(allowed, second.size))
+        cases = _cases(first, second, allowed, shares, named)
+        exceptions = int(self.rows[self.is_out].sum())
+        return Rule(
+            Combination(first, second, boxes, has_unnamed, not self.is_judged.all(), mapping),
+            Check(cases, (first.place, second.place), 1 + len(boxes)),
+            original_rows=exceptions,
+            overfit=self.chance_rows - exceptions,
+            chance_units=len(np.unique(self.holdings.units[self.by_chance])),
+            strays=tuple(coding.strays for coding in (first, second) if coding.strays),
+        )
+
+    def _crowded_cells(self) -> Array:
+        """Return the cells that no box may take: those of several people, with a margin.
+
+        The cells of a few people count as empty, so that no edge or gap of a box shows them.
+        """
+        people = np.bincount(self.places, minlength=len(self.cells))
+        is_crowded = ~self.is_thin | (people >= FEWEST_ROWS)
+        crowded = self.cells[self.is_usual & is_crowded]
+        for _ in range(BOX_MARGIN):
+            crowded = _union(crowded, _beside(self.first, self.second, crowded, self.cells)[0])
+        return _union(crowded, self.cells[self.is_seen & is_crowded])
+
+    def _rule_out(self, box: Box, share: float) -> bool:
+        """Rule out a whole box if it is rare enough, so that a reader's count of it is the rule's.
+
+        Shuffling would put that share of the rows in it.
+        """
+        is_added = box.holds(self.down, self.across) & ~self.is_out
+        is_held = is_added[self.places]
+        people = len(set(self.holdings.units[is_held].tolist()))
+        if people > FEWEST_ROWS or not self.is_thin[is_added].all():
+            return False
+        added = self.rows[is_added].sum()
+        most = share * self.units.rows / RULED_OUT_RARITY
+        self.by_chance |= is_held & (added - self.holdings.rows <= most)
+        if people == FEWEST_ROWS or added > most:
+            return False
+        self.is_out |= is_added
+        return True
 
 
 def _beside(first: Coding, second: Coding, usual: Array, cells: Array) -> tuple[Array, Array]:
