@@ -82,6 +82,8 @@ class PlotCounts(NamedTuple):
     score: float
     name: str
     distances: Array  # by column
+    rows: Array | int  # by column, where its groups' lengths differ
+    fewest_rows: int  # that always hold five of its people
     columns: ColumnCounts | None = None
     pairs: PairPlots | None = None
     cases: Detail | None = None  # in `paired`, its worst ones stand in for those counts

@@ -30,6 +30,7 @@ class Workspace:
     listed: frozenset[str]  # the metrics whose flagged rows are wanted
     holdout: Holdout | None = None  # while the candidates are scored, and not the holdout itself
     searching: Searching = unwatched
+    scores_holdout: bool = False  # so the scored table is real too
 
 
 class Needs(Flag):

@@ -13,6 +13,7 @@ from samedist.explain.ranges import value_name
 from samedist.explain.relations import REASON_FINDINGS
 from samedist.judge.rare import SHARE
 from samedist.judge.verdict import BY_G, SHAPE, p_by_part
+from samedist.results.column_metrics import LOST_VALUES
 from samedist.results.disclosure import EXACT, OF_PEOPLE, Disclosure
 from samedist.results.findings import Finding, percent
 from samedist.results.view import Cell, View
@@ -177,14 +178,13 @@ def _beyond_range(cell: Cell, run: str, rule: Disclosure) -> str:
         values = f"{rule.words(count, 'entity')} with a {noun}"
     if other == "original":
         return f"it has {values} {beyond} all of the original's"
-    lost = cell.value("lost_value")
-    is_longer = run == max(("below_candidate", "above_candidate"), key=cell.value)
-    if np.isnan(lost) or not is_longer:
+    lost = cell.value(LOST_VALUES[run])
+    if np.isnan(lost):
         return f"the original has {values} {beyond} all of this table's"
-    if lost == 0 and not of_dates:
+    if lost == 0 and not of_dates and not cell.view.terms.entity:
         return f"the original has {rule.words(count, 'zero')}, and this has none"
-    name = value_name(lost, of_dates)
-    return f"the original has {name} in {rule.words(count, 'row')}, and this never does"
+    people = rule.words(count, "entity" if cell.view.terms.entity else "row")
+    return f"the original has {value_name(lost, of_dates)} in {people}, and this never does"
 
 
 def _has_dates(cell: Cell) -> bool:

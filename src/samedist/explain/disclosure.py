@@ -1,8 +1,12 @@
 """Holds shares and saved fields to the rule of disclosure, and says what a page still reveals."""
 
+from collections.abc import Sequence
+from itertools import compress
+
 import numpy as np
 
 from samedist.core.arrays import Array
+from samedist.explain.plots.rounding import with_real_rounded
 from samedist.results.disclosure import EXACT, OF_PEOPLE, Disclosure
 from samedist.results.findings import percents
 from samedist.results.record import Record, Terms
@@ -12,9 +16,34 @@ from samedist.results.scores import WHOLE
 _UNITS_FOR_TWO_DIGITS = 100
 # A share that is rounded more coarsely than this is told as a range.
 _WIDEST_STEP = 0.02
+_COMBINED_ROWS = ("combination_rows", "related_in_rows")
 # A verdict is computed from these fields, so a result saves them exactly and a page rounds them.
 _ORIGINAL_RUNS = ("below_candidate", "above_candidate", "lost_label")
 _CANDIDATE_RUNS = ("below_original", "above_original", "new_label")
+
+
+def round_real_counts(record: Record, fewest_rows: Sequence[int]) -> None:
+    """Round what a new record has of real tables, in its plots and the holdout's fields.
+
+    A candidate that copies is real in part. For each plotted table, `fewest_rows` hold five people.
+    """
+    rule = record.terms.disclosure
+    for fields in (record.holdout.by_column, record.holdout.in_subgroups) if record.holdout else ():
+        for name in [name for name in fields if name.removeprefix(WHOLE) in _COMBINED_ROWS]:
+            fields[name] = _rounded(rule, fields[name])
+    if not record.detail:
+        return
+    copying = set(compress(record.names, record.scores.by_candidate["possible_copy"] == 1))
+    real = {
+        k: fewest if plots.holdout else rule.unit
+        for k, (plots, fewest) in enumerate(zip(record.detail.candidates, fewest_rows, strict=True))
+        if plots.holdout or plots.name in copying
+    }
+    record.detail = with_real_rounded(record.detail, rule, real)
+
+
+def _rounded(rule: Disclosure, counts: Array) -> Array:
+    return np.where(np.isnan(counts), np.nan, rule.rounded(np.nan_to_num(counts)))
 
 
 def compared_shares(
@@ -48,11 +77,11 @@ def shown_values(terms: Terms, fields: dict[str, Array], name: str, rows: float)
     prefix = WHOLE if name.startswith(WHOLE) else ""
     name = name.removeprefix(WHOLE)
     if name in _ORIGINAL_RUNS or (name in _CANDIDATE_RUNS and terms.of_holdout):
-        return np.where(np.isnan(values), np.nan, OF_PEOPLE.rounded(np.nan_to_num(values)))
+        return _rounded(OF_PEOPLE, values)
     if name in ("n", "m"):  # the rest are empty cells
         rule = terms.disclosure if name == "n" else terms.own_disclosure
         total = terms.original_rows if name == "n" else rows
-        return values if terms.paired else total - rule.rounded(total - values)
+        return values if terms.paired else total - _rounded(rule, total - values)
     if name in ("original_share", "share"):
         rule = terms.own_disclosure if name == "share" else terms.disclosure
         totals = fields["m" if name == "share" else "n"].astype(float)

@@ -58,21 +58,37 @@ COLUMN_METRICS = (
             ),
             Field("reason", "Reason", "The part of the test that found it.", DType.TEXT),
             Field("label_distance", "Label distance", "The share with a wrong label, less chance."),
-            _count("below_original", "Below the original", "Values under all of the original's."),
-            _count("above_original", "Above the original", "Values over all of the original's."),
             _count(
-                "below_candidate", "Low values lost", "The original's values under all of these."
+                "below_original",
+                "Below the original",
+                "Rows, or entities, under all of the original's.",
             ),
             _count(
-                "above_candidate", "High values lost", "The original's values over all of these."
+                "above_original",
+                "Above the original",
+                "Rows, or entities, over all of the original's.",
             ),
             _count(
-                "new_label", "Largest new label", "Rows with one label that the original lacks."
+                "below_candidate",
+                "Low values lost",
+                "The original's rows, or entities, under all of these.",
+            ),
+            _count(
+                "above_candidate",
+                "High values lost",
+                "The original's rows, or entities, over all of these.",
+            ),
+            Field("lost_low", "Lost low value", "The one value of those under, if it is common."),
+            Field("lost_high", "Lost high value", "The one value of those over, if it is common."),
+            _count(
+                "new_label",
+                "Largest new label",
+                "Rows, or entities, with one label that the original lacks.",
             ),
             _count(
                 "lost_label",
                 "Largest lost label",
-                "The original's rows with one label that is gone.",
+                "The original's rows, or entities, with one label that is gone.",
             ),
             _count("labels", "Labels", "How many there are in both tables together."),
             Field("share_of", "Share of", "What differs most clearly in its share.", DType.TEXT),
@@ -150,6 +166,8 @@ COLUMN_METRICS = (
     ),
 )
 
+# By run, the field that names its value. Dates are days since 1970.
+LOST_VALUES = {"below_candidate": "lost_low", "above_candidate": "lost_high"}
 MEASURES = {measure.name: measure for metric in COLUMN_METRICS for measure in metric.measures}
 COMPUTED = tuple(metric.name for metric in COLUMN_METRICS if not metric.derived)
 

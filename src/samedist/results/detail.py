@@ -47,7 +47,7 @@ class Histogram:
     """
 
     labels: list[str] | None = field(default=None, metadata=SPARSE)
-    # A label that is counted with the others, since they are too few to show alone.
+    # Before format 5: a label that is counted with the others, as they were too few to show.
     pooled: str | None = field(default=None, metadata=SPARSE)
     # Format 1 rounded its edges to this after counting, so its shares are only approximate.
     step: float | None = field(default=None, metadata=SPARSE)
@@ -57,6 +57,10 @@ class Histogram:
     excluded: list[int] | None = field(default=None, metadata=SPARSE)
     tree: list[float] | Absent | None = Absent.KEY  # null where none can be shown
     counts: list[int]
+    # Its empty cells. Before format 5, they are the rest of the table's rows.
+    empty: int | None = field(default=None, metadata=SPARSE)
+    # Of a real table: its counts are multiples of this, and 0 stands for any fewer.
+    unit: int | None = field(default=None, metadata=SPARSE)
     below: Outside | None = field(default=None, metadata=SPARSE)
     above: Outside | None = field(default=None, metadata=SPARSE)
 

@@ -9,6 +9,9 @@ from samedist.core.arrays import Array, ceil_div
 from samedist.core.errors import counted
 from samedist.results.detail import FEWEST_ROWS
 
+# The cells of a pair of columns add up to each column's bars, so they are rounded to more units.
+PAIR_UNITS = 2
+
 
 class Disclosure(NamedTuple):
     """Shows a count as a multiple of `unit`, and as 0 if it is less than that.

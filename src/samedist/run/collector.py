@@ -13,6 +13,7 @@ from samedist.core.errors import InputError
 from samedist.core.version import __version__
 from samedist.count.plot_counts import PlotCounts
 from samedist.explain import rules
+from samedist.explain.disclosure import round_real_counts
 from samedist.explain.plots import choice
 from samedist.explain.plots.detail import detail_of
 from samedist.judge import ranking, verdict
@@ -42,8 +43,9 @@ class Collector(Generic[Summary]):
         self._rules: list[RuleInfo] | None = None
         if BROKEN.name in job.settings.metrics:  # a bad --rule is refused before any candidate
             book = rulebook(job.original, job.settings)
-            self.messages.update(rules.notes(book))
-            self._rules = rules.described(book, job.original)
+            terms = terms_of(job.original, job.settings)
+            self.messages.update(rules.notes(book, terms))
+            self._rules = rules.described(book, terms)
         self.ignored: set[str] = set()  # the columns given to --ignore that only a candidate has
         self._devices: set[str] = set()
         self._parts: dict[int, Part[Summary]] = {}  # by first position
@@ -160,11 +162,12 @@ class Collector(Generic[Summary]):
         mark_too_few_rows(record)
         summaries = [part.summary for part in candidates if part.summary]
         self.job.study.conclude(record, settings, summaries, holdout.summary if holdout else None)
+        names = set(record.names) if self._plots else set()
+        plots = [plot for plot in self._plots if plot.name in names]
+        of_holdout = holdout.plots if holdout else []
         if settings.detail:
-            names = set(record.names) if self._plots else set()
-            plots = [plot for plot in self._plots if plot.name in names]
-            of_holdout = holdout.plots if holdout else []
             record.detail = detail_of(self.job.original, settings, of_holdout, plots)
+        round_real_counts(record, [plot.fewest_rows for plot in of_holdout + plots])
         return record
 
     def _is_whole(self, part: Part[Summary]) -> bool:
@@ -188,6 +191,7 @@ class Collector(Generic[Summary]):
             settings=self.job.study.recorded(self.job.settings),
             original=OriginalInfo(original.name, original.rows, units),
             entity=terms.entity,
+            count_unit=terms.count_unit,
             within=terms.within,
             paired=original.is_paired or None,
             ambiguity=original.ambiguity,

@@ -63,6 +63,7 @@ def run_job(
         listed=job.study.listed,
         holdout=job.holdout,
         searching=observer.search,
+        scores_holdout=job.study.of_holdout,
     )
     reader = Reader(
         job.original,

@@ -9,6 +9,7 @@ from samedist.count.workspace import Needs
 from samedist.score import catalogue
 from samedist.score.columns import column_fields, joined_slabs
 from samedist.score.family import Batch, Family, GroupFamily, Outcome
+from samedist.score.tails import lost_values
 
 
 def measure(batch: CodedBatch, with_curves: bool = False) -> dict[str, Outcome]:
@@ -16,7 +17,8 @@ def measure(batch: CodedBatch, with_curves: bool = False) -> dict[str, Outcome]:
     needs = catalogue.needs(batch.metrics)
     pieces = []
     for slab, measures in count_columns(batch, needs, with_curves):
-        pieces.append(column_fields(in_units(measures, batch, slab), batch, slab))
+        fields = column_fields(in_units(measures, batch, slab), batch, slab)
+        pieces.append(fields | lost_values(slab.panel, measures.by_name))
         del slab, measures  # before the next columns are read
     batch.by_column = joined_slabs(pieces, batch)
     if Needs.PAIRS in needs:

@@ -34,7 +34,7 @@ def plot_counts(batch: Batch, scores: Scores, room: Room) -> list[PlotCounts]:
     columns = choice.plotted_columns(original)
     shown = batch.workspace.settings.show
     chosen = sorted(choice.plotted(ranked_by, scores.names, columns, shown, distances))
-    plots = [PlotCounts(ranked_by[i], scores.names[i], distances[i].copy()) for i in chosen]
+    plots = [_plot(batch, i, ranked_by[i], distances[i].copy()) for i in chosen]
     if original.is_paired:
         return [
             plot._replace(cases=_worst_cases(batch, i, plot.distances, room))
@@ -61,10 +61,17 @@ def plotted_alone(batch: CodedBatch) -> Detail:
     needs = catalogue.needs(batch.metrics)
     batch.with_plot_edges = True
     has_values = _count_curves(batch, needs)
-    plot = PlotCounts(0.0, batch.names[0], np.empty(0), batch.curves.for_plots(0))
+    plot = _plot(batch, 0, 0.0, np.empty(0))._replace(columns=batch.curves.for_plots(0))
     if pairs := count_pairs(batch, needs, has_values):
         plot = plot._replace(pairs=_pair_plots(batch, [0], pairs, [0], {})[0])
     return detail_of(batch.original, batch.workspace.settings, [], [plot])
+
+
+def _plot(batch: CodedBatch, candidate: int, score: float, distances: Array) -> PlotCounts:
+    k, member = batch.locate(candidate)
+    sample = batch.samples[k]
+    rows = sample.rows if sample.lengths is None else sample.lengths[member]
+    return PlotCounts(score, batch.names[candidate], distances, rows, sample.units.fewest_rows)
 
 
 def _count_curves(batch: CodedBatch, needs: Needs) -> Array:

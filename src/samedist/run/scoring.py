@@ -16,6 +16,7 @@ from samedist.explain.outcomes import in_words
 from samedist.explain.wording import worded
 from samedist.judge.verdict import judge
 from samedist.options.settings import Settings
+from samedist.results.disclosure import Disclosure
 from samedist.results.findings import Finding
 from samedist.results.record import Terms
 from samedist.results.scores import Scores
@@ -78,10 +79,10 @@ class Scorer:
     def _part(self, batch: Batch, kept: list[CodedBatch] | None) -> Part[Any]:
         original = self.workspace.original
         settings = self.workspace.settings
-        terms = terms_of(original, settings)
+        terms = terms_of(original, settings)._replace(of_holdout=self.workspace.scores_holdout)
         resamples = kept is not None
         plots_all = batch.with_plot_edges and len(batch.rows) <= FEW_CANDIDATES
-        part = _joined(batch, measure(batch, with_curves=resamples or plots_all))
+        part = _joined(batch, measure(batch, with_curves=resamples or plots_all), terms)
         subgroups = SubgroupCounts(batch, self.room) if terms.within else None
         others = subgroups.add_to(part.scores, keeps_batches=resamples) if subgroups else []
         summarise(part.scores, terms.columns, settings.rank_by, terms.within)
@@ -106,12 +107,13 @@ def terms_of(original: Original, settings: Settings) -> Terms:
         original_rows=original.rows,
         entity=original.units.name or None,
         paired=original.is_paired,
+        count_unit=Disclosure.of_rows(original.fewest_rows).unit,
     )
 
 
-def _joined(batch: Batch, outcomes: dict[str, Outcome]) -> Part[Any]:
+def _joined(batch: Batch, outcomes: dict[str, Outcome], terms: Terms) -> Part[Any]:
     """Join what reading and each family found."""
-    outcomes = {family: in_words(outcome) for family, outcome in outcomes.items()}
+    outcomes = {family: in_words(outcome, terms) for family, outcome in outcomes.items()}
     samples = batch.samples
     names = batch.names
     scores = Scores(names, {"rows": batch.rows}, dict(batch.by_column), {})

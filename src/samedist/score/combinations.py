@@ -21,6 +21,7 @@ from samedist.count.pair_distances import PairDistances
 from samedist.count.relations import cell_variances, surprises
 from samedist.results.bands import Combination
 from samedist.results.detail import largest_entity
+from samedist.results.disclosure import PAIR_UNITS, Disclosure
 from samedist.results.scores import scattered
 from samedist.score.bands import BandPlace, bands_at
 
@@ -79,12 +80,11 @@ def combination_fields(pairs: PairDistances, batch: CodedBatch) -> dict[str, Arr
         sides = (candidates, columns[used], some.starts, some.stops, some.bands == MISSING_CELL)
         listed = np.stack(np.broadcast_arrays(*sides), axis=2).reshape(-1, len(sides)).tolist()
         bands = list(bands_at(batch, list(map(BandPlace._make, listed)), pairs.original.bands))
-        unit = 2 * original.fewest_rows
+        rule = Disclosure.of_rows(original.fewest_rows)
         fields = {
             "": np.array(list(map(Combination, bands[::2], bands[1::2])), object),
             "_rows": some.rows,
-            # So that no small count can be worked out from it.
-            "_original_rows": (some.original_rows + unit // 2) // unit * unit,
+            "_original_rows": rule.rounded(some.original_rows, PAIR_UNITS),
         }
         return {prefix + name: scattered(v[among], cells, shape) for name, v in fields.items()}
 

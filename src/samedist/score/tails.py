@@ -8,7 +8,9 @@ import numpy as np
 from samedist.code.grids.blocks import Panel
 from samedist.code.grids.plot_edges import as_days
 from samedist.core.arrays import Array
+from samedist.core.noise import just_under, without_noise
 from samedist.results.bands import TailCut
+from samedist.results.column_metrics import LOST_VALUES
 
 # A cut at a rare value is named only if so many times the fewest rows that a result shows lie
 # beyond it. It is rounded, which may move this share of them.
@@ -56,3 +58,40 @@ def _cuts(panel: Panel) -> _Cuts:
     is_told = sizes >= FAR_FROM_THE_END * grids.fewest_rows
     is_told &= moved <= MOVED_BY_ROUNDING * sizes + grids.fewest_rows // 2
     return _Cuts(np.select([is_common, is_told], [values, rounded], np.nan), is_common)
+
+
+def lost_values(panel: Panel, runs: dict[str, Array]) -> dict[str, Array]:
+    """Name the original's values beyond each end of a candidate's range, if they are all one.
+
+    Several people must share it. `runs` count rows, as arrays [candidate, column].
+    """
+    found = {}
+    for end, (run, field) in enumerate(LOST_VALUES.items()):
+        if runs[run].max(initial=0) >= panel.grids.fewest_rows:
+            values, rows = panel.derived(_Ends, lambda: _ends(panel))
+            if not np.isnan(values[:, end]).all():
+                found[field] = np.where(runs[run] == rows[:, end], values[:, end], np.nan)
+    return found
+
+
+class _Ends(NamedTuple):
+    """Arrays [column, end]: the lowest and the highest value, and the rows that have each."""
+
+    values: Array  # NaN where it must not be named
+    rows: Array
+
+
+def _ends(panel: Panel) -> _Ends:
+    grids = panel.grids
+    traits = grids.traits
+    lowest, highest = traits.extremes.T
+    under = grids.columns.count(np.column_stack([lowest, just_under(highest)]))
+    rows = np.column_stack([under[:, 0], grids.counts - under[:, 1]])
+    is_told = (rows >= grids.fewest_rows) & np.isfinite(traits.extremes)
+    values = np.where(is_told & ~grids.categorical[:, None], traits.extremes, np.nan)
+    for j, end in np.argwhere(~np.isnan(values)).tolist():
+        if np.isnan(traits.origin_days[j]):
+            values[j, end] = without_noise(float(values[j, end]), traits.is_float32[j])
+        else:
+            values[j, end] = as_days(values[j, end], traits.origin_days[j])
+    return _Ends(values, rows)

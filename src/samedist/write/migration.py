@@ -30,6 +30,7 @@ ADDED = {
         ),
     },
     4: {"too_few_rows"},
+    5: {"lost_low", "lost_high"},
 }
 
 

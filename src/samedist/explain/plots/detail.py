@@ -1,13 +1,13 @@
 """The histograms and trees that a report plots.
 
-Originals are often confidential. So every bin holds none of the original's rows or several, the
-end bins are open, and trees are cut and rounded.
+Originals are often confidential. So the end bins are open, no edge follows a few people, and trees
+are cut and rounded. The counts here are exact, and `rounding` hides those of real tables.
 """
 
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, partial
 from itertools import compress
 from typing import TypeAlias
 
@@ -20,59 +20,35 @@ from samedist.code.grids.plot_edges import PlotEdges, as_days
 from samedist.code.grids.trees import greatest_depth
 from samedist.core.arrays import Array, as_slice, widened
 from samedist.core.memory import Budget
-from samedist.count.plot_counts import ColumnCounts, PlotCounts
+from samedist.count.plot_counts import PlotCounts
 from samedist.explain.plots.choice import with_close_ups
 from samedist.explain.plots.pair_detail import PairDetail
+from samedist.explain.plots.rounding import Histograms
 from samedist.options.settings import Settings
 from samedist.read.columns.labels import Labels
-from samedist.results.detail import CandidateDetail, Detail, Histogram, Outside
+from samedist.results.detail import FEWEST_ROWS, CandidateDetail, Detail, Histogram, Outside
+from samedist.results.disclosure import Disclosure
 from samedist.results.saving import Absent
 
 # Makes some columns' histograms, by name: the original's, and then each table's.
 Binning: TypeAlias = Callable[[], dict[str, list[Histogram]]]
 
 
-class _Histograms(Mapping[str, Histogram]):
-    """One table's. They are made when first looked at, which for a wide table is seldom."""
-
-    def __init__(self, binnings: list[Binning], table: int, fewest: int, is_real: bool) -> None:
-        self._binnings, self._table, self._fewest, self._is_real = binnings, table, fewest, is_real
-
-    @cached_property
-    def _made(self) -> dict[str, Histogram]:
-        found = ((name, each) for binning in self._binnings for name, each in binning().items())
-        made = ((name, each[self._table]) for name, each in found if each)
-        kept = {name: each for name, each in made if sum(each.counts) >= self._fewest}
-        return _without_extremes(kept) if self._is_real else kept
-
-    def __getitem__(self, name: str) -> Histogram:
-        return self._made[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._made)
-
-    def __len__(self) -> int:
-        return len(self._made)
-
-    def __reduce__(self) -> tuple[type, tuple[dict[str, Histogram]]]:
-        return dict, (self._made,)
-
-
 def detail_of(
     original: CodedOriginal, settings: Settings, holdout: list[PlotCounts], ranked: list[PlotCounts]
 ) -> Detail:
-    holdout = list(map(_as_real, holdout))
-    plots, tables = holdout + ranked, list[Mapping[str, Histogram]]()
+    """Make the plots of the holdout, if there is one, and of some candidates."""
+    plots = holdout + ranked
+    tables: list[Mapping[str, Histogram]]
     if cases := [plot.cases for plot in plots if plot.cases]:
-        tables += [{name: histogram for some in cases for name, histogram in some.original.items()}]
+        tables = [{name: ours for some in cases for name, ours in some.original.items()}]
         tables += [dict(some.candidates[0].columns) for some in cases]
     else:
         spans = original.spans(Budget.on_host(settings.memory_limit)) if plots else []
-        counts = [plot.columns for plot in plots if plot.columns]
         has_trees = "median_tree" in settings.metrics
-        binnings = [_binning(original, span, counts, has_trees) for span in spans]
-        tables += [
-            _Histograms(binnings, k, original.fewest_rows, 0 < k <= len(holdout))
+        binnings = [_binning(original, span, plots, has_trees) for span in spans]
+        tables = [
+            Histograms(partial(_of_table, binnings, k, original.fewest_rows))
             for k in range(len(plots) + 1)
         ]
     pairs = PairDetail(original)
@@ -94,44 +70,38 @@ def detail_of(
     return Detail(tables[0], candidates, pairs.bands or None)
 
 
-def _as_real(plots: PlotCounts) -> PlotCounts:
-    """Hide the extremes in the holdout's close-ups, which were made as for a candidate."""
-
-    def hidden(detail: Detail) -> Detail:
-        tables = [replace(t, columns=_without_extremes(t.columns)) for t in detail.candidates]
-        return replace(detail, candidates=tables)
-
-    close_ups = plots.close_ups and [replace(c, detail=hidden(c.detail)) for c in plots.close_ups]
-    return plots._replace(cases=plots.cases and hidden(plots.cases), close_ups=close_ups)
-
-
-def _without_extremes(columns: Mapping[str, Histogram]) -> dict[str, Histogram]:
-    def hidden(end: Outside | None) -> Outside | None:
-        return end and Outside(end.rows, None)
-
-    return {n: replace(h, below=hidden(h.below), above=hidden(h.above)) for n, h in columns.items()}
+def _of_table(binnings: list[Binning], table: int, fewest: int) -> dict[str, Histogram]:
+    return {
+        name: each[table]
+        for binning in binnings
+        for name, each in binning().items()
+        if each and sum(each[table].counts) >= fewest
+    }
 
 
 def _binning(
-    original: CodedOriginal, span: range, plots: list[ColumnCounts], has_trees: bool
+    original: CodedOriginal, span: range, tables: list[PlotCounts], has_trees: bool
 ) -> Binning:
     """Take what some columns' histograms need, so that none of their values is kept."""
-    panel, some = original.panel(span, with_plot_edges=True), as_slice(span)
-    grids, (plot_edges, bounds), names = (
-        panel.grids,
-        panel.plot_bounds,
-        original.described.names[some],
-    )
-    width, fewest = bounds.shape[1], grids.fewest_rows
-    theirs = np.array(
-        [widened(plot.at_plot_edges[some, :width], width) for plot in plots], np.int64
-    )
+    panel = original.panel(span, with_plot_edges=True)
+    some = as_slice(span)
+    grids = panel.grids
+    plot_edges, bounds = panel.plot_bounds
+    names = original.described.names[some]
+    width = bounds.shape[1]
+    unit = Disclosure.of_rows(grids.fewest_rows).unit
+    plots = [table.columns for table in tables if table.columns]
+    theirs = np.array([widened(p.at_plot_edges[some, :width], width) for p in plots], np.int64)
     of_labels = {
-        j: _of_labels(labels, grids[j], theirs[:, j, : grids.traits.edge_counts[j] + 1])
+        j: _of_labels(labels, grids[j], theirs[:, j, : grids.traits.edge_counts[j] + 1], unit)
         for j in np.flatnonzero(grids.categorical).tolist()
         if (labels := original.columns[span[j]].labels)
     }
+    # Arrays are [table, column, …]. Those that have the original start with it.
     up_to = np.concatenate([grids.columns.count(bounds)[None], theirs])
+    our_rows = original.rows if original.lengths is None else original.lengths
+    lengths = (our_rows, *(table.rows for table in tables))
+    rows = np.array([np.broadcast_to(length, len(original.columns))[some] for length in lengths])
     trees = np.array([grids.trees, *(plot.trees[some] for plot in plots)]) if has_trees else None
     origins = grids.traits.origin_days
     outside = np.array([plot.outside[some] for plot in plots], np.int64)
@@ -141,13 +111,15 @@ def _binning(
     def binning() -> dict[str, list[Histogram]]:
         found = dict(of_labels)
         if chosen := [j for j, edges in enumerate(plot_edges) if edges.values]:
-            edges, cut = [plot_edges[j] for j in chosen], None
+            edges = [plot_edges[j] for j in chosen]
+            cut = None
             if trees is not None:
                 rounded = _rounded_trees(trees[:, chosen], edges, origins[chosen, None])
-                cut = _cut_trees(rounded, up_to[:, chosen, -1], fewest)
-            found.update(
-                zip(chosen, _of_numbers(edges, up_to[:, chosen], cut, fewest), strict=True)
-            )
+                cut = _cut_trees(rounded, up_to[:, chosen, -1], unit)
+            found.update(zip(chosen, _of_numbers(edges, up_to[:, chosen], cut, unit), strict=True))
+        for k, j in np.argwhere(rows > up_to[:, :, -1]).tolist():
+            if found.get(j):
+                found[j][k] = replace(found[j][k], empty=int(rows[k, j] - up_to[k, j, -1]))
         for k, j, end in np.argwhere(outside).tolist():
             if found.get(j) and (edges_of_plot := found[j][0].edges):
                 extreme = _rounded_extreme(extremes[k, j, end], edges_of_plot[-end], origins[j])
@@ -178,20 +150,16 @@ def _rounded_extreme(value: float, edge: float, origin: float) -> float | None:
     return round(value, min(digits, 0) if edge.is_integer() and value.is_integer() else digits)
 
 
-def _of_labels(labels: Labels, grid: Grid, theirs: Array) -> list[Histogram]:
+def _of_labels(labels: Labels, grid: Grid, theirs: Array, unit: int) -> list[Histogram]:
     up_to = np.array([grid.cumulative, *theirs])
-    counts, pooled = up_to[:, 1:-1:2] - up_to[:, 0:-1:2], None
-    is_named = (counts[0] >= grid.fewest_named) & labels.may_name(grid.edges[1::2])
+    counts = up_to[:, 1:-1:2] - up_to[:, 0:-1:2]
+    is_named = (counts[0] >= max(grid.fewest_named, unit)) & labels.may_name(grid.edges[1::2])
     names = [labels.names[i] for i in labels.codes.searchsorted(grid.edges[1::2][is_named])]
-    counts = counts[:, is_named]
-    if names and 0 < grid.count - counts[0].sum() < grid.fewest_rows:
-        rarest = int(counts[0].argmin())
-        counts, pooled = np.delete(counts, rarest, axis=1), names.pop(rarest)
     if not names:
         return []
+    counts = counts[:, is_named]
     ours, *others = np.column_stack([counts, up_to[:, -1] - counts.sum(axis=1)]).tolist()
-    shown = Histogram(labels=names, pooled=pooled, counts=ours)
-    return [shown, *(Histogram(counts=counts) for counts in others)]
+    return [Histogram(labels=names, counts=ours), *(Histogram(counts=row) for row in others)]
 
 
 def _of_numbers(
@@ -204,10 +172,12 @@ def _of_numbers(
     kept = _safe_edges(up_to[0], fewest)
     ends = np.maximum.accumulate(np.where(kept, up_to, 0), axis=2)
     ours, *theirs = np.diff(ends, prepend=0)[:, kept].tolist()
-    no_trees, stop = [Absent.KEY] * len(up_to), 0
+    no_trees = [Absent.KEY] * len(up_to)
+    stop = 0
     for k, (column, is_kept) in enumerate(zip(columns, kept.tolist(), strict=True)):
         edges = list(compress(column.values, is_kept))
-        start, stop = stop, stop + len(edges) + 1
+        start = stop
+        stop += len(edges) + 1
         excluded = [sum(is_kept[:place]) for place in column.excluded if is_kept[place]]
         tree, *others = trees[k] if trees else no_trees
         shown = Histogram(
@@ -226,10 +196,17 @@ def _of_numbers(
 
 
 def _safe_edges(up_to: Array, fewest: int) -> Array:
-    """Mark the edges that leave no row or several in a bin, and several in the end bins."""
-    kept, last = up_to <= up_to[:, -1:] - fewest, np.zeros(len(up_to), np.int64)
-    for counts, is_kept in zip(up_to.T, kept.T, strict=True):
-        is_kept &= (counts - last >= fewest) | ((counts == last) & (last > 0))
+    """Mark the edges that leave several rows in each end bin, and join thin bins until they have.
+
+    A bin with next to no rows stays apart from a full one. It makes no difference whether it has
+    none or a few, so a missing edge does not tell of those.
+    """
+    kept = (up_to >= fewest) & (up_to <= up_to[:, -1:] - fewest)
+    is_before_full = np.diff(up_to, append=up_to[:, -1:]) >= fewest
+    next_to_none = max(FEWEST_ROWS, fewest // 2)
+    last = np.zeros(len(up_to), np.int64)
+    for counts, is_kept, is_apart in zip(up_to.T, kept.T, is_before_full.T, strict=True):
+        is_kept &= (counts - last >= fewest) | (is_apart & (counts - last < next_to_none))
         last = np.where(is_kept, counts, last)
     kept[:, -1] = True
     return kept
@@ -253,7 +230,8 @@ def _rounded_trees(trees: Array, columns: list[PlotEdges], origin: Array) -> Arr
 def _cut_trees(trees: Array, totals: Array, fewest: int) -> list[list[list[float] | None]]:
     """Cut each column's trees to a depth that leaves several rows between medians."""
     slots = np.arange(1, trees.shape[2] + 1)
-    full_depth, least = len(slots).bit_length(), np.minimum(totals, totals[0])
+    full_depth = len(slots).bit_length()
+    least = np.minimum(totals, totals[0])
     depths = np.minimum(greatest_depth((least + 1) // (fewest + 1)) - 1, full_depth).clip(0)
     spacings = 1 << (full_depth - depths)
     is_complete = ~(np.isnan(trees) & (slots % spacings[:, :, None] == 0)).any(axis=2) & (

@@ -1,8 +1,4 @@
-"""The relations that a report plots, and the two tables' counts for the worst pairs of columns.
-
-Leaving out a small count is not enough, since the columns' own totals would give it away. So all
-counts are rounded, and so coarsely that no small one can be worked out from the others.
-"""
+"""The relations that a report plots, and the two tables' counts for the worst pairs of columns."""
 
 import math
 from itertools import pairwise
@@ -14,6 +10,7 @@ from samedist.code.grids.levels import CELLS, MISSING_CELL
 from samedist.core.arrays import Array
 from samedist.count.plot_counts import PairCells, PairPlots
 from samedist.explain.bands import label_names
+from samedist.explain.plots.rounding import MOST_BLURRED
 from samedist.results.detail import (
     FEWEST_ROWS,
     Bands,
@@ -22,10 +19,10 @@ from samedist.results.detail import (
     Relations,
     RoundedCounts,
 )
+from samedist.results.disclosure import PAIR_UNITS, Disclosure
 from samedist.results.scores import to_plain
 from samedist.score.bands import edge_at, label_set, values_around
 
-_COARSER = (1, 2, 3, 5, 10)
 # A small table gets fewer bands, or nearly all of its cells would be hidden. Entities need more.
 ROWS_PER_CELL = 16
 
@@ -53,17 +50,17 @@ class PairDetail:
         return Relations(columns, to_plain(plots.distances.round(4)), pairs, plainer or None)
 
     def _histogram(self, cells: PairCells) -> PairHistogram | None:
-        fewest = self._original.fewest_rows
+        rule = Disclosure.of_rows(self._original.fewest_rows)
         down = self._join(cells.first, cells.original.sum(axis=1))
         across = self._join(cells.second, cells.original.sum(axis=0))
         ours, theirs = (down @ counts @ across.T for counts in (cells.original, cells.candidate))
         if (pair := cells[:2]) not in self._rounded:
-            self._rounded[pair] = rounded_counts(ours, 2 * fewest, fewest)
+            self._rounded[pair] = rounded_counts(ours, rule)
         if not (original := self._rounded[pair]):
             return None
         # A candidate may be the original over again, several times.
         repeats = max(1, round(theirs.sum() / ours.sum()))
-        if not (candidate := rounded_counts(theirs, original.unit * repeats, fewest)):
+        if not (candidate := rounded_counts(theirs, Disclosure(rule.unit * repeats))):
             return None
         first, second = (self._original.columns[j].name for j in (cells.first, cells.second))
         return PairHistogram(first, second, original, candidate)
@@ -101,30 +98,10 @@ def _band_starts(up_to: list[int], most: int, fewest: int) -> list[int]:
     return starts
 
 
-def rounded_counts(counts: Array, finest: int, fewest: int = FEWEST_ROWS) -> RoundedCounts | None:
-    for unit in (finest * factor for factor in _COARSER):
-        if not _gives_away(counts, unit, fewest):
-            rounded = (counts + unit // 2) // unit * unit
-            return RoundedCounts(
-                unit, [[count or None for count in row] for row in rounded.tolist()]
-            )
-    return None
-
-
-def _gives_away(counts: Array, unit: int, fewest: int) -> bool:
-    """Tell whether a small count is the only one that fits both the rounded table and its totals.
-
-    It is not, if the four corners of some rectangle can trade a row unnoticed.
-    """
-    rows, columns = np.nonzero((counts > 0) & (counts < fewest))
-    if not len(rows):
-        return False
-    place = (counts + unit // 2) % unit
-    can_rise, can_fall = place < unit - 1, (place > 0) & (counts > 0)
-    elsewhere = (np.arange(len(counts)) != rows[:, None])[:, :, None]
-    elsewhere = elsewhere & (np.arange(counts.shape[1]) != columns[:, None])[:, None, :]
-    is_open = np.zeros(len(rows), bool)
-    for same, opposite in ((can_rise, can_fall), (can_fall, can_rise)):
-        corners = opposite[:, columns].T[:, :, None] & opposite[rows][:, None, :] & same
-        is_open |= same[rows, columns] & (corners & elsewhere).any(axis=(1, 2))
-    return not is_open.all()
+def rounded_counts(counts: Array, rule: Disclosure) -> RoundedCounts | None:
+    """Round a pair's counts, or give None if that would leave too little of them."""
+    rounded = rule.rounded(counts, PAIR_UNITS)
+    if np.abs(rounded - counts).sum() > MOST_BLURRED * counts.sum():
+        return None
+    shown = [[count or None for count in row] for row in rounded.tolist()]
+    return RoundedCounts(PAIR_UNITS * rule.unit, shown)

@@ -52,7 +52,9 @@ class Side(NamedTuple):
     @property
     def counts(self) -> list[int]:
         """The counts of each bin, and then of the empty cells."""
-        return [*self.histogram.counts, self.rows - sum(self.histogram.counts)]
+        counts = self.histogram.counts
+        is_rounded = self.histogram.unit is not None
+        return [*counts, (self.histogram.empty or 0) if is_rounded else self.rows - sum(counts)]
 
     @property
     def with_outside(self) -> list[int]:
