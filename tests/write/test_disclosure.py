@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import samedist
-from samedist.explain.plots.pair_detail import rounded_counts
 from tests.helpers import mixed_table, run, write_csv
+from tests.write.recount import band, needs_public_data, never_cases, public, with_sizes
 from tests.write.test_plots import COLUMNS
 
 # It says only whether a column has over two values, and follows from the metric's definition.
@@ -111,9 +111,10 @@ def test_rare_labels_are_never_named_or_counted(device):
     result = samedist.compare(original, candidate, device=device)
     assert not re.search("SECRET|LEAKED", json.dumps(result.to_dict()))
     assert result.detail["original"]["who"] == {
-        "labels": ["common"],
-        "pooled": "five",
-        "counts": [91, 9],
+        "labels": ["common", "five"],
+        "counts": [90, 5, 0],
+        "empty": 0,
+        "unit": 5,
     }
     assert result.detail["bands"]["who"] == {"labels": ["common and others", "five"]}
 
@@ -122,39 +123,194 @@ def test_no_extreme_of_the_holdout_is_told_even_in_a_subgroup(random):
     def table(spread):
         return {"site": random.choice(["a", "b"], 400), "pay": random.normal(0, spread, 400)}
 
-    wide = table(9)
-    detail = samedist.compare(table(1), wide, holdout=wide, within="site").detail
+    detail = samedist.compare(table(1), table(9), holdout=table(9), within="site").detail
     real, made = (re.findall(r'"extreme": (\w|-)', json.dumps(t)) for t in detail["candidates"])
     assert real == ["n"] * 6 and len(made) == 6 and "n" not in made
 
 
-def fitting_tables(counts, shown):
-    """Every table with these totals that would be shown the same way, by brute force."""
-    seen = np.array([[own or 0 for own in row] for row in shown.counts])
-    half = shown.unit // 2
-    free = [range(max(0, own - half), own + half) for own in seen[:-1, :-1].ravel()]
-    inner = np.array(list(itertools.product(*free))).reshape(-1, *seen[:-1, :-1].shape)
-    tables = np.zeros((len(inner), *counts.shape), int)
-    tables[:, :-1, :-1] = inner
-    tables[:, :-1, -1] = counts.sum(axis=1)[:-1] - inner.sum(axis=2)
-    tables[:, -1] = counts.sum(axis=0) - tables.sum(axis=1)
-    fits = (tables >= np.maximum(0, seen - half)) & (tables < seen + half)
-    return tables[fits.all(axis=(1, 2))]
+def histograms(detail):
+    """Yield each real table's histograms, after its subgroup and whether it is the holdout."""
+    yield None, False, detail["original"], detail["original"]
+    for plots in detail["candidates"]:
+        parts = [(part["subgroup"], part["detail"]) for part in plots.get("subgroups", ())]
+        yield from ((name, False, part["original"], part["original"]) for name, part in parts)
+        if plots["holdout"]:
+            yield None, True, plots["columns"], detail["original"]
+            for name, part in parts:
+                yield name, True, part["candidates"][0]["columns"], part["original"]
 
 
-@pytest.mark.parametrize("shape", [(2, 2), (2, 3), (3, 3)])
-def test_a_hidden_cell_cannot_be_worked_out_from_the_totals(shape, random):
-    units = []
-    for _ in range(150):
-        counts = np.where(
-            random.random(shape) < 0.4, random.integers(0, 5, shape), random.integers(5, 90, shape)
+def bars_of(histogram, bins, values, real):
+    """Yield each bar's count, with the rows that it stands for. `real` has the original's range."""
+    yield histogram["empty"], values.isna()
+    counts = list(histogram["counts"])
+    if "labels" in bins:
+        places = values.astype(str).map({name: k for k, name in enumerate(bins["labels"])})
+        places = places.fillna(len(counts) - 1)
+    else:
+        places = sum(
+            values >= edge if k in bins.get("excluded", ()) else values > edge
+            for k, edge in enumerate(bins["edges"])
         )
-        if shown := rounded_counts(counts, 10):
-            units.append(shown.unit)
-            if shown.unit ** counts[1:, 1:].size < 200_000:
-                tables = fitting_tables(counts, shown)
-                assert (np.ptp(tables, axis=0) > 0)[(counts > 0) & (counts < 5)].all()
-    assert units.count(10) > 90 and max(units) > 10
+        for end, k, beyond in (
+            ("below", 0, values < real.min()),
+            ("above", -1, values > real.max()),
+        ):
+            rows = histogram.get(end, {"rows": 0})["rows"]
+            counts[k] -= rows
+            places = places.mask(beyond, -1)
+            yield rows, beyond
+    yield from ((count, (places == k) & values.notna()) for k, count in enumerate(counts))
+
+
+def assert_no_bar_is_of_a_few(result, original, holdout, within, entity=None):
+    saved = result.to_dict()
+    unit = saved["count_unit"]
+    shown = {0}
+    parts = set()
+    for subgroup, is_holdout, columns, bins in histograms(saved["detail"]):
+        if subgroup and subgroup not in set(original[within].astype(str)):  # the pool
+            shown.update(count for own in columns.values() for count in own["counts"])
+            continue
+        parts.add((bool(subgroup), is_holdout))
+        real, table = (
+            with_sizes(side, entity)[(side[within].astype(str) == subgroup) | (subgroup is None)]
+            for side in (original, holdout if is_holdout else original)
+        )
+        for name in columns.keys() & bins.keys():
+            for count, rows in bars_of(columns[name], bins[name], table[name], real[name]):
+                people = table[entity][rows].nunique() if entity else rows.sum()
+                assert count == 0 or people >= 5, (subgroup, name)
+                assert abs(count - rows.sum()) < unit * (1.5 if entity and not count else 1)
+                shown.add(count)
+    assert parts == set(itertools.product((False, True), repeat=2))
+    for plots in saved["detail"]["candidates"]:
+        inner = [part["detail"]["candidates"][0] for part in plots.get("subgroups", ())]
+        for pair in (
+            pair for own in (plots, *inner) for pair in own.get("relations", {}).get("pairs", ())
+        ):
+            for table in (pair["original"], pair["candidate"]):
+                shown.update(count or 0 for row in table["counts"] for count in row)
+    shown.update(rule["original_rows"] for rule in saved["rules"])
+    shown.update(own["combination_rows"] or 0 for own in saved["holdout"]["columns"].values())
+    # So no sum or difference of any of them is a few people either.
+    assert not any(count % unit for count in shown) and len(shown) > 10
+    sizes = original[entity].value_counts() if entity else np.ones(4)
+    assert unit > sum(sizes[:4])
+
+
+@pytest.mark.parametrize("entity", [None, "person"])
+def test_no_bar_and_no_difference_between_plots_is_of_a_few_people(entity, random):
+    import pandas as pd
+
+    def table(people):
+        sizes = random.integers(1, 4 if entity else 2, people)
+        rows = int(sizes.sum())
+        site = np.repeat(random.choice(["a", "b", "c"], people, p=[0.6, 0.3, 0.1]), sizes)
+        made = {
+            name: COLUMNS[name](random, rows) for name in ("heavy", "karnof", "tenths", "counts")
+        }
+        made["label"] = [f"k{min(own, 20)}" for own in random.zipf(2, rows)]
+        made["tenths"][random.integers(rows, size=2)] = np.nan
+        made["person"] = np.repeat(random.permutation(10**6)[:people], sizes)
+        return pd.DataFrame(made | {"site": site}).drop(columns=[] if entity else "person")
+
+    original, candidate, holdout = table(1500), table(900), table(1100)
+    result = samedist.compare(original, candidate, holdout=holdout, within="site", entity=entity)
+    assert_no_bar_is_of_a_few(result, original, holdout, "site", entity)
+
+
+@needs_public_data
+@pytest.mark.parametrize("within", ["race", "sex"])
+def test_no_bar_of_adult_is_of_a_few_people(within):
+    original, holdout, fresh = (
+        public(f"adult/{n}.csv.gz") for n in ("original", "holdout", "fresh")
+    )
+    result = samedist.compare(
+        original, fresh, holdout=holdout, within=within, metrics="ks,relation,broken"
+    )
+    assert_no_bar_is_of_a_few(result, original, holdout, within)
+    [wives] = [r for r in result.checked_rules if set(r["columns"]) == {"relationship", "sex"}]
+    assert (wives["original_rows"], wives["chance"]) == (0, 0)
+
+
+@needs_public_data
+def test_no_bar_of_pbcseq_is_of_a_few_patients():
+    table = public("pbcseq/pbcseq.csv")
+    original, holdout = table[table["id"] % 2 == 0], table[table["id"] % 2 == 1]
+    candidate = holdout.assign(bili=2 * holdout["bili"], id=holdout["id"] + 1000)
+    result = samedist.compare(original, candidate, holdout=holdout, within="trt", entity="id")
+    assert_no_bar_is_of_a_few(result, original, holdout, "trt", "id")
+
+
+def test_a_candidate_that_copies_is_rounded_like_the_original(random):
+    original = {name: COLUMNS[name](random, 403) for name in ("heavy", "tenths", "counts")}
+    detail = samedist.compare(original, original).detail
+    for name, ours in detail["original"].items():
+        assert detail["candidates"][0]["columns"][name]["counts"] == ours["counts"]
+
+
+def test_a_plot_s_edges_do_not_tell_a_few_rows_from_none(random):
+    values = np.repeat([1.0, 2, 4, 5], 100)
+    seen = [
+        samedist.compare(np.append(values, odd), values + 0.25).detail["original"]
+        for odd in ([], [3], [2.5, 3, 3, 3.5])
+    ]
+    assert seen[0] == seen[1] == seen[2]
+
+
+def test_a_pair_that_rounding_would_blur_is_left_out(random):
+    def pairs(rows):
+        tables = [{k: random.choice(list("abcdefg"), n) for k in "xy"} for n in (5000, rows)]
+        return samedist.compare(*tables).detail["candidates"][0]["relations"]["pairs"]
+
+    assert len(pairs(5000)) == 1 and pairs(150) == []
+
+
+def combination_rules(table, **options):
+    result = samedist.compare(table, table, metrics="broken", detail=False, **options)
+    return [rule for rule in result.checked_rules if rule["kind"] == "combination"]
+
+
+@pytest.mark.parametrize("visits", [1, 4])
+def test_one_person_leaves_no_gap_in_a_rule(visits, random):
+    """A test is only ever left out where the level is empty, but for one person."""
+    level = np.where(np.arange(4000) % 5 == 0, np.nan, random.lognormal(7, 0.5, 4000))
+    table = {"level": level, "test": np.where(np.isnan(level), "skipped", "done")}
+    options = {}
+    if visits > 1:
+        table["person"], options["entity"] = np.arange(4000) // visits, "person"
+    before = combination_rules(table, **options)
+    for share in (0.3, 0.6, 0.9):
+        odd = {name: values.copy() for name, values in table.items()}
+        odd["level"][:visits], odd["test"][:visits] = np.nanquantile(level, share), "skipped"
+        assert combination_rules(odd, **options) == before
+    assert "if test is skipped, level is never filled in" in before[0]["rule"]
+
+
+@needs_public_data
+@pytest.mark.parametrize("name", ["pbcseq/pbcseq.csv", "aids/aids_original_data.csv"])
+def test_no_gap_or_edge_of_a_public_table_s_rules_is_one_person_s(name):
+    table = public(name).drop(columns="pidnum", errors="ignore")
+    entity = "id" if "id" in table else None
+    people = table[entity] if entity else table.index.to_series()
+    rules = combination_rules(table, entity=entity)
+    told = [cases for rule in rules if (cases := never_cases(rule["rule"]))]
+    assert len(told) > 5
+    for cases in told:
+        for column, words in (side for case in cases for side in case):
+            for text in re.findall(r"[\d.]+", words) if table[column].dtype.kind in "if" else ():
+                is_round = len(text.replace(".", "").strip("0")) <= 3
+                assert is_round or people[table[column] == float(text)].nunique() >= 5, words
+        for one, other in itertools.combinations(cases, 2):
+            for k in (0, 1):
+                column = table[one[k][0]]
+                ranges = [column[band(column, case[k][1])] for case in (one, other)]
+                if one[1 - k] == other[1 - k] and column.dtype.kind in "if":
+                    low, high = sorted(ranges, key=lambda values: values.min())
+                    gap = (column > low.max()) & (column < high.min())
+                    gap &= band(table[one[1 - k][0]], one[1 - k][1])
+                    assert not 0 < people[gap].nunique() < 5, cases
 
 
 def page_text(path):

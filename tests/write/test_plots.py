@@ -82,21 +82,26 @@ def in_bar(words, values, original):
 
 
 def assert_true(result, name, tables):
+    """A candidate's bars are exact, and the original's are off by less than its unit."""
     bars = result.plot("0", name).data
+    unit = result.to_dict()["count_unit"]
     totals = [0, 0]
+    hidden = 0
     for k, trace in enumerate(bars):
-        counted = [in_bar(words, tables[k > 0], tables[0]).mean() for words in trace.hovertext]
-        assert trace.customdata == pytest.approx(counted, abs=1e-6), (name, trace.hovertext)
+        counted = np.array([in_bar(w, tables[k > 0], tables[0]).sum() for w in trace.hovertext])
+        shown = np.array(trace.customdata) * len(tables[k > 0])
+        assert shown == pytest.approx(counted, abs=0.001 if k else unit - 0.999), name
         assert trace.y == trace.customdata
-        totals[k > 0] += sum(counted)
-    assert totals == pytest.approx([1, 1])
+        totals[k > 0] += counted.sum()
+        hidden += 0 if k else counted[counted < unit].sum()
+    assert totals[1] == len(tables[1]) and len(tables[0]) - totals[0] < unit * len(bars[0].y)
     if sum(words != "(empty)" for words in bars[0].hovertext) < 4:
         return
     *curves, gap = result.plot("0", name, view="cumulative").data
-    for trace, values in zip(curves, tables, strict=True):
+    for trace, values, rows in zip(curves, tables, (unit + hidden, 0), strict=True):
         present = values[~np.isnan(values)]
         counted = [holds(words, present).mean() for words in trace.hovertext]
-        assert trace.y == pytest.approx(counted, abs=1e-6), name
+        assert trace.y == pytest.approx(counted, abs=1e-6 + rows / len(present)), name
     assert abs(gap.y[0] - gap.y[1]) == max(abs(np.subtract(curves[0].y, curves[1].y)))
 
 
@@ -115,8 +120,9 @@ def test_every_plotted_share_is_the_data_s(rows, random):
         original = {name: make(random, rows) for name, make in COLUMNS.items()}
         candidate = {name: blurred(random, make(random, 200)) for name, make in COLUMNS.items()}
         result = samedist.compare(original, candidate, metrics="per_column", numeric="offset")
-        assert list(result.detail["original"]) == list(COLUMNS)
-        for name in COLUMNS:
+        # In a tiny table, rounding leaves too little of some.
+        assert len(result.detail["original"]) >= len(COLUMNS) - 3 * (rows < 100)
+        for name in result.detail["original"]:
             assert_true(result, name, (original[name], candidate[name]))
 
 
@@ -141,7 +147,7 @@ def test_no_value_is_said_to_be_where_none_is(random):
     ours, theirs, *_ = result.plot().data
     assert (ours.hovertext[0], theirs.customdata[0]) == ("up to 0", 0)
     gap = result.plot(view="cumulative").data[2]
-    assert gap.y[0] - gap.y[1] == pytest.approx(result["ks_exact"][0, 0], abs=1e-6)
+    assert gap.y[0] - gap.y[1] == pytest.approx(result["ks_exact"][0, 0], abs=10 / 2000)
 
 
 def test_values_outside_the_original_s_range_have_a_bar_and_an_extreme(random, device):
@@ -161,7 +167,7 @@ def test_values_outside_the_original_s_range_have_a_bar_and_an_extreme(random, d
     assert made["carat"]["above"]["extreme"] == 910
     # Two rows so near the original's last day could be noisy copies of its last row.
     assert made["day"]["above"] == {"rows": 2, "extreme": None} and "below" not in made["day"]
-    assert real["carat"]["above"] == {"rows": 9, "extreme": None}
+    assert real["carat"]["above"] == {"rows": 10, "extreme": None}
     if device == "cpu":
         figure = result.plot("0", "carat")
         assert figure.data[2].x[0] < min(figure.data[1].x) and figure.data[2].text[0] == str(below)
@@ -181,6 +187,16 @@ def test_the_bar_outside_the_range_counts_rows_where_the_runs_count_entities(ran
     result = samedist.compare(original, candidate, entity="who")
     assert result["below_original"][0, 0] == 10
     assert_true(result, "x", (original["x"], candidate["x"]))
+
+
+def test_a_case_s_bars_are_shares_of_its_own_values(random):
+    references, cases = (
+        [random.normal(size=n) for n in sizes] for sizes in ((100, 400), (60, 300))
+    )
+    cases[0][:15] = np.nan
+    ours, theirs, *outside = samedist.paired(references, {"a": cases}).plot("a", "0").data
+    assert ours.hovertext[-1] == "(empty)" and (ours.y[-1], theirs.y[-1]) == (0, 0.25)
+    assert sum(ours.y) == pytest.approx(1) == sum(sum(bars.y) for bars in (theirs, *outside))
 
 
 def plotted_names(result):
@@ -259,7 +275,8 @@ def test_every_label_s_share_is_the_data_s(labels, random):
             *((values == label).mean() for label in named),
             1 - np.isin(values, named).mean(),
         ]
-        assert others == "(other labels)" and trace.x == pytest.approx(counted, abs=1e-6)
+        leeway = 4 / len(values) if trace.name == "original" else 0
+        assert others == "(other labels)" and trace.x == pytest.approx(counted, abs=leeway + 1e-6)
 
 
 def test_a_pair_s_cells_are_the_data_s_to_the_nearest_ten(random):

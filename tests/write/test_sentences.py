@@ -2,9 +2,7 @@
 
 import re
 from collections import Counter
-from decimal import Decimal
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -12,6 +10,7 @@ import pytest
 import samedist
 from samedist.results.findings import percent, percents
 from tests.helpers import run, write_csv
+from tests.write.recount import CHECKS, Tables, assert_rounds_to, recount_result
 
 CITIES = ["Oslo", "Lima", "Pune", "Kyiv", "Cork", "Suva"]
 # Each is in 3 of the original's rows.
@@ -70,6 +69,8 @@ def faults(random, ours, theirs):
         some(0.5, "income", shuffled("income")),
         ("income", shuffled("income")),
         ("visits", theirs["visits"] + 1),
+        ("start", theirs["start"].clip(upper=np.datetime64("2022-03-01"))),
+        some(0.002, "fare", -500.0),
         some(0.1, "visits", theirs["visits"] + 0.25),
         some(0.2, "flag", 1.0),
         ("flag", shuffled("flag")),
@@ -104,313 +105,7 @@ def with_copies(random, ours, theirs, kind):
     return pd.concat([theirs[len(copies) :], copies], ignore_index=True), len(copies)
 
 
-class Tables(NamedTuple):
-    ours: object
-    theirs: object
-    planted_copies: int = 0
-
-    def values(self, name):
-        return self.ours[name].dropna(), self.theirs[name].dropna()
-
-
-def count(text):
-    return 0 if text in ("no", "none", "hardly any") else int(text.replace(",", ""))
-
-
-def assert_rounds_to(true, text, leeway=0.0):
-    """Check a percentage or a decimal to its last digit."""
-    digits = text.removesuffix("%")
-    scale, half = 100 if "%" in text else 1, 0.5 / 10 ** len(digits.partition(".")[2])
-    assert abs(true * scale - float(digits)) <= half + leeway * scale + 1e-9, (true, text)
-    if "%" in text and not leeway:
-        assert (true in (0, 1)) == (float(digits) in (0, 100)), (true, text)
-
-
-_COMPARISONS = {
-    r"(?:over|after) (.+)": "gt",
-    r"(?:under|before) (.+)": "lt",
-    r"(?:up to|at most|no later than) (.+)": "le",
-    r"(?:from|at least) (.+?)(?: on)?": "ge",
-    r"(.+) or (?:more|later)": "ge",
-    r"(.+) or (?:less|earlier)": "le",
-    r"(.+)": "eq",
-}
-
-
-def band(values, words, widen=0):
-    """Mark the values that some words name.
-
-    `widen` moves each end of a rounded band outward, by so many units of its last digit.
-    """
-    if words in ("empty", "filled in"):
-        return values.isna() == (words == "empty")
-    if values.dtype.kind not in "fM":
-        return values.isin(words.removeprefix("among ").split(", "))
-    words, widen = words.replace("about ", ""), widen * ("about" in words)
-    if ends := re.fullmatch(r"(?:from |between )?(\d\S*|-\S+) (?:to|and) (\S+)", words):
-        words = f"from {ends[1]} but up to {ends[2]}"
-    if len(parts := re.split(r", (?=up to)| and | but ", words)) > 1:
-        return np.logical_and(*(band(values, f"about {part}", widen) for part in parts))
-    form, found = next((f, m) for f in _COMPARISONS if (m := re.fullmatch(f, words)))
-    how, text = _COMPARISONS[form], found[1].replace(",", "")
-    if values.dtype.kind == "M":
-        edge = np.datetime64(text)
-        unit = (edge + 1).astype("M8[D]") - edge.astype("M8[D]")
-        edge = edge.astype("M8[D]") + unit // 2
-    else:
-        edge, unit = float(text), 10.0 ** Decimal(text).normalize().as_tuple().exponent
-    if how == "eq" and widen:
-        return (values - edge).abs() <= unit * widen
-    return getattr(values, how)(edge + unit * (widen if how[0] == "l" else -widen))
-
-
-CHECKS = {}
-
-
-def checks(pattern):
-    def register(check):
-        CHECKS[check] = re.compile(pattern.replace("%%", r"([\d.]+%)").replace("##", r"([\d,]+)"))
-        return check
-
-    return register
-
-
-@checks(r"(\w+): %% of its cells are empty, against %% in the original")
-def empties(tables, name, share, usual):
-    assert_rounds_to(tables.theirs[name].isna().mean(), share)
-    assert_rounds_to(tables.ours[name].isna().mean(), usual)
-
-
-@checks(r"(\w+): it has ## values? (below|above) all of the original's")
-def wild_values(tables, name, rows, side):
-    ours, theirs = tables.values(name)
-    assert count(rows) == (theirs < ours.min() if side == "below" else theirs > ours.max()).sum()
-
-
-@checks(r"(\w+): it has nothing like the original's (lowest|highest) ## values?")
-def lost_values(tables, name, side, rows):
-    ours, theirs = tables.values(name)
-    assert count(rows) == (ours < theirs.min() if side == "lowest" else ours > theirs.max()).sum()
-
-
-@checks(r"(\w+): %% of its values are labels that the original lacks")
-def new_labels(tables, name, share):
-    ours, theirs = tables.values(name)
-    assert_rounds_to((~theirs.isin(ours)).mean(), share)
-
-
-@checks(r"(\w+): it has a label that the original lacks, in ## rows?(?:, and other .* in ##)?")
-def new_label(tables, name, rows, others):
-    ours, theirs = tables.values(name)
-    new = theirs[~theirs.isin(ours)].value_counts()
-    assert (count(rows), count(others or "0")) == (new.max(), new.sum() - new.max())
-
-
-@checks(r"(\w+): it lacks a label that the original has in ## rows?")
-def lost_label(tables, name, rows):
-    ours, theirs = tables.values(name)
-    assert count(rows) == ours[~ours.isin(theirs)].value_counts().max()
-
-
-@checks(r"(\w+): its distribution differs(?:, by up to %% of the values)?(?:; (.*))?")
-def distribution(tables, name, gap, share):
-    from scipy.stats import ks_2samp
-
-    sides = (
-        side.astype("int64" if side.dtype.kind == "M" else float) for side in tables.values(name)
-    )
-    assert gap or share
-    if gap:
-        assert_rounds_to(ks_2samp(*sides, method="asymp").statistic, gap)
-    return share and recount(tables, f"{name}: {share}")
-
-
-@checks(r"(\w+): its labels' shares differ(?:, in at least %% of the values)?(?:; (.*))?")
-def labels_shares(tables, name, gap, share):
-    ours, theirs = (side.value_counts(normalize=True) for side in tables.values(name))
-    moved = ours.sub(theirs, fill_value=0).abs().sum() / 2
-    assert share if not gap else moved / 2 < float(gap[:-1]) / 100 <= moved + 0.005
-    return share and recount(tables, f"{name}: {share}")
-
-
-@checks(r"(\w+): %% of its values are (not )?'(.*)', against %% in the original")
-def label(tables, name, share, is_not, label, usual):
-    for side, told in zip(tables.values(name), (usual, share), strict=True):
-        assert_rounds_to(((side == label) != bool(is_not)).mean(), told)
-
-
-@checks(r"(\w+): %% of its values are one label that is rare in .*, against %% in the original")
-def rare_label(tables, name, share, usual):
-    label(tables, name, share, None, RARE_LABELS[0], usual)
-
-
-def _tail(tables, name, share, words, usual):
-    ours, theirs = tables.values(name)
-    for side, told in ((ours, usual), (theirs, share)):
-        true = band(side, words).mean()
-        assert_rounds_to(true, told, ("about" in words) * (0.08 * true + 3 / len(side)))
-
-
-@checks(
-    r"(\w+): %% of its values are ((?!.*about)[^'a-z]*(?:over|under|after|before|or) .*), "
-    r"against %% in the original"
-)
-def tail_from_a_common_value(tables, name, share, words, usual):
-    _tail(tables, name, share, words, usual)
-    value = re.search(r"-?\d[\d,.-]*", words)[0]
-    assert band(tables.ours[name], value).sum() >= 5
-
-
-@checks(r"(\w+): %% of its values are (\w+ about .*), against %% in the original")
-def tail_from_a_rounded_value(tables, name, share, words, usual):
-    _tail(tables, name, share, words, usual)
-    beyond = band(tables.values(name)[0], words)
-    assert min(beyond.sum(), (~beyond).sum()) >= 15
-
-
-@checks(r"(\w+): it has too (many|few) (low|high) values: %% are as \w+ as the original's \w+ %%")
-def tail_too_far_out_to_name(tables, name, how, end, share, usual):
-    ours, theirs = tables.values(name)
-    assert (how == "many") == (float(share[:-1]) > float(usual[:-1]))
-    size = round(float(usual[:-1]) / 100 * len(ours))
-    ordered = ours.sort_values(ascending=end == "low").to_numpy()
-    shares = [(theirs < v if end == "low" else theirs > v).mean() for v in ordered[size - 1 :][:3]]
-    assert min(shares) * 0.94 <= float(share[:-1]) / 100 <= max(shares) * 1.06
-
-
-@checks(
-    r"(\w+) and (\w+) go together differently: \1 is (.*) and \2 is (.*) in (no|[\d,]+) rows?"
-    r"(?: \(%%\))? here, against (?:about )?([\d,]+|hardly any)(?: \(%%\))? in the original"
-    r"(?:\. A column's own distribution may explain this)?"
-)
-def combination(tables, first, second, down, across, rows, share, usual_rows, usual):
-    def inside(side):
-        def one(name, words):
-            if words == "empty or new":
-                return ~side[name].isin(tables.ours[name].dropna())
-            if words.endswith(" and others"):
-                return None
-            return band(side[name], words)
-
-        bands = one(first, down), one(second, across)
-        return None if any(b is None for b in bands) else int((bands[0] & bands[1]).sum())
-
-    assert_rounds_to(count(rows) / len(tables.theirs), share or "0%")
-    assert_rounds_to(count(usual_rows) / len(tables.ours), usual or "0%")
-    assert count(usual_rows) % 10 == 0
-    # It must show a difference, or naming it explains nothing.
-    assert abs(count(rows) / len(tables.theirs) - count(usual_rows) / len(tables.ours)) > 0.002
-    if inside(tables.ours) is not None:
-        # A band's ends are rounded, and so are the original's counts.
-        assert abs(inside(tables.theirs) - count(rows)) <= 3 + 0.01 * count(rows)
-        assert abs(inside(tables.ours) - count(usual_rows)) <= 5 + 3
-
-
-def _correlations(tables, first, second, ours, theirs, rest):
-    for side, told in ((tables.ours, ours), (tables.theirs, theirs)):
-        both = side[[first, second]].dropna().rank()
-        assert_rounds_to(both.corr().iloc[0, 1], told, 0.03)
-    assert abs(float(ours) - float(theirs)) >= 0.19
-    return recount(tables, f"{first} and {second} go together differently: {rest}")
-
-
-@checks(
-    r"(\w+) and (\w+) have a rank correlation of (\S+) here, against (\S+) in the original: (.*)"
-)
-def changed_correlation(tables, first, second, theirs, ours, rest):
-    return _correlations(tables, first, second, ours, theirs, rest)
-
-
-@checks(
-    r"(\w+) and (\w+) move (.*) in the original \(rank \w+ (\S+)\), but not here \((\S+)\): (.*)"
-)
-def lost_correlation(tables, first, second, how, ours, theirs, rest):
-    assert (how == "together") == (float(ours) > 0) and abs(float(theirs)) <= 0.1
-    return _correlations(tables, first, second, ours, theirs, rest)
-
-
-def _breaches(side, words, widen):
-    if found := re.fullmatch(r"(\w+) below zero", words):
-        return side[found[1]] < 0
-    if found := re.fullmatch(r"(\w+) (?:before|below) (\w+)", words):
-        return side[found[1]] < side[found[2]]
-    if found := re.fullmatch(r"a fraction in (\w+)", words):
-        return side[found[1]] % 1 > 0
-    if found := re.fullmatch(r"(\w+) not equal to (.*)", words):
-        return (side[found[1]] - side.eval(found[2].replace("−", "-"))).abs() > 0.005
-    first, down, second, across = re.fullmatch(r"(\w+) (.*) with (\w+) (.*)", words).groups()
-    return band(side[first], down, widen) & band(side[second], across, widen)
-
-
-def _assert_breaches(side, words, told):
-    least, most = (_breaches(side, words, widen).sum() for widen in (-1, 1))
-    assert least <= count(told) <= most
-
-
-_IN_THE_ORIGINAL = (
-    r"(?:, taking each .* as the nearest real value)?; the original has (none|[\d,]+)"
-    r"(?:, and fresh real rows would give [\d.]+%)?"
-)
-
-
-@checks(rf"## rows? ha(?:s|ve) (?!a combination)(.*?){_IN_THE_ORIGINAL}")
-def rule(tables, rows, words, usual):
-    _assert_breaches(tables.theirs, words, rows)
-    _assert_breaches(tables.ours, words, usual)
-
-
-@checks(rf"## rows have a combination of (\w+) and (\w+) .* as (.*) \(## rows?\){_IN_THE_ORIGINAL}")
-def ruled_out(tables, rows, first, second, example, example_rows, usual):
-    _assert_breaches(tables.theirs, example, example_rows)
-    if {first, second} == {"plan", "billed"}:
-        wrong = (tables.theirs["plan"] == "free") != (tables.theirs["billed"] == "no")
-        assert (count(rows), usual) == (wrong.sum(), "none")
-
-
-@checks(r"## rows? breaks? the rule '(.*)'; (?:so does the original, in ##|the original keeps it)")
-def declared_rule(tables, rows, text, usual):
-    assert count(rows) == (~tables.theirs.eval(text)).sum()
-    assert count(usual or "0") == (~tables.ours.eval(text)).sum()
-
-
-def _share_of_equal_rows(tables, columns):
-    ours, theirs = (
-        side[columns].astype(str).fillna("").agg("|".join, axis=1) for side in tables[:2]
-    )
-    return theirs.isin(ours).mean()
-
-
-@checks(r"%% of its rows are exact copies of real rows; fresh real rows would give 0%")
-def exact_copies(tables, share):
-    assert_rounds_to(_share_of_equal_rows(tables, list(tables.ours)), share)
-
-
-@checks(r"%% of its rows equal a real row in every column but (\w+); fresh .* give 0%")
-def partial_copies(tables, share, name):
-    assert_rounds_to(_share_of_equal_rows(tables, [c for c in tables.ours if c != name]), share)
-
-
-@checks(r"(?:About|Another) %% of its rows are near copies, .* would give %%(?:\. Near copies .*)?")
-def near_copies(tables, share, chance):
-    planted = tables.planted_copies / len(tables.theirs)
-    assert_rounds_to(planted + (1 - planted) * float(chance[:-1]) / 100, share, 0.05)
-
-
-@checks(r"Where (\w+) is (\w+), (.*?)(?:\. \w+ differs in \d+ more subgroups?)?")
-def in_a_subgroup(tables, name, value, rest):
-    return recount(Tables(*(side[side[name] == value] for side in tables[:2])), rest)
-
-
-def recount(tables, text):
-    """Check a sentence, and list the checks that took. An unknown kind of sentence fails."""
-    matches = [(check, pattern.fullmatch(text)) for check, pattern in CHECKS.items()]
-    found = [(check, match) for check, match in matches if match]
-    assert len(found) == 1, (text, found)
-    [(check, match)] = found
-    return [check, *(check(tables, *match.groups()) or [])]
-
-
-FAULTS = 31
+FAULTS = 33
 CASES = range(2 * FAULTS)
 
 
@@ -432,14 +127,11 @@ def recounted(case):
     elif case >= FAULTS and case % 4 == 0:
         options["within"] = "plan"
     options["tolerance"] = 0.02 * (case % 5 == 4)
-    findings = samedist.compare(ours, theirs, device="cpu", **options).findings()
-    texts, made = [finding["text"] for finding in findings], []
+    result = samedist.compare(ours, theirs, device="cpu", **options)
+    made = recount_result(result, Tables(ours, theirs, planted_copies=copies))
+    texts = [finding["text"] for finding in result.findings()]
     assert len(set(texts)) == len(texts)
     for text in texts:
-        try:
-            made += recount(Tables(ours, theirs, copies), text.removesuffix("."))
-        except AssertionError as error:
-            raise AssertionError(f"{text}\n{error}") from error
         assert "SECRET" not in text
         for name in ("score", "income", "weight"):
             ends = ours[name].dropna().sort_values().to_numpy()[[0, 1, 2, 3, -4, -3, -2, -1]]
@@ -462,6 +154,61 @@ def test_every_kind_of_sentence_was_recounted():
     assert [check.__name__ for check in CHECKS if not made[check]] == []
 
 
+def _people(random, count):
+    """Visits, with columns that never change within a person and others that do."""
+    import pandas as pd
+
+    sizes = random.integers(1, 7, count)
+    rows = table(random, int(sizes.sum()))
+    who = np.repeat(random.permutation(10**6)[:count], sizes)
+    fixed = table(random, count)[["score", "plan", "billed", "flag"]].loc[
+        np.repeat(range(count), sizes)
+    ]
+    varying = rows[["visits", "weight", "tier", "fare", "tip", "total"]]
+    return pd.concat([fixed.reset_index(drop=True), varying], axis=1).assign(person=who)
+
+
+@pytest.mark.parametrize("within", [None, "tier"])
+def test_findings_about_people_and_about_a_holdout_are_true(within, random):
+    ours, theirs = _people(random, 700), _people(random, 500)
+    theirs = theirs.groupby("person").head(3)
+    theirs = theirs.assign(
+        visits=theirs["visits"] + 1,
+        score=theirs["score"] - 12,
+        billed=random.permutation(theirs["billed"]),
+        weight=theirs["weight"].mask(theirs["fare"] > 30),
+        plan=theirs["plan"].replace("gold", "platinum"),
+    )
+    # The same faults in a table that is said to be real.
+    holdout = theirs.assign(person=theirs["person"] + 10**6)
+    result = samedist.compare(
+        ours,
+        {"made": theirs},
+        holdout=holdout,
+        entity="person",
+        within=within,
+        metrics="ks,relation,broken,coherence",
+    )
+    made = recount_result(result, Tables(ours, theirs, entity="person"))
+    real = recount_result(result, Tables(ours, holdout, entity="person", is_real=True), "holdout")
+    assert len(set(made)) >= 8 and set(real) == set(made)
+
+
+def test_ten_impossible_rows_are_told_as_too_few_to_fail(random):
+    ours, theirs = (
+        {"price": random.lognormal(3, 1, 3000), "n": random.normal(size=3000)} for _ in "ab"
+    )
+    theirs["price"][:10] = -500
+    result = samedist.compare(ours, theirs, fail_on_different=True)
+    [finding] = result.findings()
+    assert result.gate["passed"] and (finding["kind"], finding["rows"]) == ("few_broken", 10)
+    assert finding["text"] == (
+        "10 rows have price below zero; the original has fewer than 5, if any. That is too few to "
+        "fail it."
+    )
+    assert "10 rows have price below zero" in " ".join(str(result).split())
+
+
 def test_sentences_about_entities_count_entities(random):
     import pandas as pd
 
@@ -480,7 +227,7 @@ def test_sentences_about_entities_count_entities(random):
     ours, theirs = visits(0.9), visits(0.2)
     theirs.loc[:149, "dose"] += 50
     text = " ".join(f["text"] for f in samedist.compare(ours, theirs, entity="patient").findings())
-    assert "dose: it has values in 30 entities above all of the original's." in text
+    assert "dose: it has 30 entities with a value above all of the original's." in text
     shares = re.search(r"ward: .*? less alike .*?: (\S+) agree, against (\S+%)", text).groups()
     for side, told in zip((theirs, ours), shares, strict=True):
         wards = side["ward"].to_numpy().reshape(-1, 5)

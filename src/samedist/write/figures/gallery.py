@@ -5,7 +5,7 @@ from typing import Any
 from samedist.core.errors import InputError, listed, quoted
 from samedist.core.names import Names
 from samedist.explain.entries import Entry
-from samedist.results.detail import FEWEST_ROWS, CandidateDetail
+from samedist.results.detail import FEWEST_ROWS, CandidateDetail, Histogram
 from samedist.results.record import Record
 from samedist.write.figures.column import ColumnFigures, Side
 from samedist.write.figures.relations import find_pair, pair_histograms, relation_matrix
@@ -29,9 +29,9 @@ TOO_ALIKE = (
     f"show. A plot needs two groups of at least {FEWEST_ROWS} real rows or entities, so it takes "
     "an original with more of them."
 )
-TOO_FEW = f"A plot needs a candidate with at least {FEWEST_ROWS} values in this column."
+TOO_FEW = "This table has too few values in this column for a plot that shows no single person."
 NO_PAIR = (
-    "Only a candidate's worst pairs are plotted, and none that would single out a real row. To "
+    "Only a candidate's worst pairs are plotted, and none that rounding would blur too much. To "
     "make this pair the worst, compare these two columns alone."
 )
 NO_RELATIONS = "Plots of relations need two scored columns, and relation among --metrics."
@@ -65,9 +65,14 @@ class Gallery:
         if name not in detail.columns:
             return TOO_FEW
         if j not in self._columns:
-            original = Side(record.detail.original[name], record.original.rows)
+            original = self._side(record.detail.original[name], record.original.rows)
             self._columns[j] = ColumnFigures(record.columns[j], original)
-        return self._columns[j].of(Side(detail.columns[name], entry.rows))
+        return self._columns[j].of(self._side(detail.columns[name], entry.rows))
+
+    def _side(self, histogram: Histogram, rows: int) -> Side:
+        if self._record.paired:  # each case has a length of its own
+            rows = sum(histogram.counts) + (histogram.empty or 0)
+        return Side(histogram, rows)
 
     def matrix(self, entry: Entry) -> Figure | str:
         if isinstance(detail := self.detail(entry), str):
