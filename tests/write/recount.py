@@ -20,7 +20,9 @@ needs_public_data = pytest.mark.skipif(
 def public(name):
     import pandas as pd
 
-    table = pd.read_csv(DATA / name).drop(columns="rownames", errors="ignore")
+    table = pd.read_csv(DATA / name, sep=";" if "aids_original" in name else ",").drop(
+        columns="rownames", errors="ignore"
+    )
     truths = table.select_dtypes(bool)
     return table.assign(**{name: truths[name].map({True: "yes", False: "no"}) for name in truths})
 
@@ -329,7 +331,7 @@ def lost_correlation(tables, first, second, how, ours, theirs, rest):
 
 @checks(r"@@: the rows of one (\w+) (?:are (less|more) alike|go together).* the original(?:: .*)?")
 def coherence(tables, name, entity, how):
-    """Its shares are of the original's bands, which no sentence names, so only the sense is checked."""
+    """Its shares are of bands that no sentence names, so only its sense is checked."""
 
     def spread(side):
         values = side[name].rank(method="average", na_option="bottom", pct=True)

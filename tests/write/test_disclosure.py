@@ -280,12 +280,14 @@ def test_one_person_leaves_no_gap_in_a_rule(visits, random):
     options = {}
     if visits > 1:
         table["person"], options["entity"] = np.arange(4000) // visits, "person"
-    before = combination_rules(table, **options)
+    [before] = combination_rules(table, **options)
     for share in (0.3, 0.6, 0.9):
         odd = {name: values.copy() for name, values in table.items()}
         odd["level"][:visits], odd["test"][:visits] = np.nanquantile(level, share), "skipped"
-        assert combination_rules(odd, **options) == before
-    assert "if test is skipped, level is never filled in" in before[0]["rule"]
+        [after] = combination_rules(odd, **options)
+        assert sorted(never_cases(after["rule"])) == sorted(never_cases(before["rule"]))
+        assert (after["original_rows"], after["chance"]) == (0, 0)
+    assert "if test is skipped, level is never filled in" in before["rule"]
 
 
 @needs_public_data

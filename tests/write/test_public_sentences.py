@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import samedist
+from samedist.explain import summary
 from samedist.explain.entries import entries_of
 from tests.write import recount
 from tests.write.recount import Tables, public, recount_result
@@ -95,7 +96,7 @@ def test_pbcseq(within):
     table = public("pbcseq/pbcseq.csv")
     ours, theirs = table[table["id"] % 2 == 0], table[table["id"] % 2 == 1]
     theirs = theirs.assign(
-        bili=3 * theirs["bili"] - 2,
+        bili=(3 * theirs["bili"] - 2).round(1),
         stage=random.permutation(theirs["stage"]),
         age=random.permutation(theirs["age"]),
         platelet=theirs["platelet"].mask(theirs["albumin"] < 3.5),
@@ -103,4 +104,4 @@ def test_pbcseq(within):
     theirs = theirs[(theirs["day"] < 900) & (theirs["edema"] < 1)]
     result, made = recounted(ours, theirs, entity="id", within=within)
     assert {recount.share_of_rows, recount.wild_values, recount.lost_values, recount.rule} <= made
-    assert "same id. The original has 156, in 1,010 rows." in " ".join(str(result).split())
+    assert "same id. The original has 156, in 1,010 rows." in summary.people(result._record)

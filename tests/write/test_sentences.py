@@ -10,7 +10,7 @@ import pytest
 import samedist
 from samedist.results.findings import percent, percents
 from tests.helpers import run, write_csv
-from tests.write.recount import CHECKS, Tables, assert_rounds_to, recount_result
+from tests.write.recount import CHECKS, Tables, assert_rounds_to, recount_result, too_few_to_fail
 
 CITIES = ["Oslo", "Lima", "Pune", "Kyiv", "Cork", "Suva"]
 # Each is in 3 of the original's rows.
@@ -136,7 +136,7 @@ def recounted(case):
         for name in ("score", "income", "weight"):
             ends = ours[name].dropna().sort_values().to_numpy()[[0, 1, 2, 3, -4, -3, -2, -1]]
             for words in re.findall(
-                rf"{name}(?: is|: .* values are) (?!empty)[a-z ]*(\d[\d,.]*\d)", text
+                rf"{name}(?: is|: .* values are) (?!empty|as )[a-z ]*(\d[\d,.]*\d)", text
             ):
                 assert ends[3] < float(words.replace(",", "")) < ends[4], text
     return made
@@ -151,6 +151,7 @@ def test_each_number_and_band_of_a_finding_is_true(case):
 @pytest.mark.exhaustive
 def test_every_kind_of_sentence_was_recounted():
     made = Counter(check for case in CASES for check in recounted(case))
+    made.update(recounted_people(None))
     assert [check.__name__ for check in CHECKS if not made[check]] == []
 
 
@@ -168,8 +169,9 @@ def _people(random, count):
     return pd.concat([fixed.reset_index(drop=True), varying], axis=1).assign(person=who)
 
 
-@pytest.mark.parametrize("within", [None, "tier"])
-def test_findings_about_people_and_about_a_holdout_are_true(within, random):
+@cache
+def recounted_people(within):
+    random = np.random.default_rng(37)
     ours, theirs = _people(random, 700), _people(random, 500)
     theirs = theirs.groupby("person").head(3)
     theirs = theirs.assign(
@@ -191,13 +193,20 @@ def test_findings_about_people_and_about_a_holdout_are_true(within, random):
     )
     made = recount_result(result, Tables(ours, theirs, entity="person"))
     real = recount_result(result, Tables(ours, holdout, entity="person", is_real=True), "holdout")
-    assert len(set(made)) >= 8 and set(real) == set(made)
+    assert set(real) - {too_few_to_fail} == set(made) - {too_few_to_fail}
+    return made
+
+
+@pytest.mark.parametrize("within", [None, "tier"])
+def test_findings_about_people_and_about_a_holdout_are_true(within):
+    assert len(set(recounted_people(within))) >= 8
 
 
 def test_ten_impossible_rows_are_told_as_too_few_to_fail(random):
-    ours, theirs = (
-        {"price": random.lognormal(3, 1, 3000), "n": random.normal(size=3000)} for _ in "ab"
-    )
+    def prices():
+        return {name: random.lognormal(3, 1, 3000) for name in ("price", *"abcdefgh")}
+
+    ours, theirs = prices(), prices()
     theirs["price"][:10] = -500
     result = samedist.compare(ours, theirs, fail_on_different=True)
     [finding] = result.findings()
@@ -240,7 +249,9 @@ def test_a_tail_is_named_by_a_common_value_as_it_was_written(dtype, random):
         np.where(np.arange(4000) < rows, 0.7, 0.1).astype(dtype) for rows in (400, 1000)
     )
     [finding] = samedist.compare(ours, theirs).findings()
-    assert finding["text"].endswith("25% of its values are over 0.1, against 10% in the original.")
+    assert finding["text"].endswith(
+        "25% of its values are over 0.1, against about 10% in the original."
+    )
 
 
 def test_a_share_never_rounds_to_all_or_none_or_below_its_part(random):

@@ -77,16 +77,13 @@ class Cases:
         return as_padded(flat, sizes, max(1, sizes.max()), np.nan)
 
     def only(self, chosen: Array, download: Callable[[DeviceArray], Array]) -> "Cases":
-        """Copy any few cases to the host, padded with NaN to the longest of them."""
+        """Copy any few cases to the host."""
         sizes = self.lengths[chosen]
         if self.is_ragged:
             starts = (np.cumsum(self.lengths) - self.lengths)[chosen]
-            lines = Cases(self.values[ranges_of(starts, sizes)], sizes).lines(range(len(chosen)))
-        else:
-            lines = self.values[chosen.tolist()]
-        return Cases(
-            download(lines) if on_gpu(lines) else lines, np.full(len(chosen), lines.shape[1])
-        )
+            return Cases(self.values[ranges_of(starts, sizes)], sizes)
+        lines = self.values[chosen.tolist()]
+        return Cases(download(lines) if on_gpu(lines) else lines, sizes)
 
     def block(self, span: range) -> Block:
         return Block(self.lines(span).transpose(1, 0)[None], (self.is_float32,) * len(span))

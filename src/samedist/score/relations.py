@@ -38,11 +38,21 @@ RELATION = Metric(
             "related_in", "Related in", "Its bands, if no combination below has them.", DType.TEXT
         ),
         Field("related_in_rows", "Their rows", "In the candidate.", DType.INTEGER),
-        Field("related_in_original_rows", "The original's", "Rounded.", DType.INTEGER),
+        Field(
+            "related_in_original_rows",
+            "The original's",
+            "Rounded; 0 is too few to show.",
+            DType.INTEGER,
+        ),
         Field("combination", "Combination", "The two bands that differ most clearly.", DType.TEXT),
         Field("combined_with", "Combined with", "Its other column.", DType.TEXT),
         Field("combination_rows", "Its rows", "In the candidate.", DType.INTEGER),
-        Field("combination_original_rows", "Original's rows", "Rounded.", DType.INTEGER),
+        Field(
+            "combination_original_rows",
+            "Original's rows",
+            "Rounded; 0 is too few to show.",
+            DType.INTEGER,
+        ),
         Field("combination_gap", "Its gap", "As a distance."),
         Field("combination_g", "Its G", "The likelihood-ratio statistic of its two odds ratios."),
     ),
