@@ -67,7 +67,7 @@ def prices(random):
             "price",
             lambda v: np.minimum(v, np.quantile(v, 0.99)),
             "range",
-            r"price: it has nothing like the original's highest \d\d values",
+            r"price: the original has about \d\d values above all of this table's",
         ),
         (
             "cut",

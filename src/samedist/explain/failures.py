@@ -42,7 +42,7 @@ def as_differing(cell: Cell, why: str) -> Failure:
     p = float(cell.value("p"))
     clearer = (view.values["p"][i] < p) & (view.values["m"][i] > 0)
     limit = view.alpha / (len(view.columns) - int(clearer.sum()))
-    cause = f"differs: {why} (distance {cell.value('distance'):.4g}, p = {p:.2g})"
+    cause = f"{why} (distance {cell.value('distance'):.4g}, p = {p:.2g})"
     return Failure("differs", view.names[i], cell.name, "p", p, limit, cause)
 
 

@@ -219,13 +219,12 @@ def gate_demands(record: Record) -> Iterator[str]:
         demands.append(f"a candidate has at least {counted(gate.fewest_rows, 'row')}")
     if gate.fail_on_different:
         tolerance = record.settings.tolerance
-        demands.append(
-            "no column differs beyond chance" + (f" and {tolerance:g}" if tolerance else "")
-        )
+        by = f"by more than {tolerance:g}, allowing for chance" if tolerance else "beyond chance"
+        demands.append(f"no column differs {by}")
     given = {limit.metric for limit in gate.limits}
     unnamed = [metric for metric in gate.table_limits(record) if metric.name not in given]
     demands += [f"no candidate {m.flaw.verb}" for m in unnamed if m.flaw and not m.is_tested]
     if tested := [metric.title.lower() for metric in unnamed if metric.is_tested]:
-        beyond = f" and {record.settings.tolerance:g}" if record.settings.tolerance else ""
-        demands.append(f"{joined(tested)} stay within chance{beyond}")
+        within = "chance and the tolerance" if record.settings.tolerance else "chance"
+        demands.append(f"{joined(tested)} stay within {within}")
     yield f"The gate asks that {', and that '.join(demands)}."
