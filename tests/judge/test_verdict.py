@@ -73,7 +73,7 @@ def prices(random):
             "cut",
             lambda v: np.where(v == "Fair", "Good", v),
             "labels",
-            "cut: 0% of its values are 'Fair', against 2.6% in the original",
+            "cut: 0% of its values are 'Fair', against about 2.6% in the original",
         ),
         (
             "cut",

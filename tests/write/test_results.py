@@ -23,10 +23,19 @@ def result(random):
     )
 
 
+def without_retold_words(saved):
+    """A finding with a `p` is told anew from its column's fields, in today's words and rounding."""
+    for table in (*saved["candidates"], saved.get("holdout") or {}):
+        for finding in (finding for finding in table.get("findings") or () if "p" in finding):
+            del finding["text"], finding["amounts"]
+    return saved
+
+
 @pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
 def test_every_released_version_opens_whole(path, folder):
     opened, saved = samedist.Result.load(path).to_dict(), json.loads(path.read_text())
-    assert_close(opened, saved | {"format_version": FORMAT_VERSION}, tolerance=0)
+    expected = without_retold_words(saved) | {"format_version": FORMAT_VERSION}
+    assert_close(opened, expected, tolerance=0)
     (folder / "again.json").write_text(json.dumps(opened))
     assert samedist.Result.load("again.json").to_dict() == opened
     outputs = [f"out{suffix}" for suffix in writers.SUFFIXES]
