@@ -15,7 +15,7 @@ from samedist.results.disclosure import EXACT, Disclosure
 from samedist.results.saving import SPARSE, Absent
 from samedist.results.scores import Scores
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 Command: TypeAlias = Literal["compare", "bootstrap", "power", "audit"]
 
 
