@@ -80,7 +80,7 @@ def test_copies_among_many_chance_matches_are_refused(clean, random):
     real, fresh = answers(random, 6000), answers(random, 5000)
     done = clean(real, together(first(real, 1000), fresh))
     assert done.exit_code == 1 and "gaps that show who is real" in done.stderr
-    assert "are exact copies of real rows" in done.stderr
+    assert "are exact copies of a rare real row" in done.stderr
 
 
 def test_the_gaps_of_another_cleaner_are_told(random):

@@ -136,7 +136,10 @@ def test_adult_with_one_column_shuffled_is_named_and_cannot_be_cleaned(random, d
     )
     result = samedist.compare(real, leak, metrics="copied", device=device, copy_sample=100)
     assert result["copied"][0] > 0.98
-    assert "of its rows equal a real row in every column but fnlwgt" in result.findings()[0]["text"]
+    assert (
+        "of its rows equal a rare real row in every column but fnlwgt"
+        in result.findings()[0]["text"]
+    )
     with pytest.raises(samedist.NotCleanableError):
         samedist.clean(real, leak, device="cpu")
 

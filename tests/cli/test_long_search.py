@@ -108,7 +108,9 @@ def test_an_interrupt_keeps_every_candidates_exact_copies(command, files, interr
     assert (done.exit_code, result["complete"], result["candidates"]) == (130, False, [])
     total, leaky, redrawn = result["messages"][-3:]
     assert total.endswith("in 2 of 3 candidates.") and leaky.startswith("leaky: 10% of its rows")
-    assert redrawn.startswith("redrawn: 100% of its rows equal a real row in every column but e")
+    assert redrawn.startswith(
+        "redrawn: 100% of its rows equal a rare real row in every column but e"
+    )
     assert done.stderr.splitlines()[:3] == [total, leaky, redrawn]
 
 

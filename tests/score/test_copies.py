@@ -259,7 +259,9 @@ def files(random, folder):
 @pytest.mark.parametrize("gate", [["--max", 0.2], ["--max", "a:ks=0.2"], ["--fail-on-different"]])
 def test_copying_fails_every_gate_and_the_advice_allows_it(gate, files):
     done = run("compare", *files, *gate, "--copy-sample", "all", "-o", "r.xml")
-    sentence = "50% of its rows are exact copies of real rows; fresh real rows would give"
+    sentence = (
+        "50% of its rows are exact copies of a rare real row (one that at most 4 people have)"
+    )
     assert (
         done.exit_code == 1
         and sentence in done.stderr
