@@ -173,7 +173,7 @@ def lost_values(tables, name, people, side):
     tables.assert_ours(tables.people(tables.ours, _beyond(ours, side, theirs)), people, 5)
 
 
-@checks(r"@@: the original has (.+) in ## PEOPLE, and this never does")
+@checks(r"@@: the original has the \w+ (.+) in ## PEOPLE, and this never does")
 def lost_value(tables, name, value, people):
     ours, theirs = tables.values(name)
     tables.assert_ours(tables.people(tables.ours, band(ours, value)), people, 5)

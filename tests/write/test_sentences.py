@@ -291,7 +291,7 @@ def test_a_study_s_headline_and_table_agree_with_its_numbers(random, folder):
     )
     assert [needed(name, "far").split()[0] for name in "ab"] == ["20", "100"]
     for column in ("far", "age"):
-        assert f"{column} {needed('b', column) or '-'} {needed('a', column)}" in text
+        assert f"{column} {needed('b', column)} {needed('a', column)}" in text
     alone = " ".join(run("report", "r.json", "--show", "b").stdout.split())
     power = needed("b", "far").split()[1].strip("()")
     assert f"100 rows of b are enough to show that far differs: they do {power} of" in alone

@@ -184,7 +184,8 @@ def _beyond_range(cell: Cell, run: str, rule: Disclosure) -> str:
     if lost == 0 and not of_dates and not cell.view.terms.entity:
         return f"the original has {rule.words(count, 'zero')}, and this has none"
     people = rule.words(count, "entity" if cell.view.terms.entity else "row")
-    return f"the original has {value_name(lost, of_dates)} in {people}, and this never does"
+    name = value_name(lost, of_dates)
+    return f"the original has the {noun} {name} in {people}, and this never does"
 
 
 def _has_dates(cell: Cell) -> bool:

@@ -1,13 +1,15 @@
-"""Holds shares and saved fields to the rule of disclosure, and says what a page still reveals."""
+"""Holds plots, shares and fields to the rule of disclosure, and says what a page still reveals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 
 from samedist.core.arrays import Array
-from samedist.explain.plots.rounding import with_real_rounded
-from samedist.results.disclosure import EXACT, OF_PEOPLE, Disclosure
+from samedist.explain.plots.detail import Histograms
+from samedist.results.detail import CandidateDetail, Detail, Histogram, Outside
+from samedist.results.disclosure import EXACT, OF_PEOPLE, Disclosure, is_blurred
 from samedist.results.findings import percents
 from samedist.results.record import Record, Terms
 from samedist.results.scores import WHOLE
@@ -39,7 +41,61 @@ def round_real_counts(record: Record, fewest_rows: Sequence[int]) -> None:
         for k, (plots, fewest) in enumerate(zip(record.detail.candidates, fewest_rows, strict=True))
         if plots.holdout or plots.name in copying
     }
-    record.detail = with_real_rounded(record.detail, rule, real)
+    record.detail = _with_real_rounded(record.detail, rule, real)
+
+
+def _with_real_rounded(detail: Detail, rule: Disclosure, real: Mapping[int, int]) -> Detail:
+    """Round the original's histograms, and those of the other tables that are real.
+
+    `real` gives those by place, each with the fewest of its own rows that hold five people.
+    """
+
+    def table(plots: CandidateDetail, fewest: int | None) -> CandidateDetail:
+        of_part = {} if fewest is None else {0: fewest}
+        parts = plots.subgroups and [
+            replace(part, detail=_with_real_rounded(part.detail, rule, of_part))
+            for part in plots.subgroups
+        ]
+        columns = plots.columns if fewest is None else rounded(plots.columns, fewest)
+        return replace(plots, columns=columns, subgroups=parts)
+
+    def rounded(columns: Mapping[str, Histogram], fewest: int) -> Histograms:
+        def make() -> dict[str, Histogram]:
+            made = {
+                name: _rounded_bars(exact, rule, fewest, detail.original[name].edges is not None)
+                for name, exact in columns.items()
+            }
+            return {name: shown for name, shown in made.items() if shown}
+
+        return Histograms(make)
+
+    tables = [table(plots, real.get(k)) for k, plots in enumerate(detail.candidates)]
+    return replace(detail, original=rounded(detail.original, rule.unit), candidates=tables)
+
+
+def _rounded_bars(
+    exact: Histogram, rule: Disclosure, fewest: int, is_ordered: bool
+) -> Histogram | None:
+    below, above = (end.rows if end else 0 for end in (exact.below, exact.above))
+    # The end bins count what lies beyond the original's range too, which has bars of its own.
+    bars = np.array([below, *exact.counts, above, exact.empty or 0])
+    bars[[1, -3]] -= below, above
+    shown = np.where(bars < fewest, 0, bars)
+    shown[:-1] = rule.rounded_in_order(shown[:-1]) if is_ordered else rule.rounded(shown[:-1])
+    shown[-1] = rule.rounded(shown[-1])
+    if not shown[:-1].any() or is_blurred(shown, bars):
+        return None
+    below, *counts, above, empty = shown.tolist()
+    counts[0] += below
+    counts[-1] += above
+    return replace(
+        exact,
+        counts=counts,
+        empty=empty,
+        unit=rule.unit,
+        below=Outside(below, None) if below else None,
+        above=Outside(above, None) if above else None,
+    )
 
 
 def _rounded(rule: Disclosure, counts: Array) -> Array:

@@ -174,8 +174,8 @@ def _in_original(rule: Rule, terms: Terms) -> str:
     disclosure = terms.disclosure
     if disclosure.rounded(rule.original_rows):
         text = f"the original has {disclosure.words(rule.original_rows)}"
-    elif terms.entity and not OF_PEOPLE.rounded(rule.chance_units):
-        text = f"the original has that in {OF_PEOPLE.words(0, 'entity')}, if any"
+    elif disclosure != OF_PEOPLE and not OF_PEOPLE.rounded(rule.chance_units):
+        text = f"the original has that in fewer than {terms.units(OF_PEOPLE.unit)}, if any"
     else:
         text = f"the original has {disclosure.words(0)}, if any"
     chance = _chance(rule, terms)

@@ -11,6 +11,8 @@ from samedist.results.detail import FEWEST_ROWS
 
 # The cells of a pair of columns add up to each column's bars, so they are rounded to more units.
 PAIR_UNITS = 2
+# A plot is left out where rounding hides or moves more than this share of a table's rows.
+MOST_BLURRED = 0.25
 
 
 class Disclosure(NamedTuple):
@@ -57,3 +59,7 @@ class Disclosure(NamedTuple):
 # For a synthetic table's counts, and for counts of people.
 EXACT = Disclosure(1)
 OF_PEOPLE = Disclosure()
+
+
+def is_blurred(rounded: Array, counts: Array) -> bool:
+    return bool(np.abs(rounded - counts).sum() > MOST_BLURRED * counts.sum())

@@ -1,13 +1,13 @@
 """The histograms and trees that a report plots.
 
 Originals are often confidential. So the end bins are open, no edge follows a few people, and trees
-are cut and rounded. The counts here are exact, and `rounding` hides those of real tables.
+are cut and rounded. The counts here are exact, and `disclosure` rounds those of real tables.
 """
 
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import compress
 from typing import TypeAlias
 
@@ -23,7 +23,6 @@ from samedist.core.memory import Budget
 from samedist.count.plot_counts import PlotCounts
 from samedist.explain.plots.choice import with_close_ups
 from samedist.explain.plots.pair_detail import PairDetail
-from samedist.explain.plots.rounding import Histograms
 from samedist.options.settings import Settings
 from samedist.read.columns.labels import Labels
 from samedist.results.detail import FEWEST_ROWS, CandidateDetail, Detail, Histogram, Outside
@@ -32,6 +31,29 @@ from samedist.results.saving import Absent
 
 # Makes some columns' histograms, by name: the original's, and then each table's.
 Binning: TypeAlias = Callable[[], dict[str, list[Histogram]]]
+
+
+class Histograms(Mapping[str, Histogram]):
+    """One table's. They are made when first looked at, which for a wide table is seldom."""
+
+    def __init__(self, make: Callable[[], dict[str, Histogram]]) -> None:
+        self._make = make
+
+    @cached_property
+    def _made(self) -> dict[str, Histogram]:
+        return self._make()
+
+    def __getitem__(self, name: str) -> Histogram:
+        return self._made[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._made)
+
+    def __len__(self) -> int:
+        return len(self._made)
+
+    def __reduce__(self) -> tuple[type, tuple[dict[str, Histogram]]]:
+        return dict, (self._made,)
 
 
 def detail_of(

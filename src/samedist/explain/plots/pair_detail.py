@@ -10,7 +10,6 @@ from samedist.code.grids.levels import CELLS, MISSING_CELL
 from samedist.core.arrays import Array
 from samedist.count.plot_counts import PairCells, PairPlots
 from samedist.explain.bands import label_names
-from samedist.explain.plots.rounding import MOST_BLURRED
 from samedist.results.detail import (
     FEWEST_ROWS,
     Bands,
@@ -19,11 +18,11 @@ from samedist.results.detail import (
     Relations,
     RoundedCounts,
 )
-from samedist.results.disclosure import PAIR_UNITS, Disclosure
+from samedist.results.disclosure import PAIR_UNITS, Disclosure, is_blurred
 from samedist.results.scores import to_plain
 from samedist.score.bands import edge_at, label_set, values_around
 
-# A small table gets fewer bands, or nearly all of its cells would be hidden. Entities need more.
+# A small table gets fewer bands, or nearly all of its cells would be hidden.
 ROWS_PER_CELL = 16
 
 
@@ -101,7 +100,7 @@ def _band_starts(up_to: list[int], most: int, fewest: int) -> list[int]:
 def rounded_counts(counts: Array, rule: Disclosure) -> RoundedCounts | None:
     """Round a pair's counts, or give None if that would leave too little of them."""
     rounded = rule.rounded(counts, PAIR_UNITS)
-    if np.abs(rounded - counts).sum() > MOST_BLURRED * counts.sum():
+    if is_blurred(rounded, counts):
         return None
     shown = [[count or None for count in row] for row in rounded.tolist()]
     return RoundedCounts(PAIR_UNITS * rule.unit, shown)

@@ -31,7 +31,13 @@ def rows_needed(record: Record) -> Iterator[Piece]:
         yield Footnote("--show NAME gives one candidate's power at each size.")
         return
     rows = (
-        [column, *(_needed(found.get(column)) for found in reaches)]
+        [
+            column,
+            *(
+                enough_rows.size_words(found[column]) if column in found else "-"
+                for found in reaches
+            ),
+        ]
         for column in columns[:MOST_COLUMNS]
     )
     headers = ["column", *(name or HOLDOUT for name in tables)]
@@ -40,15 +46,9 @@ def rows_needed(record: Record) -> Iterator[Piece]:
         yield "Not all candidates and columns are shown; -o study.csv holds them all."
     yield Footnote(
         f"Under a candidate: the fewest of its {record.unit}, among --sizes, that show a column's "
-        f"difference {enough_rows.GOAL} of the time, and how often they do. A dash, or no line: no "
-        "tested size does. --show NAME gives the power at each size."
+        f"difference {enough_rows.GOAL} of the time, and how often they do. A column with no "
+        "line needs more than was tested. --show NAME gives the power at each size."
     )
-
-
-def _needed(reach: enough_rows.Reach | None) -> str:
-    if not reach or not reach.is_enough:
-        return "-"
-    return f"{reach.size:,} ({enough_rows.as_percent(reach.power)})"
 
 
 def by_size(record: Record, entry: Entry | None) -> Iterator[Piece]:
