@@ -65,6 +65,18 @@ WEAK_RELATION = 0.05
 LOST_RELATION_SHARE = 0.25
 # With about 30 values on a side, a 95% interval covered as little as 86% of the time.
 FEWEST_INTERVAL_VALUES = 50
+# A tolerance is meant for fidelity, so by default no more of it than this extends to a risk.
+LARGEST_DEFAULT_RISK = 0.02
+# A comparison with an earlier release sees little if either has under this share of the other.
+BASELINE_FLOOR_SHARE = 0.2
+# A pair's allowance for chance, in units of noise, is largest with 8 × 8 equal cells: half of
+# their 64 standard deviations, each 7 / 64.
+LARGEST_PAIR_ALLOWANCE = 3.5
+# The part of a pair's distance that has no allowance shows about a quarter of a lost relation. So
+# the allowance hides up to about this many times what is seen.
+MOST_HIDDEN_RELATION = 3
+# Sizes that differ by more than this share are not compared as they are.
+UNEQUAL_SIZES = 0.25
 
 # Shares, relations and steps
 

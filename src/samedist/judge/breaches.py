@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from samedist.core.arrays import Array
+from samedist.judge.baseline import Change
 from samedist.results.findings import Finding
 from samedist.results.metrics import Metric
 
@@ -76,3 +77,11 @@ class PartsDiffer(Breach):
     """It differs in some columns of the parts that `--within` makes."""
 
     cells: Array  # flags [part, column]
+
+
+@dataclass(frozen=True)
+class Worse(Breach):
+    """One of its measures is worse than an earlier release's."""
+
+    change: Change
+    release: str  # its name

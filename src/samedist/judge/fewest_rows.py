@@ -26,8 +26,11 @@ class Floor(NamedTuple):
     unit: str
 
     @classmethod
-    def of(cls, record: Record, given: int | None) -> "Floor":
-        """Return the usual floor, or else the one that `--min rows` has `given`."""
+    def of(cls, record: Record, given: int | None, earlier: float = math.inf) -> "Floor":
+        """Return the usual floor, or else the one that `--min rows` has `given`.
+
+        Against a small `earlier` release, more rows would show little more, so it is lower.
+        """
         if record.paired:
             ours = record.scores.by_column["n"]
             sizes = record.scores.by_column["m"]
@@ -42,7 +45,8 @@ class Floor(NamedTuple):
             unit = "row"
         is_whole = record.row_columns > 1 and catalogue.families(record.settings.metrics)
         enough = thresholds.ROWS_FOR_WHOLE_TABLES if is_whole else thresholds.FEWEST_TESTED_ROWS
-        usual = np.ceil(ours * thresholds.FLOOR_SHARE).clip(max=enough)
+        beside_earlier = max(earlier * thresholds.BASELINE_FLOOR_SHARE, thresholds.FEWEST_TESTED_ROWS)
+        usual = np.ceil(np.minimum(ours * thresholds.FLOOR_SHARE, min(enough, beside_earlier)))
         return cls(sizes, np.broadcast_to(usual if given is None else given, sizes.shape), unit)
 
     @property
@@ -55,8 +59,8 @@ def mark_too_few_rows(record: Record, given: int | None = None) -> None:
     record.scores.by_candidate["too_few_rows"] = np.where(record.scores.readable, is_missed, np.nan)
 
 
-def too_few_rows(record: Record, given: int | None) -> Iterator[TooFewRows]:
-    floor = Floor.of(record, given)
+def too_few_rows(record: Record, given: int | None, earlier: float) -> Iterator[TooFewRows]:
+    floor = Floor.of(record, given, earlier)
     rows = floor.sizes if record.paired else _counted_rows(record)[:, None]
     # A case with no value fails as unscored.
     for i, j in np.argwhere(floor.is_missed & (rows > 0)).tolist():

@@ -1,5 +1,6 @@
 """What candidates must meet, and where they do not."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -10,7 +11,9 @@ from samedist.core.errors import InputError
 from samedist.core.likelihood import effective_size
 from samedist.core.names import Names
 from samedist.core.thresholds import RELIABLE_MARGIN
+from samedist.judge.baseline import Columns, changes_in_flaws, compared_columns, scarcer
 from samedist.judge.breaches import (
+    Worse,
     BeyondColumnLimit,
     BeyondTableLimit,
     Breach,
@@ -36,33 +39,40 @@ class Gate:
     limits: tuple[Limit, ...]
     fail_on_different: bool
     fewest_rows: int | None  # in place of the usual floor
+    baseline: Baseline | None
 
     @classmethod
     def of(
-        cls, limits: Limits | None, fail_on_different: bool, floors: Limits | None = None
+        cls,
+        limits: Limits | None,
+        fail_on_different: bool,
+        floors: Limits | None = None,
+        baseline: Baseline | None = None,
     ) -> "Gate | None":
         """Parse the options. Without any, there is no gate."""
         parsed = parse_limits(limits) + parse_limits(floors, are_floors=True)
-        if not parsed and not fail_on_different:
+        if not (parsed or fail_on_different or baseline):
             return None
         return cls(
             tuple(limit for limit in parsed if limit.metric != ROWS),
             bool(fail_on_different),
             max((int(limit.value) for limit in parsed if limit.metric == ROWS), default=None),
+            baseline,
         )
 
     @classmethod
-    def requested(cls, request: Request) -> "Gate | None":
-        return cls.of(request.max, request.fail_on_different, request.min)
+    def requested(cls, request: Request, baseline: Baseline | None = None) -> "Gate | None":
+        """Parse a request's options. `baseline` is what its `no_worse_than` came to."""
+        return cls.of(request.max, request.fail_on_different, request.min, baseline)
 
     @classmethod
     def recorded(cls, record: Record) -> "Gate | None":
         gate = record.gate
-        return cls.of(gate.max, gate.fail_on_different, gate.min) if gate else None
+        return cls.of(gate.max, gate.fail_on_different, gate.min, gate.baseline) if gate else None
 
     def in_place_of(self, earlier: "Gate | None") -> "Gate":
         """Return the gate that follows a saved one. `--min rows` alone only changes its floor."""
-        if earlier and not self.limits and not self.fail_on_different:
+        if earlier and not (self.limits or self.fail_on_different or self.baseline):
             return replace(earlier, fewest_rows=self.fewest_rows)
         return self
 
@@ -84,12 +94,21 @@ class Gate:
             *_failing_findings(record),
         ]
         if self.fail_on_different or self.fewest_rows:
-            found += too_few_rows(record, self.fewest_rows)
+            found += too_few_rows(record, self.fewest_rows, math.inf)
+        elif self.baseline:
+            earlier = self.baseline.whole.fields.get(record.unit, math.inf)
+            found += too_few_rows(record, self.fewest_rows, earlier)
+        # What the earlier release lacks must not differ. With --fail-on-different, nothing may.
+        compared = compared_columns(record, record.scores, self.baseline) if self.baseline else []
+        must_be_alike = [columns.is_lacking | self.fail_on_different for columns in compared]
+        whole, *inside = must_be_alike or [np.array(self.fail_on_different)]
         if self.fail_on_different:
             found += hidden_by_tolerance(record)
-            found += _differing(View.whole(record.terms, record.scores))
+        found += _differing(View.whole(record.terms, record.scores), whole)
         if record.within:
-            found += self._of_subgroups(record, record.within.others(record.described.names))
+            found += self._of_subgroups(record, np.stack(inside, axis=1) if inside else whole)
+        if self.baseline:
+            found += _worse(record, self.baseline, compared)
         return found
 
     def table_limits(self, record: Record) -> dict[Metric, float]:
@@ -102,13 +121,13 @@ class Gate:
                 record.row_columns >= metric.least_columns
                 or not np.isnan(record.scores.by_candidate[metric.name]).all()
             ):
-                found[metric] = metric.tolerated(record.settings.tolerance)
+                found[metric] = metric.tolerated(record.settings.risk_tolerance)
         return found
 
     def limited_columns(self, record: Record) -> Array:
         """Mark the columns that the gate asks anything of."""
         names = Names(record.column_names)
-        limited = np.full(len(record.columns), self.fail_on_different)
+        limited = np.full(len(record.columns), self.fail_on_different or bool(self.baseline))
         for limit in (limit for limit in self.limits if not limit.of_table):
             named = limit.column is None or np.arange(len(limited)) == names.find(limit.column)
             limited |= named & summary.judged_columns(limit.metric, record.columns)
@@ -122,7 +141,11 @@ class Gate:
         on_distance = (limit for limit in self.limits if limit.metric == "distance")
         limits = column_limits(on_distance, record.columns, record.settings.metrics)
         sizes = _effective_sizes(view.values, passed)
-        return self._surely_failing(view, sizes, limits.get("distance", np.inf))
+        found = self._surely_failing(view, sizes, limits.get("distance", np.inf))
+        if self.baseline:
+            whole, *_ = compared_columns(record, record.scores, self.baseline)
+            found = np.minimum(found, whole.surely_failing()[passed])
+        return float(found.max())
 
     def could_miss_in_subgroup(self, record: Record, passed: Array) -> float | None:
         """Return the same for the smallest subgroup, to which no `--max` applies."""
@@ -131,29 +154,36 @@ class Gate:
         cells = record.scores.in_subgroups
         size = _effective_sizes(cells, passed)[cells["n"][passed] > 0].min(initial=np.inf)
         view = View.subgroup(record.terms, record.scores, 0)
-        return self._surely_failing(replace(view, tolerance=record.terms.tolerance), size, np.inf)
+        found = self._surely_failing(replace(view, tolerance=record.terms.tolerance), size, np.inf)
+        if self.baseline:
+            _, *inside = compared_columns(record, record.scores, self.baseline)
+            found = min(found, max(columns.surely_failing()[passed].max() for columns in inside))
+        return float(found)
 
-    def _surely_failing(self, view: View, sizes: Array, limits: Array | float) -> float:
+    def _surely_failing(self, view: View, sizes: Array, limits: Array | float) -> Array:
         if self.fail_on_different:
             critical = ks_critical(view.alpha / len(view.columns), sizes)
             limits = np.minimum(limits, view.tolerance + critical)
-        return float(np.fmin(limits + RELIABLE_MARGIN / np.sqrt(sizes), 1).max())
+        return np.fmin(limits + RELIABLE_MARGIN / np.sqrt(sizes), 1)
 
-    def _of_subgroups(self, record: Record, others: Array) -> Iterator[Breach]:
+    def _of_subgroups(self, record: Record, must_be_alike: Array) -> Iterator[Breach]:
         """Fail the subgroups that differ. One that has lost a column fails every gate."""
+        assert record.within
         scores = record.scores
         cells = scores.in_subgroups
+        others = record.within.others(record.described.names)
+        fails = (cells["differs"] == 1) & (must_be_alike | (cells["m"] == 0))
+        # An absent subgroup, and a column that is empty throughout, have failed already.
+        fails &= scores.by_subgroup["rows"][:, :, None] > 0
+        fails &= scores.by_column["m"][:, None, others] > 0
         for i in np.flatnonzero((scores.by_subgroup["differs"] == 1).any(axis=1)).tolist():
-            # An absent subgroup, and a column that is empty throughout, have failed already.
-            fails = (cells["differs"][i] == 1) & (scores.by_subgroup["rows"][i, :, None] > 0)
-            fails &= scores.by_column["m"][i, others] > 0
             if self.fail_on_different:
                 findings = scores.findings.get(scores.names[i], ())
                 yield from (FailingFinding(i, f) for f in findings if f.kind == SCARCE)
-            else:
-                fails &= cells["m"][i] == 0
-            if fails.any():
-                yield PartsDiffer(i, fails)
+            elif self.baseline:
+                yield from (FailingFinding(i, f) for f in scarcer(record, i, self.baseline))
+            if fails[i].any():
+                yield PartsDiffer(i, fails[i])
 
     def _beyond_table_limits(self, record: Record) -> Iterator[Breach]:
         fields = record.scores.by_candidate
@@ -200,7 +230,16 @@ def _failing_findings(record: Record) -> Iterator[Breach]:
         yield from (FailingFinding(i, finding) for finding in findings if finding.fails)
 
 
-def _differing(view: View) -> Iterator[Breach]:
-    differs = (view.values["differs"] == 1) & (view.values["m"] > 0)
+def _worse(record: Record, baseline: Baseline, compared: list[Columns]) -> Iterator[Breach]:
+    for change in changes_in_flaws(record, record.scores, baseline):
+        if change.fails:
+            yield Worse(change.candidate, change, baseline.name)
+    for columns in compared:
+        for change in columns.changes(columns.is_worse):
+            yield Worse(change.candidate, change, baseline.name)
+
+
+def _differing(view: View, must_be_alike: Array) -> Iterator[Breach]:
+    differs = (view.values["differs"] == 1) & (view.values["m"] > 0) & must_be_alike
     for i in np.flatnonzero(differs.any(axis=1)).tolist():
         yield ColumnsDiffer(i, np.flatnonzero(differs[i]))

@@ -64,12 +64,18 @@ def shortfalls(
             yield scores.names[i], finding
 
 
+def as_tested(scores: Scores, terms: Terms) -> Scores:
+    """Return the scores with the subgroups' fields as the tests take them."""
+    assert terms.within
+    others = terms.within.others(terms.columns.names)
+    return replace(scores, in_subgroups=_tested_values(scores, terms.within, others))
+
+
 def tested_views(scores: Scores, terms: Terms) -> list[View]:
-    """View the named subgroups, and then any pool, with their fields as the tests take them."""
+    """View the named subgroups, and then any pool, `as_tested`."""
     within = terms.within
     assert within
-    others = within.others(terms.columns.names)
-    tested = replace(scores, in_subgroups=_tested_values(scores, within, others))
+    tested = as_tested(scores, terms)
     count = len(within.subgroups)
     named = count - bool(within.pool)
     spans = (range(named), range(named, count))

@@ -38,8 +38,8 @@ def judge_record(record: Record) -> None:
             judge(scores, record.terms)
 
 
-def with_tolerance(record: Record, tolerance: float) -> Record:
-    """Return the same run, judged anew. It has no gate yet."""
+def with_tolerances(record: Record, tolerance: float | None, risk: float | None) -> Record:
+    """Return the same run with no gate yet, and judged anew if there is a `tolerance`."""
 
     def unjudged(scores: Scores) -> Scores:
         by_candidate = {name: v for name, v in scores.by_candidate.items() if name != "passed"}
@@ -47,12 +47,13 @@ def with_tolerance(record: Record, tolerance: float) -> Record:
 
     record = replace(
         record,
-        settings=replace(record.settings, tolerance=tolerance),
+        settings=record.settings.with_tolerances(tolerance, risk),
         scores=unjudged(record.scores),
         holdout=record.holdout and unjudged(record.holdout),
         gate=None,
     )
-    judge_record(record)
+    if tolerance is not None:
+        judge_record(record)
     return record
 
 

@@ -11,6 +11,7 @@ from samedist.core.checks import Check
 class Topic(Enum):
     """Each command takes the options of some topics."""
 
+    POLICY = auto()
     AUDITING = auto()
     SIZES = auto()
     RESAMPLING = auto()

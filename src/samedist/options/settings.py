@@ -18,6 +18,7 @@ from samedist.core.limits import (
     MAX_SAMPLE_SIZE,
 )
 from samedist.core.process_limits import default_threads
+from samedist.core.thresholds import LARGEST_DEFAULT_RISK
 from samedist.options.option import Option, OptionSet, Topic, option
 from samedist.options.reading import ReadingKeywords, ReadingSettings
 
@@ -53,8 +54,17 @@ def _rows_or_all(least: int) -> checks.Check:
 
 def _tolerance(name: str, value: object) -> float:
     if not isinstance(value, Real) or not 0 <= float(value) < 1:
-        raise InputError(f"--tolerance must be a distance from 0 to under 1, not {value!r}.")
+        what = "a distance" if name == "tolerance" else "a risk"
+        raise InputError(f"{checks.flag(name)} must be {what} from 0 to under 1, not {value!r}.")
     return float(value)
+
+
+def _spelled(name: str, value: Any) -> bool | list[str]:
+    if name == "metadata":
+        return ["(from Python)" if isinstance(value, Mapping) else Path(value).name]
+    if isinstance(value, bool):
+        return value
+    return list(map(str, value)) if isinstance(value, tuple) else [value]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,6 +134,17 @@ class Settings(ReadingSettings):
             "A column differs only if its distance is beyond this, and beyond chance.",
             "T",
             float,
+        ),
+    )
+    risk_tolerance: float | None = option(
+        None,
+        Option(
+            Topic.GATING,
+            _tolerance,
+            "An audit's risk fails only if it is beyond this, and beyond chance.",
+            "T",
+            float,
+            shown_default=f"the smaller of --tolerance and {LARGEST_DEFAULT_RISK}",
         ),
     )
     detail: bool = option(
@@ -224,6 +245,13 @@ class Settings(ReadingSettings):
         return settings
 
     @property
+    def given(self) -> dict[str, bool | list[str]]:
+        """The options on reading and on rules that are not at their defaults, with no folders."""
+        names = (*ReadingSettings.options(), "rule")
+        values = {name: getattr(self, name) for name in names}
+        return {name: _spelled(name, v) for name, v in values.items() if v not in (None, ())}
+
+    @property
     def threads(self) -> int:
         return self.jobs or default_threads()
 
@@ -264,6 +292,24 @@ class Request(OptionSet):
     )
     fail_on_different: bool = option(
         False, Option(Topic.GATING, checks.truth, "Fail if any column differs beyond chance.")
+    )
+    no_worse_than: TableLike = option(
+        None,
+        Option(
+            Topic.GATING,
+            checks.as_given,
+            "Fail what is worse than in this earlier release: its table, or its saved result.",
+            "FILE",
+        ),
+    )
+    policy: Any = option(
+        None,
+        Option(
+            Topic.POLICY,
+            checks.as_given,
+            "A TOML file of options. Those that are given override it.",
+            "FILE",
+        ),
     )
     save_copies: PathLike | None = option(
         None,
@@ -329,6 +375,7 @@ class Keywords(ReadingKeywords, total=False):
     copy_sample: int | Literal["all"] | None
     rule: str | Iterable[str] | None
     tolerance: float | None
+    risk_tolerance: float | None
     detail: bool | None
     show: str | int | None
     device: Literal["auto", "cpu", "gpu"] | None
@@ -346,6 +393,8 @@ class Keywords(ReadingKeywords, total=False):
     max: Limits | None
     min: Limits | None
     fail_on_different: bool | None
+    no_worse_than: TableLike
+    policy: PathLike | None
     save_copies: PathLike | None
     save_broken: PathLike | None
     save_replicates: PathLike | None

@@ -151,7 +151,7 @@ class Metric:
         return self.best > self.worst
 
     def tolerated(self, tolerance: float | None) -> float:
-        """Return the most that is no flaw. A tolerance is a share of the way to the worst."""
+        """Return the most that is no flaw. A risk tolerance is a share of the way to the worst."""
         share = tolerance if tolerance and self.is_tested else 0.0
         return self.best + share * (self.worst - self.best)
 

@@ -125,6 +125,17 @@ class Input:
     role: Literal["original", "holdout", "candidate"]
     rows: int | None  # null if it could not be read
     sha256: str | None  # null if it is no file, or changed during the run
+    file: str | None = field(default=None, metadata=SPARSE)  # its name, with no folders
+
+
+@dataclass(frozen=True)
+class PolicyInfo:
+    name: str  # of its file, with no folders
+    sha256: str
+
+
+def default_risk_tolerance(tolerance: float) -> float:
+    return min(tolerance, LARGEST_DEFAULT_RISK)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,6 +148,9 @@ class RunSettings:
     binning: str
     metrics: tuple[str, ...]
     tolerance: float | None = field(default=None, metadata=SPARSE)
+    # The one in force, and whether that is the user's own or follows from the tolerance.
+    risk_tolerance: float | None = field(default=None, metadata=SPARSE)
+    risk_tolerance_given: bool | None = field(default=None, metadata=SPARSE)
     copy_sample: int | Literal["all"] | None = field(default=None, metadata=SPARSE)
     replicates: int | None = field(default=None, metadata=SPARSE)
     seed: int | None = field(default=None, metadata=SPARSE)
@@ -150,8 +164,25 @@ class RunSettings:
     def __post_init__(self) -> None:
         if not 0 < self.alpha < 1:
             raise ValueError("alpha must lie between 0 and 1")
-        if not 0 <= (self.tolerance or 0) < 1:
-            raise ValueError("tolerance must lie between 0 and 1")
+        if not (0 <= (self.tolerance or 0) < 1 and 0 <= self.accepted_risk < 1):
+            raise ValueError("a tolerance must lie between 0 and 1")
+
+    @property
+    def accepted_risk(self) -> float:
+        return self.risk_tolerance or 0.0
+
+    def with_tolerances(self, tolerance: float | None, risk: float | None) -> Self:
+        """Apply `--tolerance` and `--risk-tolerance`. None keeps what was given before."""
+        if tolerance is None:
+            tolerance = self.tolerance or 0.0
+        if risk is None and self.risk_tolerance_given:
+            risk = self.risk_tolerance
+        return replace(
+            self,
+            tolerance=tolerance,
+            risk_tolerance=default_risk_tolerance(tolerance) if risk is None else risk,
+            risk_tolerance_given=risk is not None or None,
+        )
 
 
 FailureKind: TypeAlias = Literal[
@@ -162,6 +193,7 @@ FailureKind: TypeAlias = Literal[
     "under_limit",
     "too_few_rows",
     "differs",
+    "worse",
     "finding",
 ]
 
@@ -177,10 +209,41 @@ class Failure:
     cause: str
     message: str = ""  # the cause, after the names of the candidate and the column
     subgroup: str | None = field(default=None, metadata=SPARSE)
+    before: float | None = field(default=None, metadata=SPARSE)  # the value that it is worse than
 
     def __post_init__(self) -> None:
         column = "" if self.column is None else f", column {quoted(self.column, 200)}"
         object.__setattr__(self, "message", f"{self.candidate}{column}: {self.cause}")
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Some fields of a table and of its columns, by name. Those that are null are left out."""
+
+    fields: dict[str, float]
+    columns: dict[str, dict[str, float]]
+
+    def __post_init__(self) -> None:
+        for fields in (self.fields, *self.columns.values()):
+            if not all(0 <= value <= 2**53 for value in fields.values()):
+                raise ValueError("a number of the earlier release is out of range")
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The earlier release of `--no-worse-than`. With it, a result can be gated anew."""
+
+    name: str
+    sha256: str | None  # of the file that was named: the table, or the saved result
+    original_rows: int
+    whole: Numbers
+    within: tuple[str, ...]
+    subgroups: dict[str, Numbers]
+
+    def subgroup(self, within: Within, name: str) -> Numbers:
+        """Return the numbers of one of a run's subgroups, which are none if it lacks that."""
+        is_known = within.columns == self.within and name in self.subgroups
+        return self.subgroups[name] if is_known else Numbers({}, {})
 
 
 @dataclass
@@ -193,6 +256,7 @@ class GateOutcome:
     could_miss: float | None = field(default=None, metadata=SPARSE)
     could_miss_in_subgroup: float | None = field(default=None, metadata=SPARSE)
     min: list[str] | None = field(default=None, metadata=SPARSE)
+    baseline: Baseline | None = field(default=None, metadata=SPARSE)
 
 
 @dataclass(frozen=True)
@@ -227,6 +291,9 @@ class Header:
     complete: bool
     device: str
     settings: RunSettings
+    # The values of the options that were given on reading and on rules, by their names in Python.
+    options: dict[str, bool | list[str]] | None = field(default=None, metadata=SPARSE)
+    policy: PolicyInfo | None = field(default=None, metadata=SPARSE)
     original: OriginalInfo
     inputs: list[Input] | None = field(default=None, metadata=SPARSE)
     entity: str | None = None

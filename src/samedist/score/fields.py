@@ -29,7 +29,7 @@ _OF_CANDIDATE = (
     Field("rank", "Rank", "1 plus the number of candidates with a smaller score.", DType.INTEGER),
     Field("distance", "Distance", "The mean of the columns' distances.", never_null=True),
     catalogue.SCORE.field,
-    Field("worst_column", "Worst column", "It has the largest distance.", DType.TEXT, True),
+    Field("worst_column", "Worst column", "It has the largest distance, of those that fail if any do.", DType.TEXT, True),
     Field(
         "possible_copy",
         "Possible copy",
@@ -41,6 +41,8 @@ _OF_CANDIDATE = (
     Field("error", "Error", "Why the candidate could not be read.", DType.TEXT),
 )
 _OF_BOOTSTRAP = (
+    Field("score_low", "Score at least", "The low end of its interval."),
+    Field("score_high", "Score at most", "The high end of its interval."),
     Field("p_value", "Whole-table p", "How often chance alone gives so large a difference."),
     Field(
         "best_share", "Ranks first", "In what share of the resamples it ranks first.", is_share=True

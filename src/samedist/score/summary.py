@@ -80,10 +80,24 @@ def score_is_distinct(settings: RunSettings) -> bool:
     return is_mean and settings.rank_by != "distance"
 
 
+def distance_parts() -> list[str]:
+    """Name the fields of which a column's distance is the largest."""
+    parts = [m.part or m.name for m in catalogue.metrics().values() if m.part_of == "distance"]
+    return [*parts, LABEL_DISTANCE]
+
+
+def worst_columns(distances: Array, columns: Sequence[ColumnInfo]) -> Array:
+    """Name the column with each candidate's largest distance: the first, on a tie."""
+    # Along short rows, `argmax` is several times faster than `max`.
+    largest = distances[np.arange(len(distances)), distances.argmax(axis=1)]
+    worst = np.argmax(distances >= largest[:, None] - TOLERANCE, axis=1)
+    names = ColumnList.of(columns).names
+    return np.fromiter(map(names.__getitem__, worst.tolist()), object, len(worst))
+
+
 def column_distances(by_column: dict[str, Array]) -> Array:
     """Return the largest of each column's parts, or 1 where the candidate has no value."""
-    parts = [m.part or m.name for m in catalogue.metrics().values() if m.part_of == "distance"]
-    first, second, *rest = (by_column[p] for p in (*parts, LABEL_DISTANCE) if p in by_column)
+    first, second, *rest = (by_column[part] for part in distance_parts() if part in by_column)
     distances = np.fmax(first, second)
     for part in rest:
         np.fmax(distances, part, out=distances)
@@ -101,8 +115,6 @@ def summarise(
         _average(scores, ColumnList.of(columns), within)
     distances = scores.by_column["distance"]
     fields = scores.by_candidate
-    # Along short rows, `argmax` is several times faster than `max`.
-    largest = distances[np.arange(len(distances)), distances.argmax(axis=1)]
     penalty = sum(np.nan_to_num(fields[name]) for name in score_parts(fields))
     fields["distance"] = distances.mean(axis=1)
     fields["score"] = (
@@ -112,10 +124,9 @@ def summarise(
     )
     if (ranked := catalogue.metrics()[rank_by]).higher_is_better:
         fields["score"] = ranked.best - fields["score"]
-    worst = np.argmax(distances >= largest[:, None] - TOLERANCE, axis=1)
-    names = ColumnList.of(columns).names
-    fields["worst_column"] = np.fromiter(map(names.__getitem__, worst.tolist()), object, len(worst))
-    fields["possible_copy"] = np.fmax(largest <= TOLERANCE, fields.get("possible_copy", 0.0))
+    fields["worst_column"] = worst_columns(distances, columns)
+    is_equal = ~(distances > TOLERANCE).any(axis=1)
+    fields["possible_copy"] = np.fmax(is_equal, fields.get("possible_copy", 0.0))
 
 
 def subgroup_values(name: str, scores: Scores, within: Within, depth: int) -> tuple[Array, Array]:

@@ -30,7 +30,7 @@ ADDED = {
         ),
     },
     4: {"too_few_rows"},
-    5: {"lost_low", "lost_high"},
+    5: {"lost_low", "lost_high", "score_low", "score_high"},
 }
 
 
@@ -69,6 +69,8 @@ def upgrade(record: Record) -> None:
     """Fill in what can be worked out from the numbers that were saved."""
     version = record.format_version
     record.format_version = FORMAT_VERSION
+    if version < 5:  # the one tolerance held for the risks too, until the result is gated anew
+        record.settings = replace(record.settings, risk_tolerance=record.settings.tolerance)
     for scores in (scores for scores in (record.scores, record.holdout) if scores is not None):
         if version < 2:  # its columns are judged by their distances alone
             view = View.whole(record.terms, scores)

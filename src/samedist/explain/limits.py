@@ -1,0 +1,39 @@
+"""Says under which limits a candidate that fails would pass, as options to paste."""
+
+import shlex
+
+from samedist.judge.gate import Gate
+from samedist.judge.least_limits import Passing, least_limits, may_copy
+from samedist.results.record import Record, default_risk_tolerance
+from samedist.score import catalogue
+
+
+def would_pass(record: Record, name: str) -> str | None:
+    """Return a sentence that ends in the options. It is None for a candidate that passes."""
+    gate = Gate.recorded(record)
+    i = record.names.index(name)
+    fields = record.scores.by_candidate
+    if not gate or not record.complete or fields["passed"][i] == 1 or fields["error"][i]:
+        return None
+    if passing := least_limits(record, gate, i):
+        options = shlex.join(_options(record, passing))
+        kept = ", and with the same --no-worse-than" if gate.baseline else ""
+        return f"The least limits that it would pass, in place of the gate's{kept}: {options}"
+    if may_copy(record, i) or ("copied" in fields and fields["copied"][i] > 0):
+        return "No limits are suggested, as any that passed it could let real people through."
+    return "No looser limits are suggested, as it fails for more than the size of a difference."
+
+
+def _options(record: Record, passing: Passing) -> list[str]:
+    gate = passing.gate
+    words = ["--fail-on-different"] if gate.fail_on_different else []
+    if passing.tolerance:
+        words += ["--tolerance", str(passing.tolerance)]
+    is_needed = passing.risk_tolerance > default_risk_tolerance(passing.tolerance)
+    if record.settings.risk_tolerance_given or (
+        is_needed and catalogue.audited(record.settings.metrics)
+    ):
+        words += ["--risk-tolerance", str(passing.risk_tolerance)]
+    for option in ("--max", "--min"):
+        words += [word for limit in gate.spelled(option) for word in (option, limit)]
+    return words

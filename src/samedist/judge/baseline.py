@@ -1,0 +1,232 @@
+"""Tells where candidates are worse than an earlier release. docs/policy.md gives the tests."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from samedist.core import thresholds
+from samedist.core.arrays import TOLERANCE, Array
+from samedist.core.likelihood import g_of_table
+from samedist.judge import noise
+from samedist.judge.subgroups import SCARCE, as_tested
+from samedist.results.findings import Finding
+from samedist.results.metrics import Level, Metric
+from samedist.results.record import Baseline, Numbers, Record
+from samedist.results.scores import Scores
+from samedist.results.view import View
+from samedist.score import catalogue, summary
+from samedist.score.columns import ks_critical
+
+# Shares of faulty values, which matter long before they move a distance. Each counts beyond the
+# tolerance over this.
+_FAULTS = {"outside": thresholds.RARE_TOLERANCE_DIVISOR, "broken": 1}
+
+
+class Change(NamedTuple):
+    """A measure of a candidate, beside the earlier release's."""
+
+    candidate: int
+    metric: str
+    column: str | None  # None for a measure of whole rows
+    subgroup: int | None
+    before: float  # NaN where the release lacks it
+    after: float
+    fails: bool
+
+
+def baseline_of(record: Record, sha256: str | None) -> Baseline:
+    """Keep the numbers of a run's one candidate that later ones are held against."""
+    scores = record.scores
+    of_table = ["rows", record.unit]
+    for metric in _flaws(record):
+        of_table += [metric.name, *(end.name for end in metric.interval)]
+    whole = _numbers(View.whole(record.terms, scores), scores.by_candidate, of_table)
+    subgroups = {}
+    for g, name in enumerate(record.within.subgroups if record.within else ()):
+        sizes = {record.unit: scores.by_subgroup[record.unit][:, g]}
+        subgroups[name] = _numbers(View.subgroup(record.terms, scores, g), sizes, [record.unit])
+    within = record.within.columns if record.within else ()
+    return Baseline(scores.names[0], sha256, record.original.rows, whole, within, subgroups)
+
+
+def _numbers(view: View, of_table: dict[str, Array], names: list[str]) -> Numbers:
+    def known(values: dict[str, float]) -> dict[str, float]:
+        return {name: float(value) for name, value in values.items() if not math.isnan(value)}
+
+    kept = ("n", "m", "design_effect", "distance", *summary.distance_parts(), *_FAULTS)
+    lines = {name: view.values[name][0].tolist() for name in kept if name in view.values}
+    return Numbers(
+        known({name: of_table[name][0] for name in names}),
+        {
+            column: known({name: line[j] for name, line in lines.items()})
+            for j, column in enumerate(view.columns.names)
+        },
+    )
+
+
+class Columns:
+    """The columns of a view, each held against the release's. Arrays are [candidate, column]."""
+
+    def __init__(
+        self, view: View, subgroup: int | None, earlier: Numbers, is_same_original: bool
+    ) -> None:
+        self.view = view
+        self._subgroup = subgroup
+        self._earlier = [earlier.columns.get(name, {}) for name in view.columns.names]
+        self._level = view.alpha / len(view.columns)
+        values = view.values
+        m = values["m"].clip(min=1)
+        earlier_m = self._before("m")
+        # With next to no values, the release says as little of a column as with none.
+        fewest = np.minimum(thresholds.FEWEST_TESTED_ROWS, m * thresholds.BASELINE_FLOOR_SHARE)
+        self.is_lacking = earlier_m < fewest
+
+        effects = np.fmax(values.get("design_effect", 1), self._before("design_effect"))
+        n, earlier_n = (counts.clip(min=1) for counts in (values["n"], self._before("n")))
+        earlier_m = earlier_m.clip(min=1)
+        # Two gaps from one original differ by no more than the two candidates do.
+        is_same = is_same_original & (n == earlier_n)
+        of_originals = np.where(is_same, 0, 1 / n + 1 / earlier_n)
+        self._sizes = 1 / (effects * (1 / m + 1 / earlier_m + of_originals))
+        self._fewest = np.minimum(np.minimum(m, earlier_m), np.where(is_same, np.inf, n)) / effects
+        # How much larger the release's allowances for chance were, as a share of the candidate's.
+        ratios = np.sqrt((1 / earlier_n + 1 / earlier_m) / (1 / n + 1 / m))
+        self._extra_allowance = (ratios - 1).clip(min=0)
+
+    def _before(self, name: str) -> Array:
+        """Return one of the release's fields. What it did not measure counts as perfect."""
+        return np.array([[column.get(name, 0.0) for column in self._earlier]])
+
+    @property
+    def _chance(self) -> Array:
+        """The rise that chance rarely exceeds. A fall is no failure, so it has one side."""
+        return ks_critical(min(2 * self._level, 1), self._sizes)
+
+    def surely_failing(self) -> Array:
+        """Return the true distance from which each column would fail 4 times in 5."""
+        own_noise = noise.noise(self.view.values)
+        as_new = ks_critical(self._level, np.array(1)) + thresholds.RELIABLE_MARGIN
+        rise = self._chance + thresholds.RELIABLE_MARGIN / np.sqrt(self._sizes)
+        found = np.where(self.is_lacking, as_new * own_noise, self._before("distance") + rise)
+        return np.fmin(found + self.view.tolerance, 1)
+
+    @property
+    def is_worse(self) -> Array:
+        return np.any(list(self._worse.values()), axis=0)
+
+    @cached_property
+    def _worse(self) -> dict[str, Array]:
+        """The cells that are worse, by each field that can show it."""
+        values = self.view.values
+        chance = self._chance
+        bar = chance + self.view.tolerance
+        parts = noise.parts(values, -self._extra_allowance)
+        found = {"distance": noise.largest(parts) - self._before("distance") > bar}
+        # An old fault must not hide a new one, unless the column is better on the whole.
+        is_no_better = values["distance"] >= self._before("distance") - chance
+        for name, part in parts.items():
+            found[name] = is_no_better & (part - self._before(name) > bar)
+        level = self._level / thresholds.SECONDARY_ALPHA_DIVISOR
+        for name in filter(values.__contains__, _FAULTS):
+            before = self._before(name)
+            allowed = self.view.tolerance / _FAULTS[name]
+            has_risen = _has_risen(before + allowed, values[name], self._fewest, level)
+            found[name] = has_risen & (values[name] >= 2 * before)
+        is_compared = ~self.is_lacking & (values["m"] > 0)
+        return {name: is_worse & is_compared for name, is_worse in found.items()}
+
+    def changes(self, chosen: Array) -> Iterator[Change]:
+        """Yield some cells' distances, or else the first field that shows one to be worse."""
+        values = self.view.values
+        fails = self.is_worse | (self.is_lacking & (values["differs"] == 1))
+        for i, j in np.argwhere(chosen).tolist():
+            name = next((name for name, worse in self._worse.items() if worse[i, j]), "distance")
+            before = math.nan if self.is_lacking[i, j] else self._earlier[j].get(name, 0.0)
+            column = self.view.columns.names[j]
+            after = float(values[name][i, j])
+            yield Change(i, name, column, self._subgroup, before, after, bool(fails[i, j]))
+
+
+def compared_columns(record: Record, scores: Scores, baseline: Baseline) -> list[Columns]:
+    """Hold the whole table against the release, and then each subgroup."""
+    terms = record.terms
+    is_same_original = baseline.original_rows == record.original.rows
+    found = [Columns(View.whole(terms, scores), None, baseline.whole, is_same_original)]
+    if record.within:
+        tested = as_tested(scores, terms)
+        for g, name in enumerate(record.within.subgroups):
+            earlier = baseline.subgroup(record.within, name)
+            found.append(Columns(View.subgroup(terms, tested, g), g, earlier, is_same_original))
+    return found
+
+
+def changes(record: Record, scores: Scores, baseline: Baseline) -> list[Change]:
+    """List every measure of some candidates, before and after."""
+    found = list(changes_in_flaws(record, scores, baseline))
+    for columns in compared_columns(record, scores, baseline):
+        found += columns.changes(columns.view.values["m"] >= 0)
+    return found
+
+
+def changes_in_flaws(record: Record, scores: Scores, baseline: Baseline) -> Iterator[Change]:
+    """Yield `copied` and each risk, where it was measured."""
+    earlier = baseline.whole.fields
+    for metric in _flaws(record):
+        after = scores.by_candidate[metric.name]
+        before = earlier.get(metric.name, metric.best)
+        allowed = before + record.settings.accepted_risk * (metric.worst - metric.best)
+        if metric.is_tested:  # the errors of two estimates add as their squares
+            margin = after - scores.by_candidate[metric.bound.name]
+            earlier_margin = earlier.get(metric.interval[1].name, before) - before
+            fails = after - np.hypot(margin, earlier_margin) > allowed + TOLERANCE
+        else:
+            fails = _has_risen(allowed, after, _searched(record, scores, baseline), _level(record))
+        known = earlier.get(metric.name, math.nan)
+        for i in np.flatnonzero(~np.isnan(after)).tolist():
+            yield Change(i, metric.name, None, None, known, float(after[i]), bool(fails[i]))
+
+
+def scarcer(record: Record, i: int, baseline: Baseline) -> Iterator[Finding]:
+    """Yield the findings of scarce subgroups, unless each was as scarce in the release."""
+    within = record.within
+    assert within
+    unit = record.unit
+    total = record.scores.by_candidate[unit][i]
+    earlier_total = max(baseline.whole.fields.get(unit, 0), 1)
+    sizes = [baseline.subgroup(within, name).fields.get(unit) for name in within.subgroups]
+    before = np.array(sizes, float) / earlier_total
+    after = record.scores.by_subgroup[unit][i] / total
+    level = _level(record) / len(sizes)
+    has_fallen = np.isnan(before) | _has_risen(after, before, min(total, earlier_total), level)
+    fallen = {within.subgroups[g] for g in np.flatnonzero(has_fallen)}
+    for finding in record.scores.findings.get(record.names[i], ()):
+        if finding.kind == SCARCE and fallen.intersection(finding.subgroups or ()):
+            yield finding
+
+
+def _flaws(record: Record) -> list[Metric]:
+    return [m for m in catalogue.reported(record.settings.metrics, Level.TABLE) if m.flaw]
+
+
+def _level(record: Record) -> float:
+    return record.settings.alpha / thresholds.SECONDARY_ALPHA_DIVISOR
+
+
+def _searched(record: Record, scores: Scores, baseline: Baseline) -> Array:
+    """Count the independent rows that both shares of copies rest on."""
+    sizes = scores.by_candidate[record.unit].clip(max=baseline.whole.fields.get(record.unit))
+    sample = record.settings.copy_sample
+    return sizes.clip(max=sample) if isinstance(sample, int) else sizes
+
+
+def _has_risen(before: Array | float, after: Array, size: Array | float, level: float) -> Array:
+    """Mark the shares that are larger beyond chance, by Chernoff's bound.
+
+    Both count as of the smaller table, since a share of faults is 0 until it is beyond chance.
+    """
+    first, second = (np.clip(share, 0, 1) * size for share in (before, after))
+    g = g_of_table(first, size - first, second, size - second)
+    return (second > first) & (g > -2 * math.log(level))

@@ -1,0 +1,90 @@
+"""How a table's size alone moves its distances: up by its noise, and down by their allowances."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from samedist.core import thresholds
+from samedist.core.arrays import Array
+from samedist.results.record import Terms
+from samedist.results.scores import Scores
+from samedist.score import catalogue, summary
+from samedist.score.columns import LABEL_DISTANCE, independent_values
+
+
+def noise(values: dict[str, Array]) -> Array:
+    """Return a little more than the distance that chance gives each column on average."""
+    with np.errstate(divide="ignore"):
+        found = np.sqrt(sum(1 / size for size in independent_values(values)))
+    return np.broadcast_to(np.where(np.isfinite(found), found, 0), values["m"].shape)
+
+
+def parts(values: dict[str, Array], times: Array | float = 0.0) -> dict[str, Array]:
+    """Return the parts of the distance, each with so many `times` its allowance for chance added.
+
+    The distances of labels and of pairs have had what chance gives taken off, which hides more of
+    a real fault in a smaller table. With 1 they have it back.
+    """
+    found = {name: values[name] for name in summary.distance_parts() if name in values}
+    if LABEL_DISTANCE in found and "tv" in values:
+        allowance = values["tv"] - found[LABEL_DISTANCE]
+        found[LABEL_DISTANCE] = found[LABEL_DISTANCE] + times * allowance.clip(min=0)
+    for metric in catalogue.metrics().values():
+        if metric.g_test and metric.name in found:
+            allowance = np.minimum(
+                thresholds.LARGEST_PAIR_ALLOWANCE * noise(values),
+                thresholds.MOST_HIDDEN_RELATION * found[metric.name],
+            )
+            found[metric.name] = found[metric.name] + times * allowance
+    return found
+
+
+def largest(of_parts: dict[str, Array]) -> Array:
+    return np.fmax.reduce(list(of_parts.values()))
+
+
+def score_noise(scores: Scores, terms: Terms, rank_by: str) -> Array:
+    """Return how much of each candidate's score could be its noise alone."""
+
+    def of_trees(values: dict[str, Array]) -> Array:
+        trees = values["median_tree"]
+        return np.fmin(trees, values.get("median_tree_high", np.nan) - trees)
+
+    return _mean(of_trees if rank_by == "median_tree" else noise, scores, terms, rank_by)
+
+
+def score_change(scores: Scores, terms: Terms, rank_by: str, times: Array | float) -> Array:
+    """Return how far each candidate's score moves with so many `times` its allowances added."""
+
+    def change(values: dict[str, Array]) -> Array:
+        by_candidate = np.reshape(times, (-1,) + (1,) * (values["m"].ndim - 1))
+        return largest(parts(values, by_candidate)) - largest(parts(values))
+
+    if summary.column_metric(rank_by) != "distance":
+        return np.zeros(len(scores))
+    return _mean(change, scores, terms, rank_by)
+
+
+def handicaps(scores: Scores, terms: Terms, rank_by: str) -> Array:
+    """Return how far each candidate could be behind the leader for their sizes alone.
+
+    A smaller one is noisier. A larger one shows faults that the leader's allowances would hide.
+    """
+    leader = np.nanargmin(scores.by_candidate["score"])
+    noises = score_noise(scores, terms, rank_by)
+    extra = (noises[leader] - noises).clip(min=0) / np.where(noises > 0, noises, np.inf)
+    return (noises - noises[leader]).clip(min=0) - score_change(scores, terms, rank_by, -extra)
+
+
+def _mean(
+    of_columns: Callable[[dict[str, Array]], Array], scores: Scores, terms: Terms, rank_by: str
+) -> Array:
+    """Average something of each column as the score averages its metric."""
+    metric = summary.column_metric(rank_by)
+    found = np.nan_to_num(of_columns(scores.of_whole_table().by_column))
+    if within := terms.within:
+        depth = int(terms.columns.facts.depths.max())
+        _, weights = summary.subgroup_values(metric, scores, within, depth)
+        inside = np.nan_to_num(of_columns(scores.in_subgroups))
+        found[:, within.others(terms.columns.names)] = (inside * weights).sum(axis=1)
+    return found[:, summary.judged_columns(metric, terms.columns)].mean(axis=1)

@@ -1,0 +1,31 @@
+"""Which options each command takes."""
+
+from samedist.options.option import Topic
+from samedist.options.settings import DEFAULTS
+
+
+def about(*topics: Topic) -> list[str]:
+    """Name the options of some topics, in that order."""
+    return [
+        name
+        for topic in topics
+        for name, record in DEFAULTS.items()
+        if record.options()[name].topic is topic
+    ]
+
+
+_OF_EVERY_RUN = about(Topic.SCORING, Topic.GATING, Topic.READING, Topic.COMPUTING)
+_OF_TABLES = {"holdout", "rule", "save_copies", "save_broken", *about(Topic.READING)}
+TAKEN = {
+    "compare": _OF_EVERY_RUN,
+    "bootstrap": [*about(Topic.RESAMPLING), *_OF_EVERY_RUN],
+    "power": [*about(Topic.SIZES, Topic.RESAMPLING), *_OF_EVERY_RUN],
+    "audit": [*about(Topic.AUDITING), "confidence", *_OF_EVERY_RUN],
+    "paired": [name for name in _OF_EVERY_RUN if name not in _OF_TABLES],
+    "clean": [
+        *("metrics", "rule", "device", "jobs", "memory_limit"),
+        *("holdout", "save_copies", "save_broken"),
+        *about(Topic.READING),
+    ],
+    "report": about(Topic.GATING),
+}
