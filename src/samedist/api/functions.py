@@ -2,15 +2,16 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, Unpack
 
 from samedist.api.cleaning import cleaned
 from samedist.api.keywords import with_every_option
 from samedist.api.pairing import paired_inputs, paired_settings
-from samedist.api.result import ClusterLostError, Interrupted, Result
+from samedist.api.policies import with_policy
+from samedist.api.result import ClusterLostError, Interrupted, Result, with_record
 from samedist.api.run import PreparedReference, RunOutcome, run
 from samedist.core.errors import InputError, listed
+from samedist.options.policy import Policy
 from samedist.options.settings import Keywords, Request, Settings, TableLike, require_known
 from samedist.results.record import Command
 from samedist.results.saving import plain
@@ -41,10 +42,14 @@ class Reference:
             The real data: a path, a frame, a dict of columns or an array [row, column].
         """
         require_known(options)
-        self._settings = Settings().updated(options)
-        self._request = Request().updated(options)
+        self._given = with_record(options) | {"policy": Policy.of(options.get("policy"))}
+        self._given = {name: value for name, value in self._given.items() if value is not None}
+        in_force = with_policy("Reference", self._given)
+        self._settings = Settings().updated(in_force)
         catalogue.selected(self._settings.metrics)
-        self._reference = PreparedReference.of(original, self._settings, self._request)
+        self._reference = PreparedReference.of(
+            original, self._settings, Request().updated(in_force)
+        )
 
     @property
     def columns(self) -> list[dict[str, Any]]:
@@ -79,30 +84,33 @@ class Reference:
     @with_every_option
     def clean(self, candidate: TableLike, **options: Unpack[Keywords]) -> TableLike:
         """Drop the copied and impossible rows. See `samedist.clean`."""
-        settings, request = self._options(options)
-        reference = self._with_holdout(options)
+        reference, settings, request = self._for_call("clean", options)
         found = cleaned(reference, candidate, settings, request)
         original = reference.original
         return as_given(candidate, found.table, found.kept, found.rounded, original, settings)
 
-    def _with_holdout(self, options: Mapping[str, Any]) -> PreparedReference:
-        if "holdout" in options:
-            return self._reference.with_holdout(options["holdout"])
-        return self._reference
-
-    def _options(
-        self, options: Mapping[str, Any], is_audit: bool = False
-    ) -> tuple[Settings, Request]:
+    def _for_call(
+        self, command: str, options: Mapping[str, Any]
+    ) -> tuple[PreparedReference, Settings, Request]:
+        """Put a call's options over the Reference's, and those over the policy's."""
         require_known(options)
-        # Here None counts: it takes away the Reference's gate, say.
-        cleared = {name: getattr(Request(), name) for name in options.keys() & Request.options()}
-        request = replace(self._request, **cleared).updated(options)
-        return catalogue.resolved(self._settings.for_prepared(options), is_audit), request
+        options = with_record(options)
+        # For a request None counts: it takes away the Reference's gate, say.
+        cleared = {name for name in Request.options() if options.get(name, True) is None}
+        given = self._given | {name: value for name, value in options.items() if value is not None}
+        if "policy" in cleared:
+            given["policy"] = None
+        in_force = with_policy(command, given) | dict.fromkeys(cleared)
+        settings = catalogue.resolved(self._settings.for_prepared(in_force), command == "audit")
+        request = Request().updated(in_force)
+        reference = self._reference
+        if request.holdout is not self._given.get("holdout"):
+            reference = reference.with_holdout(request.holdout)
+        return reference, settings, request
 
     def _run(self, command: Command, candidates: Any, options: Mapping[str, Any]) -> Result:
         """Run a command. Only what users call may call this, for the warning to point at them."""
-        settings, request = self._options(options, command == "audit")
-        reference = self._with_holdout(options)
+        reference, settings, request = self._for_call(command, options)
         return _result(run(command, reference, candidates, settings, request), depth=2)
 
 
@@ -261,8 +269,9 @@ def paired(references: Any, samples: Any, **options: Unpack[Keywords]) -> Result
     array([[0., 1.]])
     """
     require_known(options)
-    settings = paired_settings(options)
-    request = Request().updated(options)
+    in_force = with_policy("paired", with_record(options))
+    settings = paired_settings(in_force)
+    request = Request().updated(in_force)
     resamples = options.get("replicates") is not None
     reference, candidates = paired_inputs(references, samples, settings, request, resamples)
     command: Command = "bootstrap" if resamples else "compare"

@@ -35,14 +35,14 @@ class Inputs:
         self, record: Record, collector: Collector[Any]
     ) -> Iterator[tuple[Input, Fingerprint]]:
         original, file = record.original, self._original
-        yield Input(original.name, "original", original.rows, file.sha256), file
+        yield Input(original.name, "original", original.rows, file.sha256, file.name), file
         if holdout := record.holdout:
             rows, file = int(holdout.by_candidate["rows"][0]), self._holdout
-            yield Input(holdout.names[0], "holdout", rows, file.sha256), file
+            yield Input(holdout.names[0], "holdout", rows, file.sha256, file.name), file
         positions: dict[str, int] = {}
         for part in collector.candidates:
             positions |= zip(part.scores.names, part.positions.tolist(), strict=True)
         sizes = to_plain(record.scores.by_candidate["rows"], DType.INTEGER)
         for name, rows in zip(record.names, sizes, strict=True):
             file = self._candidates[source_number(positions[name])]
-            yield Input(name, "candidate", rows, file.sha256), file
+            yield Input(name, "candidate", rows, file.sha256, file.name), file

@@ -1,23 +1,24 @@
 """The result of a run, and the ways to use it from Python."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from samedist.api.baselines import baseline_without_data
+from samedist.api.policies import with_policy
 from samedist.core.arrays import Array
 from samedist.core.errors import InputError, suggestion
 from samedist.explain.entries import entry_named
-from samedist.explain.failures import failures_of
 from samedist.explain.gate_message import failure_lines
 from samedist.judge.gate import Gate
-from samedist.judge.verdict import with_tolerance
-from samedist.options.settings import Limits, Settings
-from samedist.results.record import Record
+from samedist.options.settings import Limits, Request, Settings
+from samedist.results.record import PolicyInfo, Record
 from samedist.results.saving import plain
 from samedist.results.scores import Scores
+from samedist.run.gating import gated_anew
 from samedist.score import catalogue
 from samedist.write import document, frames, writers
 from samedist.write.tabular import to_arrow
@@ -244,9 +245,13 @@ class Result:
     def check(
         self,
         max: Limits | None = None,
-        fail_on_different: bool = False,
+        fail_on_different: bool | None = None,
         tolerance: float | None = None,
         min: Limits | None = None,
+        *,
+        risk_tolerance: float | None = None,
+        no_worse_than: "Result | str | os.PathLike[str] | None" = None,
+        policy: str | os.PathLike[str] | None = None,
     ) -> None:
         """Assert that every candidate passes this gate, or else the run's own.
 
@@ -254,10 +259,16 @@ class Result:
         ----------
         max, min : float, str, list or dict, optional
             What `--max` and `--min` take, or a dict by METRIC or COLUMN:METRIC.
-        fail_on_different : bool
+        fail_on_different : bool, optional
             Fail if any column differs beyond chance, or a candidate has too few rows.
         tolerance : float, optional
             Judge the columns anew, with this in place of the run's tolerance.
+        risk_tolerance : float, optional
+            The risk that is accepted, in an audit.
+        no_worse_than : Result, str or path, optional
+            The result of an earlier release, or its JSON file. Fail what is worse than there.
+        policy : str or path, optional
+            A TOML file of options. Those of a gate apply, unless they are given here.
 
         Raises
         ------
@@ -273,15 +284,20 @@ class Result:
         shuffled, column ...
         """
         __tracebackhide__ = True  # so that pytest points at the caller
-        record = self._record
-        given = Gate.of(max, fail_on_different, min)
-        saved = Gate.recorded(record)
-        gate = given.in_place_of(saved) if given else saved
-        if not gate or (record.complete and not record.names):
-            raise InputError("check needs candidates, and max, min or fail_on_different.")
-        if tolerance is not None:
-            record = with_tolerance(record, Settings().updated({"tolerance": tolerance}).tolerance)
-        if lines := failure_lines(record, failures_of(record, gate.breaches(record))):
+        given = {
+            "max": max,
+            "min": min,
+            "fail_on_different": fail_on_different,
+            "tolerance": tolerance,
+            "risk_tolerance": risk_tolerance,
+            "no_worse_than": no_worse_than,
+            "policy": policy,
+        }
+        in_force = with_policy("report", with_record(given), self.command == "audit")
+        record = gated_by(self._record, in_force)
+        if not record.gate:
+            raise InputError("check needs max, min, fail_on_different or no_worse_than.")
+        if lines := failure_lines(record, record.gate.failures):
             raise AssertionError("\n".join(map(visible, lines)))
 
     def leaderboard(self) -> Any:
@@ -542,6 +558,28 @@ class Result:
         from samedist.write.report import notebook_html
 
         return notebook_html(self._record)
+
+
+def with_record(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options, with the record of any result that was given as `no_worse_than`."""
+    earlier = options.get("no_worse_than")
+    return (
+        {**options, "no_worse_than": earlier._record}
+        if isinstance(earlier, Result)
+        else {**options}
+    )
+
+
+def gated_by(record: Record, options: Mapping[str, Any]) -> Record:
+    """Return a finished run under the gate that some options set, or else under its own."""
+    request = Request().updated(options)
+    settings = Settings().updated(options)
+    gate = Gate.requested(request, baseline_without_data(request.no_worse_than, record))
+    tolerance = None if options.get("tolerance") is None else settings.tolerance
+    record = gated_anew(record, gate, tolerance, settings.risk_tolerance)
+    if request.policy:
+        record.policy = PolicyInfo(request.policy.path.name, request.policy.sha256)
+    return record
 
 
 class Interrupted(KeyboardInterrupt):

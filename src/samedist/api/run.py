@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from samedist.api.baselines import file_hash, files_of, only_release, saved_baseline
 from samedist.api.inputs import Inputs
 from samedist.api.watching import NOBODY, FirstLook, Onlooker, Watcher, searches_long
 from samedist.code.original import Original
@@ -24,7 +25,7 @@ from samedist.read.tables import paths
 from samedist.read.tables.fingerprints import NO_FILE, Fingerprint
 from samedist.read.tables.gpu_arrays import Intake
 from samedist.read.tables.sources import Candidates, Source, real_source
-from samedist.results.record import Command, Record
+from samedist.results.record import Baseline, Command, PolicyInfo, Record
 from samedist.run.cluster import Cluster, connected
 from samedist.run.collector import Collector
 from samedist.run.gating import apply_gate
@@ -118,9 +119,10 @@ def run(
     study = checked_study(command, settings, request, lists_all)
     refuse_grouping(original, settings, offers_within=command != "power")
     require_judged(column_metric(settings.rank_by), original.described, "--rank-by")
-    if gate := Gate.requested(request):
-        if original.ambiguity:
-            raise InputError(original.ambiguity)
+    gate = Gate.requested(request)
+    if original.ambiguity and (gate or request.no_worse_than is not None):
+        raise InputError(original.ambiguity)
+    if gate:
         column_limits(gate.limits, original.described, settings.metrics)
     listed_inputs = None
     if command == "audit" and reference.holdout:
@@ -135,10 +137,12 @@ def run(
     ):
         original.leave_gpu()
     candidates = Candidates(given, original.flat, intake, reference.files)
-    others = reference.files
+    others = [*reference.files, *files_of(request.no_worse_than)]
     if paths.is_path(settings.metadata):
         others.append(paths.as_input(settings.metadata))
     check_outputs(request.files, [*others, *candidates.inputs], TABLE_SUFFIXES)
+    if request.no_worse_than is not None:
+        gate = Gate.requested(request, _baseline(command, reference, settings, request))
     watcher = Watcher(request.progress, onlooker.search)
     if candidates.count is not None and settings.group_by is None:
         watcher.total = candidates.count + bool(reference.holdout) + study.preludes
@@ -189,6 +193,8 @@ def run(
         record.messages += look.lines
     if listed_inputs:
         listed_inputs.add_to(record, collector)
+    if request.policy:
+        record.policy = PolicyInfo(request.policy.path.name, request.policy.sha256)
     if gate:
         apply_gate(gate, record)
     if not stopped_by and not record.names and (study.needs_candidates or gate):
@@ -200,6 +206,29 @@ def run(
     return RunOutcome(
         record, [*others, *candidates.inputs], stopped_by, flagged, collector.unlisted
     )
+
+
+def _baseline(
+    command: Command, reference: PreparedReference, settings: Settings, request: Request
+) -> Baseline:
+    """Open the earlier release, or else score its table as the candidates will be."""
+    table = request.no_worse_than
+    if saved := saved_baseline(table):
+        return saved
+    if reference.original.is_paired:
+        raise InputError("paired takes a result of paired, or its JSON file, for no_worse_than.")
+    unneeded = {metric.name for metric in catalogue.audited(settings.metrics) if not metric.flaw}
+    metrics = tuple(name for name in settings.metrics if name not in unneeded)
+    outcome = run(
+        "audit" if command == "audit" else "compare",
+        reference,
+        table if paths.is_path(table) else {"the last release": table},
+        replace(settings, metrics=metrics, rank_by="score", group_by=None, ignore=(), detail=False),
+        Request(holdout=request.holdout, scheduler=request.scheduler, client=request.client),
+    )
+    if outcome.stopped_by:
+        raise outcome.stopped_by
+    return only_release(outcome.record, file_hash(table))
 
 
 def _first_look(

@@ -11,12 +11,16 @@ from samedist.cli.start import load_libraries
 from samedist.cli.status import reported
 from samedist.cli.streams import say
 from samedist.core.version import __version__
-from samedist.options.option import Topic
+from samedist.options.policy import Policy
 
 
 class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
-        load_libraries(self.name == "audit", ctx.params.get("memory_limit"))
+        memory_limit = ctx.params.get("memory_limit")
+        if policy := Policy.of(ctx.params.get("policy")):
+            ctx.params["policy"] = policy
+            memory_limit = memory_limit or policy.options.get("memory_limit")
+        load_libraries(self.name == "audit", memory_limit)
         return super().invoke(ctx)
 
 
@@ -48,7 +52,8 @@ def main() -> None:
 @main.command()
 @click.argument("original")
 @click.argument("candidates", nargs=-1, required=True, metavar="CANDIDATE...")
-@options.of_every_run
+@options.of("compare")
+@options.showing
 def compare(**given: Any) -> None:
     """Score and rank candidates."""
     from samedist.cli.running import run_command
@@ -59,8 +64,8 @@ def compare(**given: Any) -> None:
 @main.command()
 @click.argument("original")
 @click.argument("candidates", nargs=-1, required=True, metavar="CANDIDATE...")
-@options.about(Topic.RESAMPLING)
-@options.of_every_run
+@options.of("bootstrap")
+@options.showing
 def bootstrap(**given: Any) -> None:
     """Compare, with intervals, p-values and ties for best."""
     from samedist.cli.running import run_command
@@ -71,8 +76,8 @@ def bootstrap(**given: Any) -> None:
 @main.command()
 @click.argument("original")
 @click.argument("candidates", nargs=-1, metavar="[CANDIDATE]...")
-@options.about(Topic.SIZES, Topic.RESAMPLING)
-@options.of_every_run
+@options.of("power")
+@options.showing
 def power(**given: Any) -> None:
     """Find the chance level and the power at each sample size."""
     from samedist.cli.running import run_command
@@ -83,8 +88,8 @@ def power(**given: Any) -> None:
 @main.command()
 @click.argument("original")
 @click.argument("candidates", nargs=-1, required=True, metavar="CANDIDATE...")
-@options.of_auditing
-@options.of_every_run
+@options.of("audit")
+@options.showing
 def audit(**given: Any) -> None:
     """Compare, with privacy risks, a detector and usefulness.
 
@@ -106,7 +111,7 @@ def audit(**given: Any) -> None:
     metavar="FILE",
     help="Write .csv, .tsv or .parquet.",
 )
-@options.of_cleaning
+@options.of("clean")
 def clean(**given: Any) -> None:
     """Write a candidate without its copied and impossible rows.
 
@@ -120,7 +125,7 @@ def clean(**given: Any) -> None:
 
 @main.command()
 @click.argument("result", metavar="RESULT.json", type=click.Path(path_type=Path))
-@options.about(Topic.GATING)
+@options.of("report")
 @options.showing
 def report(**given: Any) -> None:
     """Show, convert or gate a saved result."""
@@ -133,7 +138,7 @@ def report(**given: Any) -> None:
 @click.argument("folder", required=False, type=click.Path(file_okay=False, path_type=Path))
 @options.showing
 def demo(folder: Path | None, **given: Any) -> None:
-    """Write example tables to FOLDER, and compare them.
+    """Write example tables and a policy to FOLDER, and compare the tables.
 
     Without a FOLDER, they are removed afterwards.
     """
@@ -144,9 +149,11 @@ def demo(folder: Path | None, **given: Any) -> None:
     from samedist.cli.running import run_command
 
     with tempfile.TemporaryDirectory() as scratch:
-        original, holdout, candidates = map(str, write_demo(folder or Path(scratch)))
+        original, holdout, candidates, policy = map(str, write_demo(folder or Path(scratch)))
         status = run_command("compare", original, (candidates,), holdout=holdout, **given)
-    again = shlex.join(["samedist", "bootstrap", original, candidates, "-o", "report.html"])
+    again = shlex.join(
+        ["samedist", "bootstrap", original, candidates, "--policy", policy, "-o", "report.html"]
+    )
     hint = f"Next, try: {again}" if folder else "To keep these tables, run: samedist demo FOLDER"
     say("", ["", hint])
     sys.exit(status)

@@ -1,7 +1,9 @@
 """Writes a record to the files and the terminal, and says how the run went."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 
@@ -19,6 +21,19 @@ class Delivery:
     form: str
     outputs: tuple[Path, ...]
     show: str | None
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Delivery":
+        """Read the options on output. Those that were not given may be in a policy."""
+        policy = options.get("policy")
+        options = {**(policy.options if policy else {}), **options}
+        outputs = tuple(map(Path, options.get("output", ())))
+        return cls(options.get("format", "table"), outputs, options.get("show"))
+
+    @property
+    def has_plots(self) -> bool:
+        suffixes = {path.suffix.lower() for path in self.outputs}
+        return self.form == "json" or bool(suffixes & {".json", ".html"})
 
     def deliver(self, record: Record, inputs: list[Path]) -> Status:
         """Write the files, and then the terminal. One that fails does not cost the others."""

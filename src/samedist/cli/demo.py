@@ -16,6 +16,32 @@ ROWS = 4000
 # Andrew Polar's two populations: with probability p roll the first number of dice, else the second.
 DICE = {"A": (0.4, 5, 9), "B": (0.6, 6, 8)}
 _REGIONS = np.array(["Africa", "Americas", "Asia", "Europe", "Oceania"])
+POLICY = """\
+# What a release must meet. Give it to any command with --policy policy.toml.
+# Keys are the long options. Each command takes those that it knows, and an option that is given
+# overrides its key. Paths start from this file's folder.
+
+# Real rows that the generator never saw.
+holdout = "holdout.csv"
+
+# Fail a column that is further from the original than this, allowing for chance.
+fail-on-different = true
+tolerance = 0.02
+
+# Every row must keep these.
+rule = ["joined <= first_order"]
+
+# For audit: the privacy risk that is accepted, and a column that a model should still predict.
+risk-tolerance = 0.01
+target = "subscribed"
+# min = ["utility=0.7"]
+
+# Judge each region on its own too.
+# within = ["region"]
+
+# Fail what is worse than in the last release: its table, or its saved result.
+# no-worse-than = "candidates/faithful_1.csv"
+"""
 
 
 def dice(population: str, rows: int, random: np.random.Generator) -> Array:
@@ -24,8 +50,8 @@ def dice(population: str, rows: int, random: np.random.Generator) -> Array:
     return np.where(random.random(rows) < p, rolls[:, :first].sum(axis=1), rolls.sum(axis=1))
 
 
-def write_demo(folder: Path) -> tuple[Path, Path, Path]:
-    """Write the tables, and return the original, the holdout and the folder of candidates."""
+def write_demo(folder: Path) -> tuple[Path, Path, Path, Path]:
+    """Write the files, and return the original, the holdout, the candidates and the policy."""
     original = _customers(1)
     tables = {
         "original": original,
@@ -40,6 +66,9 @@ def write_demo(folder: Path) -> tuple[Path, Path, Path]:
         "candidates/impossible": _ordered_before_joining(_customers(10)),
     }
     contents = {folder / f"{name}.csv": _as_csv(table) for name, table in tables.items()}
+    policy = folder / "policy.toml"
+    if not policy.exists():  # it is meant to be edited
+        contents[policy] = POLICY.encode()
     try:
         for path, content in contents.items():
             if path.exists() and path.read_bytes() != content:
@@ -50,7 +79,7 @@ def write_demo(folder: Path) -> tuple[Path, Path, Path]:
     for path, content in contents.items():
         with atomic(path) as file:
             file.write(content)
-    return folder / "original.csv", folder / "holdout.csv", folder / "candidates"
+    return folder / "original.csv", folder / "holdout.csv", folder / "candidates", policy
 
 
 def _customers(

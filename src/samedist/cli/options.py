@@ -7,21 +7,10 @@ from typing import Any, TypeVar
 import click
 
 from samedist.core.checks import flag
-from samedist.options.option import Topic
+from samedist.options.commands import TAKEN
 from samedist.options.settings import DEFAULTS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-
-_OF_CLEANING = {
-    "holdout",
-    "metrics",
-    "rule",
-    "save_copies",
-    "save_broken",
-    "device",
-    "jobs",
-    "memory_limit",
-}
 
 
 def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -52,29 +41,20 @@ def _declared(name: str) -> Callable[[Any], Any]:
     return click.option(flag(name) + opposite, is_flag=True, default=None, help=text)
 
 
-def about(*topics: Topic) -> Callable[[Command], Command]:
-    return _together(
-        *(
-            _declared(name)
-            for topic in topics
-            for name, record in DEFAULTS.items()
-            if record.options()[name].topic is topic
-        )
-    )
+def of(command: str) -> Callable[[Command], Command]:
+    """Declare the options that a command takes, but for those of its output."""
+    return _together(*map(_declared, ["policy", *TAKEN[command]]))
 
 
 showing = _together(
     click.option(
         "--format",
-        "form",
         type=click.Choice(("table", "json", "csv")),
-        default="table",
-        help="What goes to standard output.",
+        help="What goes to standard output.  [default: table]",
     ),
     click.option(
         "-o",
         "--output",
-        "outputs",
         multiple=True,
         type=click.Path(path_type=Path),
         metavar="FILE",
@@ -84,11 +64,4 @@ showing = _together(
     click.option(
         "--no-detail", is_flag=True, help="Keep histograms and trees out of JSON and HTML."
     ),
-)
-of_every_run = _together(
-    about(Topic.SCORING, Topic.GATING), showing, about(Topic.READING, Topic.COMPUTING)
-)
-of_auditing = _together(about(Topic.AUDITING), _declared("confidence"))
-of_cleaning = _together(
-    *(_declared(name) for name in DEFAULTS if name in _OF_CLEANING), about(Topic.READING)
 )

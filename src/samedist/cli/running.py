@@ -7,44 +7,44 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from samedist.api.baselines import files_of
+from samedist.api.policies import with_policy
 from samedist.api.run import PreparedReference, checked_study, run
 from samedist.cli.delivery import Delivery
 from samedist.cli.progress import Bars
 from samedist.cli.status import Status
 from samedist.cli.streams import say, standard_output
-from samedist.core.errors import InputError
 from samedist.core.files import check_outputs, identity
 from samedist.core.signals import uninterrupted
-from samedist.judge.gate import Gate
-from samedist.judge.verdict import with_tolerance
+from samedist.options.commands import TAKEN
 from samedist.options.settings import Request, Settings
 from samedist.read.tables import paths
 from samedist.results.record import Command
-from samedist.run.gating import apply_gate
 from samedist.score import catalogue
 from samedist.write import writers
 from samedist.write.text import visible
 
 
+def _in_force(command: str, given: dict[str, Any], of_audit: bool = False) -> dict[str, Any]:
+    """Return the options that were typed, over those of any policy."""
+    typed = {name: value for name, value in given.items() if value not in (None, ())}
+    if typed.pop("no_detail", False):
+        typed["detail"] = False
+    return with_policy(command, typed, of_audit)
+
+
 def run_command(
-    command: Command,
-    original: str,
-    candidates: tuple[str, ...],
-    *,
-    form: str,
-    outputs: tuple[Path, ...],
-    show: str | None,
-    no_detail: bool,
-    **given: Any,
+    command: Command, original: str, candidates: tuple[str, ...], **given: Any
 ) -> Status:
-    shows_plots = form == "json" or any(p.suffix.lower() in (".json", ".html") for p in outputs)
-    settings = Settings().updated({**given, "detail": shows_plots and not no_detail, "show": show})
+    given = _in_force(command, given)
+    delivery = Delivery.of(given)
+    settings = Settings().updated(given if delivery.has_plots else given | {"detail": False})
     settings = catalogue.resolved(settings, command == "audit")
     request = Request().updated(given)
     checked_study(command, settings, request)
     real = [path for path in (original, request.holdout) if path]
-    inputs = _inputs([*real, given.get("metadata")], candidates)
-    check_outputs([*outputs, *request.files], inputs, writers.SUFFIXES)
+    inputs = _inputs([*real, given.get("metadata"), request.no_worse_than], candidates)
+    check_outputs([*delivery.outputs, *request.files], inputs, writers.SUFFIXES)
 
     candidates = _without(candidates, real)
     with ExitStack() as signals:
@@ -59,7 +59,7 @@ def run_command(
                 request,
                 onlooker=bars.onlooker._replace(finishing=hold_signals),
             )
-        status = Delivery(form, outputs, show).deliver(outcome.record, outcome.inputs)
+        status = delivery.deliver(outcome.record, outcome.inputs)
     return max(status, Status.after(outcome.stopped_by)) if outcome.stopped_by else status
 
 
@@ -83,9 +83,10 @@ def run_clean(original: str, candidate: str, output: Path, **given: Any) -> Stat
     from samedist.api.cleaning import cleaned
     from samedist.write import cleaned as writing
 
+    given = _in_force("clean", given)
     settings = catalogue.resolved(Settings().updated(given))
     request = Request().updated(given)
-    inputs = _inputs([original, request.holdout, given["metadata"]], [candidate])
+    inputs = _inputs([original, request.holdout, given.get("metadata")], [candidate])
     check_outputs([output, *request.files], inputs, writing.SUFFIXES)
     with closing(Bars()) as bars:
         request = replace(request, progress=bars.score)
@@ -99,31 +100,19 @@ def run_clean(original: str, candidate: str, output: Path, **given: Any) -> Stat
     return Status.DONE
 
 
-def run_report(
-    result: Path,
-    *,
-    form: str,
-    outputs: tuple[Path, ...],
-    show: str | None,
-    no_detail: bool,
-    **gating: Any,
-) -> Status:
+def run_report(result: Path, **given: Any) -> Status:
+    from samedist.api.result import gated_by
     from samedist.write.loading import load
 
-    check_outputs(list(outputs), [result], writers.SUFFIXES)
     record = load(result)
-    request = Request().updated(gating)
-    if no_detail:
+    given = _in_force("report", given, record.command == "audit")
+    delivery = Delivery.of(given)
+    inputs = [result, *files_of(given.get("no_worse_than"))]
+    check_outputs(list(delivery.outputs), inputs, writers.SUFFIXES)
+    if not given.get("detail", True):
         record.detail = None
-    gate = Gate.requested(request)
-    gate = gate and gate.in_place_of(Gate.recorded(record))
-    if gating["tolerance"] is not None:
-        gate = gate or Gate.recorded(record)
-        record = with_tolerance(record, Settings().updated(gating).tolerance)
-    if gate:
-        if record.complete and not record.names:
-            raise InputError(f"{result} has no candidate to gate.")
-        apply_gate(gate, record)
+    if any(given.get(name) is not None for name in TAKEN["report"]):
+        record = gated_by(record, given)
     with uninterrupted():
-        status = Delivery(form, outputs, show).deliver(record, [result])
+        status = delivery.deliver(record, inputs)
     return status if record.complete else max(status, Status.GATE_FAILED)

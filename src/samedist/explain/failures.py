@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import singledispatch
 
 from samedist.core.errors import counted
+from samedist.explain.changes import worse_than
 from samedist.explain.column_findings import column_findings
 from samedist.explain.findings import clause, in_subgroups, largest_part
 from samedist.explain.relations import relation_finding
@@ -88,7 +89,7 @@ def _beyond_table_limit(breach: breaches.BeyondTableLimit, record: Record) -> It
     cause = over_limit(metric.name, breach.value, breach.limit)
     if breach.by_test:
         cause = f"{metric.name} {breach.value:.4g} is beyond chance"
-        cause += " and the tolerance" if record.settings.tolerance else ""
+        cause += " and the risk tolerance" if record.settings.risk_tolerance else ""
     cause = " ".join([f"{cause}.", *found])
     if metric.flaw:
         replaces = breach.limit and not breach.by_test
@@ -151,6 +152,23 @@ def _hidden_by_tolerance(breach: breaches.HiddenByTolerance, record: Record) -> 
     cause = f"{why}. {size} are too few to show that this is within the tolerance"
     name = record.names[breach.candidate]
     yield Failure("too_few_rows", name, None, "rows", breach.size, None, cause)
+
+
+@_failures.register
+def _worse(breach: breaches.Worse, record: Record) -> Iterator[Failure]:
+    change = breach.change
+    subgroups = record.within.subgroups if record.within else []
+    yield Failure(
+        "worse",
+        record.names[breach.candidate],
+        change.column,
+        change.metric,
+        change.after,
+        None,
+        worse_than(record, change, breach.release),
+        subgroup=None if change.subgroup is None else subgroups[change.subgroup],
+        before=None if math.isnan(change.before) else change.before,
+    )
 
 
 @_failures.register

@@ -167,7 +167,7 @@ def changes(record: Record, scores: Scores, baseline: Baseline) -> list[Change]:
     """List every measure of some candidates, before and after."""
     found = list(changes_in_flaws(record, scores, baseline))
     for columns in compared_columns(record, scores, baseline):
-        found += columns.changes(columns.view.values["m"] >= 0)
+        found += columns.changes(~np.isnan(columns.view.values["distance"]))
     return found
 
 

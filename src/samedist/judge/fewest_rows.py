@@ -45,7 +45,9 @@ class Floor(NamedTuple):
             unit = "row"
         is_whole = record.row_columns > 1 and catalogue.families(record.settings.metrics)
         enough = thresholds.ROWS_FOR_WHOLE_TABLES if is_whole else thresholds.FEWEST_TESTED_ROWS
-        beside_earlier = max(earlier * thresholds.BASELINE_FLOOR_SHARE, thresholds.FEWEST_TESTED_ROWS)
+        beside_earlier = max(
+            earlier * thresholds.BASELINE_FLOOR_SHARE, thresholds.FEWEST_TESTED_ROWS
+        )
         usual = np.ceil(np.minimum(ours * thresholds.FLOOR_SHARE, min(enough, beside_earlier)))
         return cls(sizes, np.broadcast_to(usual if given is None else given, sizes.shape), unit)
 

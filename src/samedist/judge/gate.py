@@ -13,7 +13,6 @@ from samedist.core.names import Names
 from samedist.core.thresholds import RELIABLE_MARGIN
 from samedist.judge.baseline import Columns, changes_in_flaws, compared_columns, scarcer
 from samedist.judge.breaches import (
-    Worse,
     BeyondColumnLimit,
     BeyondTableLimit,
     Breach,
@@ -22,13 +21,14 @@ from samedist.judge.breaches import (
     PartsDiffer,
     Unreadable,
     Unscored,
+    Worse,
 )
 from samedist.judge.fewest_rows import hidden_by_tolerance, too_few_rows
 from samedist.judge.limits import ROWS, Limit, column_limits, parse_limits
 from samedist.judge.subgroups import SCARCE
 from samedist.options.settings import Limits, Request
 from samedist.results.metrics import Level, Metric
-from samedist.results.record import Record
+from samedist.results.record import Baseline, Record
 from samedist.results.view import View
 from samedist.score import catalogue, summary
 from samedist.score.columns import ks_critical, ks_p_value

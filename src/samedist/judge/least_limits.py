@@ -73,7 +73,9 @@ def _is_risk(breach: breaches.Breach) -> bool:
 def _loosened(gate: Gate, found: list[breaches.Breach], names: list[str]) -> Gate:
     """Move `--max` and `--min` to the values that broke them."""
     # Of two limits on one thing, the stricter holds.
-    ordered = sorted(gate.limits, key=lambda own: own.value if own.option == "--min" else -own.value)
+    ordered = sorted(
+        gate.limits, key=lambda own: own.value if own.option == "--min" else -own.value
+    )
     limits = {(limit.column, limit.metric): limit for limit in ordered}
     of_columns = [breach for breach in found if isinstance(breach, breaches.BeyondColumnLimit)]
     for breach in sorted(of_columns, key=lambda breach: breach.value):

@@ -3,16 +3,17 @@
 import math
 from collections import defaultdict
 from functools import cache
+from statistics import NormalDist
 
 import numpy as np
 
 from samedist.core.arrays import TOLERANCE, Array
-from statistics import NormalDist
+from samedist.core.thresholds import UNEQUAL_SIZES
 from samedist.judge import noise
 from samedist.judge.bootstrap import lacks_interval
-from samedist.core.thresholds import UNEQUAL_SIZES
 from samedist.results.record import Generator, Record
 from samedist.results.scores import Scores
+from samedist.score import catalogue
 
 # Unless the run has a --confidence.
 CONFIDENCE = 0.95

@@ -28,4 +28,6 @@ TAKEN = {
         *about(Topic.READING),
     ],
     "report": about(Topic.GATING),
+    # What a prepared original depends on. Each of its calls is then one of the commands.
+    "Reference": [*about(Topic.READING, Topic.COMPUTING), "depth", "binning"],
 }

@@ -69,6 +69,7 @@ def _options(keys: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         option.check(names[key], value)
     if found.get("no_header") and found.setdefault("header", False):
         raise InputError("header and no-header are both true.")
+    found["detail"] = not found.get("no_detail")
     return found
 
 
@@ -87,7 +88,9 @@ def _require_type(key: str, value: object, option: Option) -> None:
     kinds = (str,) if metavar == "FILE" else (str, int, float)
     if any(type(item) not in kinds for item in items):
         what = "a path in quotes" if metavar == "FILE" else "a number, or text in quotes"
-        raise InputError(f"{key} must be {what}{', or a list of those' if option.repeatable else ''}.")
+        raise InputError(
+            f"{key} must be {what}{', or a list of those' if option.repeatable else ''}."
+        )
 
 
 def _from_folder(value: Any, option: Option, folder: Path) -> Any:

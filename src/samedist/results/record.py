@@ -1,14 +1,14 @@
 """The record of a run: all that a result holds. docs/results.md describes each part."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.core.errors import counted, quoted
-from samedist.core.thresholds import LEAST_WHOLE_SHARE
+from samedist.core.thresholds import LARGEST_DEFAULT_RISK, LEAST_WHOLE_SHARE
 from samedist.results.column_list import ColumnInfo, ColumnList
 from samedist.results.detail import FEWEST_ROWS, Detail
 from samedist.results.disclosure import EXACT, Disclosure

@@ -189,6 +189,7 @@ class Collector(Generic[Summary]):
             complete=complete,
             device="mixed" if len(self._devices) > 1 else min(self._devices, default="cpu"),
             settings=self.job.study.recorded(self.job.settings),
+            options=self.job.settings.given or None,
             original=OriginalInfo(original.name, original.rows, units),
             entity=terms.entity,
             count_unit=terms.count_unit,

@@ -2,25 +2,62 @@
 
 import numpy as np
 
+from samedist.core.errors import InputError
 from samedist.explain.failures import failures_of
+from samedist.judge.breaches import Breach, FailingFinding
 from samedist.judge.fewest_rows import mark_too_few_rows
 from samedist.judge.gate import Gate
-from samedist.results.record import GateOutcome, Record
+from samedist.judge.verdict import with_tolerances
+from samedist.results.record import Failure, GateOutcome, Record
+from samedist.score.summary import worst_columns
 
 
 def apply_gate(gate: Gate, record: Record) -> None:
     """Record which candidates pass, and why the others fail."""
     breaches = gate.breaches(record)
+    failures = failures_of(record, breaches)
     passed = np.full(len(record.names), record.complete)
     passed[[breach.candidate for breach in breaches]] = False
     mark_too_few_rows(record, gate.fewest_rows)
+    _mark_worst_columns(record, breaches, failures)
     record.scores.by_candidate["passed"] = passed.astype(float)
     record.gate = GateOutcome(
         max=gate.spelled("--max"),
         fail_on_different=gate.fail_on_different,
         passed=record.complete and not breaches,
-        failures=failures_of(record, breaches),
+        failures=failures,
         could_miss=gate.could_miss(record, passed),
         could_miss_in_subgroup=gate.could_miss_in_subgroup(record, passed),
         min=gate.spelled("--min") or None,
+        baseline=gate.baseline,
     )
+
+
+def gated_anew(
+    record: Record, given: Gate | None, tolerance: float | None, risk_tolerance: float | None
+) -> Record:
+    """Return a finished run under another gate or other tolerances, or else under its own."""
+    saved = Gate.recorded(record)
+    gate = given.in_place_of(saved) if given else saved
+    record = with_tolerances(record, tolerance, risk_tolerance)
+    if gate:
+        if record.complete and not record.names:
+            raise InputError("The result has no candidate to gate.")
+        apply_gate(gate, record)
+    return record
+
+
+def _mark_worst_columns(record: Record, breaches: list[Breach], failures: list[Failure]) -> None:
+    """Make each candidate's `worst_column` one that fails, if any does."""
+    failing = {(failure.candidate, failure.column) for failure in failures}
+    for breach in breaches:
+        if isinstance(breach, FailingFinding):
+            failing |= {(record.names[breach.candidate], name) for name in breach.finding.columns}
+    candidates = {name: i for i, name in enumerate(record.names)}
+    columns = {name: j for j, name in enumerate(record.column_names)}
+    distances = record.scores.by_column["distance"].astype(float)
+    for candidate, column in failing:
+        if column in columns:
+            distances[candidates[candidate], columns[column]] += 2  # more than any distance
+    worst = worst_columns(distances, record.columns)
+    record.scores.by_candidate["worst_column"] = np.where(record.scores.readable, worst, None)

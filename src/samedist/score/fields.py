@@ -29,7 +29,13 @@ _OF_CANDIDATE = (
     Field("rank", "Rank", "1 plus the number of candidates with a smaller score.", DType.INTEGER),
     Field("distance", "Distance", "The mean of the columns' distances.", never_null=True),
     catalogue.SCORE.field,
-    Field("worst_column", "Worst column", "It has the largest distance, of those that fail if any do.", DType.TEXT, True),
+    Field(
+        "worst_column",
+        "Worst column",
+        "It has the largest distance, of those that fail if any do.",
+        DType.TEXT,
+        True,
+    ),
     Field(
         "possible_copy",
         "Possible copy",

@@ -37,6 +37,17 @@ class _Versioned(msgspec.Struct):
     format_version: Annotated[int, msgspec.Meta(ge=1)]
 
 
+def is_result(path: Path) -> bool:
+    """Tell a saved result from a table, which may be JSON too."""
+    if path.suffix.lower() != ".json":
+        return False
+    try:
+        msgspec.json.decode(path.read_text("utf-8-sig"), type=_Versioned)
+    except (OSError, ValueError, RecursionError):
+        return False
+    return True
+
+
 def load(path: Path) -> Record:
     try:
         saved = msgspec.json.decode(path.read_text("utf-8-sig"))

@@ -1,5 +1,6 @@
 """Brings a result of an older format up to today's, as it is loaded. No other code asks which."""
 
+from dataclasses import replace
 from typing import Any
 
 import msgspec

@@ -24,6 +24,16 @@ class Fingerprint:
         file = source.content if isinstance(source.content, Path | Piped) else None
         return cls(file, _state(file))
 
+    @classmethod
+    def of_file(cls, path: Path) -> "Fingerprint":
+        """Take that of a file or folder. A pipe has none, as it can be read only once."""
+        return cls(path, _state(path)) if path.is_file() or path.is_dir() else NO_FILE
+
+    @property
+    def name(self) -> str | None:
+        """The file's name, with no folders."""
+        return Path(os.path.abspath(self.file)).name if isinstance(self.file, Path) else None
+
     @cached_property
     def sha256(self) -> str | None:
         """Hash the file, unless there is none or it has changed since.

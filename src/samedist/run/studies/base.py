@@ -50,9 +50,8 @@ class Study(ABC, Generic[Summary]):
             rank_by=settings.rank_by,
             binning=settings.binning,
             metrics=settings.metrics,
-            tolerance=settings.tolerance,
             copy_sample=(settings.copy_sample or "all") if "copied" in settings.metrics else None,
-        )
+        ).with_tolerances(settings.tolerance, settings.risk_tolerance)
 
     def scores_of(self, part: Part[Summary]) -> Scores:
         """Return the scores of a part that has all its replicates."""

@@ -16,7 +16,7 @@ from samedist.count.measures import Contrast
 from samedist.count.workspace import Workspace
 from samedist.explain.too_few import note_missing_intervals
 from samedist.judge.bootstrap import BootstrapSummary
-from samedist.judge.ranking import ties
+from samedist.judge.ranking import add_score_intervals, add_ties
 from samedist.judge.subgroup_bootstrap import SubgroupSummary
 from samedist.options.settings import Settings
 from samedist.results.record import Record, RunSettings
@@ -65,11 +65,11 @@ class Bootstrap(Study[BootstrapSummary]):
         holdout: BootstrapSummary | None,
     ) -> None:
         if summaries:
-            fields, readable = record.scores.by_candidate, record.scores.readable
-            observed = fields["score"][readable]
             changes = np.stack([summary.score_changes for summary in summaries])
-            found = ties(observed[:, None] + changes, observed, settings.confidence)
-            fields["best_share"][readable], fields["tied_for_best"][readable] = found
+            add_score_intervals(record, record.scores, changes)
+            add_ties(record, changes)
+        if holdout and record.holdout:
+            add_score_intervals(record, record.holdout, holdout.score_changes[None])
 
 
 class _Chunk(NamedTuple):

@@ -1,0 +1,38 @@
+"""Puts a policy's options under those that a command or a call was given."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from samedist.core.checks import comma_list
+from samedist.judge.limits import parse_limits
+from samedist.options.commands import TAKEN
+from samedist.options.policy import Policy
+from samedist.score import catalogue
+
+
+def with_policy(command: str, given: Mapping[str, Any], of_audit: bool = False) -> dict[str, Any]:
+    """Return the options in force. `of_audit` is for a command that works on an audit's result."""
+    policy = Policy.of(given.get("policy"))
+    if not policy:
+        return dict(given)
+    taken = {*TAKEN[command], "show", "detail"}
+    options = {name: value for name, value in policy.options.items() if name in taken}
+    if command != "audit" and not of_audit:
+        options = _without_audit(options)
+    explicit = {name: value for name, value in given.items() if value is not None}
+    return options | explicit | {"policy": policy}
+
+
+def _without_audit(options: dict[str, Any]) -> dict[str, Any]:
+    """Leave out the limits and metrics that belong to `audit`, as its keys are."""
+    audited = {metric.name for metric in catalogue.audited(catalogue.metrics())}
+    changed: dict[str, Any] = {}
+    for name in options.keys() & {"max", "min"}:
+        limits = parse_limits(options[name], are_floors=name == "min")
+        changed[name] = [str(limit) for limit in limits if limit.metric not in audited] or None
+    if "metrics" in options:
+        words = comma_list("metrics", options["metrics"])
+        changed["metrics"] = [word for word in words if word not in audited] or None
+    if options.get("rank_by") in audited:
+        changed["rank_by"] = None
+    return options | changed
