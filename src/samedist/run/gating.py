@@ -60,4 +60,5 @@ def _mark_worst_columns(record: Record, breaches: list[Breach], failures: list[F
         if column in columns:
             distances[candidates[candidate], columns[column]] += 2  # more than any distance
     worst = worst_columns(distances, record.columns)
-    record.scores.by_candidate["worst_column"] = np.where(record.scores.readable, worst, None)
+    worst[~record.scores.readable] = None
+    record.scores.by_candidate["worst_column"] = worst
