@@ -92,9 +92,8 @@ class Columns:
         of_originals = np.where(is_same, 0, 1 / n + 1 / earlier_n)
         self._sizes = 1 / (effects * (1 / m + 1 / earlier_m + of_originals))
         self._fewest = np.minimum(np.minimum(m, earlier_m), np.where(is_same, np.inf, n)) / effects
-        # How much larger the release's allowances for chance were, as a share of the candidate's.
         ratios = np.sqrt((1 / earlier_n + 1 / earlier_m) / (1 / n + 1 / m))
-        self._extra_allowance = (ratios - 1).clip(min=0)
+        self._allowances = noise.Allowances.beside(ratios)
 
     def _before(self, name: str) -> Array:
         """Return one of the release's fields. What it did not measure counts as perfect."""
@@ -123,7 +122,7 @@ class Columns:
         values = self.view.values
         chance = self._chance
         bar = chance + self.view.tolerance
-        parts = noise.parts(values, -self._extra_allowance)
+        parts = noise.parts(values, self._allowances)
         found = {"distance": noise.largest(parts) - self._before("distance") > bar}
         # An old fault must not hide a new one, unless the column is better on the whole.
         is_no_better = values["distance"] >= self._before("distance") - chance

@@ -1,6 +1,7 @@
 """How a table's size alone moves its distances: up by its noise, and down by their allowances."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,23 +20,41 @@ def noise(values: dict[str, Array]) -> Array:
     return np.broadcast_to(np.where(np.isfinite(found), found, 0), values["m"].shape)
 
 
-def parts(values: dict[str, Array], times: Array | float = 0.0) -> dict[str, Array]:
-    """Return the parts of the distance, each with so many `times` its allowance for chance added.
+class Allowances(NamedTuple):
+    """So many times the allowances for chance that the distances of labels and of pairs are net of.
 
-    The distances of labels and of pairs have had what chance gives taken off, which hides more of
-    a real fault in a smaller table. With 1 they have it back.
+    Those hide more of a real fault in a smaller table.
     """
+
+    of_labels: Array | float = 0.0
+    of_pairs: Array | float = 0.0
+
+    @classmethod
+    def beside(cls, ratios: Array) -> "Allowances":
+        """Return what to add before comparing with a table that has `ratios` times the noise.
+
+        Labels can go either way, as a smaller table also loses more of those that it has too few of.
+        """
+        return cls(-np.abs(ratios - 1), -(ratios - 1).clip(min=0))
+
+
+RESTORED = Allowances(1.0, 1.0)
+_NONE = Allowances()
+
+
+def parts(values: dict[str, Array], added: Allowances = _NONE) -> dict[str, Array]:
+    """Return the parts of the distance, with some allowances added."""
     found = {name: values[name] for name in summary.distance_parts() if name in values}
     if LABEL_DISTANCE in found and "tv" in values:
         allowance = values["tv"] - found[LABEL_DISTANCE]
-        found[LABEL_DISTANCE] = found[LABEL_DISTANCE] + times * allowance.clip(min=0)
+        found[LABEL_DISTANCE] = found[LABEL_DISTANCE] + added.of_labels * allowance.clip(min=0)
     for metric in catalogue.metrics().values():
         if metric.g_test and metric.name in found:
             allowance = np.minimum(
                 thresholds.LARGEST_PAIR_ALLOWANCE * noise(values),
                 thresholds.MOST_HIDDEN_RELATION * found[metric.name],
             )
-            found[metric.name] = found[metric.name] + times * allowance
+            found[metric.name] = found[metric.name] + added.of_pairs * allowance
     return found
 
 
@@ -53,11 +72,12 @@ def score_noise(scores: Scores, terms: Terms, rank_by: str) -> Array:
     return _mean(of_trees if rank_by == "median_tree" else noise, scores, terms, rank_by)
 
 
-def score_change(scores: Scores, terms: Terms, rank_by: str, times: Array | float) -> Array:
-    """Return how far each candidate's score moves with so many `times` its allowances added."""
+def score_change(scores: Scores, terms: Terms, rank_by: str, added: Allowances) -> Array:
+    """Return how far each candidate's score moves with some allowances added, by candidate."""
 
     def change(values: dict[str, Array]) -> Array:
-        by_candidate = np.reshape(times, (-1,) + (1,) * (values["m"].ndim - 1))
+        shape = (-1,) + (1,) * (values["m"].ndim - 1)
+        by_candidate = Allowances(*(np.reshape(times, shape) for times in added))
         return largest(parts(values, by_candidate)) - largest(parts(values))
 
     if summary.column_metric(rank_by) != "distance":
@@ -72,8 +92,9 @@ def handicaps(scores: Scores, terms: Terms, rank_by: str) -> Array:
     """
     leader = np.nanargmin(scores.by_candidate["score"])
     noises = score_noise(scores, terms, rank_by)
-    extra = (noises[leader] - noises).clip(min=0) / np.where(noises > 0, noises, np.inf)
-    return (noises - noises[leader]).clip(min=0) - score_change(scores, terms, rank_by, -extra)
+    ratios = np.divide(noises[leader], noises, out=np.ones(len(noises)), where=noises > 0)
+    by_allowances = -score_change(scores, terms, rank_by, Allowances.beside(ratios))
+    return (noises - noises[leader]).clip(min=0) + by_allowances
 
 
 def _mean(

@@ -41,7 +41,7 @@ def add_score_intervals(record: Record, scores: Scores, changes: Array) -> None:
     errors = changes - changes.mean(axis=1, keepdims=True)
     under, over = np.quantile(errors, [tail, 1 - tail], axis=1)
     noises = noise.score_noise(own, record.terms, settings.rank_by)
-    hidden = noise.score_change(own, record.terms, settings.rank_by, 1.0)
+    hidden = noise.score_change(own, record.terms, settings.rank_by, noise.RESTORED)
     if settings.rank_by == "median_tree":  # its noise may lower it too
         hidden = noises
     of_copies = np.zeros(len(own))
