@@ -30,6 +30,8 @@ OTHERS = (
     "rules",
     "calibration",
     "decisions",
+    "releases",
+    "good_enough",
     "copies",
     "entities",
     "subgroups",

@@ -48,7 +48,10 @@ def test_a_policy_gives_what_its_options_would(command):
         "audit": ["--target", "a", "--min", "utility=-1"],
     }[command]
     expected = run_json(command, *TABLES, *typed, "--min", "rows=100")
-    expected["policy"] = {"name": "policy.toml", "sha256": hashlib.sha256(POLICY.encode()).hexdigest()}
+    expected["policy"] = {
+        "name": "policy.toml",
+        "sha256": hashlib.sha256(POLICY.encode()).hexdigest(),
+    }
     assert expected["options"] == {"ignore": ["note"], "rule": ["a > -100"]}
     assert run_json(command, *TABLES, "--policy", write_policy(POLICY)) == expected
     assert getattr(samedist, command)(*TABLES, policy="rules/policy.toml").to_dict() == expected

@@ -1,7 +1,11 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
 import samedist
+from devtools.decisions import related
+from devtools.releases import of_unequal_sizes
 from tests.helpers import cells
 
 
@@ -57,3 +61,38 @@ def test_columns_of_nearly_all_zeros_are_not_judged_by_median_tree():
 def test_ranking_by_a_metric_that_no_column_has_is_an_error(metric):
     with pytest.raises(samedist.InputError, match="applies to no column"):
         samedist.compare({"a": ["x", "y"]}, {"a": ["x"]}, rank_by=metric)
+
+
+@pytest.mark.parametrize("generator", ["perfect", "no relations"])
+def test_size_alone_gives_no_lead_and_the_scores_interval_covers(generator):
+    is_real, *covers = np.mean([of_unequal_sizes(generator, seed) for seed in range(5)], axis=0)
+    assert is_real == 0 and covers == [1, 1]
+
+
+def test_a_small_candidate_that_is_worse_is_not_tied(random):
+    real, large, small = (related(random, rows, 4) for rows in (2000, 2300, 300))
+    result = samedist.bootstrap(real, [large, small + 0.4], holdout=small, replicates=200)
+    assert result["tied_for_best"].tolist() == [1, 0]
+    assert result["score_low"][0] == result.holdout["score_low"] == 0 < result["score_low"][1]
+    assert "Sizes differ" not in str(result)
+
+
+def test_the_ranking_says_when_sizes_matter(random):
+    real, large, equal, small = (related(random, rows, 4) for rows in (2000, 2300, 2300, 300))
+    told = " ".join(str(samedist.compare(real, {"large": large, "small": small})).split())
+    assert "Sizes differ enough to matter" in told and "small (300 rows)" in told
+    assert "Sizes differ" not in str(samedist.compare(real, [large, equal]))
+
+
+@pytest.mark.parametrize("command", [samedist.compare, partial(samedist.bootstrap, replicates=50)])
+def test_a_leader_that_fails_is_not_called_best_in_silence(command, random):
+    real, wild, plain = random.normal(size=(3, 4000, 3))
+    wild[:30, 1] = 99
+    wild[:, 2] += 0.08
+    candidates = {"wild": wild, "plain": plain + 0.1}
+    result = command(real, candidates, fail_on_different=True, tolerance=0.03)
+    assert result.ranking == ["wild", "plain"] and result["passed"].tolist() == [0, 1]
+    told = " ".join(str(result).split())
+    assert "wild fails the gate. Best of those that pass is plain" in told
+    assert "Best is wild" not in told
+    assert result["distance"][0].argmax() == 2 and result["worst_column"][0] == "1"

@@ -216,7 +216,9 @@ def _level(record: Record) -> float:
 
 def _searched(record: Record, scores: Scores, baseline: Baseline) -> Array:
     """Count the independent rows that both shares of copies rest on."""
-    sizes = scores.by_candidate[record.unit].clip(max=baseline.whole.fields.get(record.unit, math.inf))
+    sizes = scores.by_candidate[record.unit].clip(
+        max=baseline.whole.fields.get(record.unit, math.inf)
+    )
     sample = record.settings.copy_sample
     return sizes.clip(max=sample) if isinstance(sample, int) else sizes
 
