@@ -13,7 +13,7 @@ from devtools.audit_cases import from_trees, public_table, smoothed
 
 TOLERANCES = (0, 0.02, 0.05, 0.1, 0.2)
 HEADERS = ("table", "candidate", "`score`", "worst column", "`copied`")
-LIMITS = ("least `--tolerance`", "least `--risk-tolerance`")
+LIMITS = ("`--tolerance` that passes", "`--risk-tolerance` that passes")
 
 
 def trees(real):
@@ -32,9 +32,9 @@ def least_passed(result, option, **gate):
     return "none"
 
 
-def row(table, name, original, candidate, holdout=None):
+def row(table, name, original, candidate, holdout=None, **options):
     """Judge likeness and the risks apart from copying, which has a column of its own."""
-    result = samedist.compare(original, candidate, holdout=holdout, detail=False)
+    result = samedist.compare(original, candidate, holdout=holdout, **options)
     likeness = least_passed(result, "tolerance", fail_on_different=True, max="copied=1")
     risks = ""
     if holdout is not None:
@@ -46,12 +46,9 @@ def row(table, name, original, candidate, holdout=None):
 
 def aids(folder):
     """Its generators saw every row, so it has no holdout. Two halves stand in for one."""
-
-    def read(name):
-        table = csv.read_csv(folder / name, parse_options=csv.ParseOptions(delimiter=";"))
-        return table.drop_columns([name for name in ("pidnum",) if name in table.column_names])
-
-    real = read("aids_original_data.csv")
+    original = folder / "aids_original_data.csv"
+    real = csv.read_csv(original, parse_options=csv.ParseOptions(delimiter=";"))
+    real = real.drop_columns("pidnum")
     first, second = np.array_split(np.random.default_rng(0).permutation(len(real)), 2)
     yield row(
         "ACTG 175", "real rows: one half against the other", real.take(first), real.take(second)
@@ -62,7 +59,7 @@ def aids(folder):
     yield row("", "smoothed trees", real, made)
     published = {"synthpop": "synthpop_base", "Avatar": "avatarized_base_k20_nf5"}
     for name, stem in (published | {"CTGAN": "CTGAN_base_2"}).items():
-        yield row("", name, real, read(f"aids_{stem}.csv"))
+        yield row("", name, original, folder / f"aids_{stem}.csv", ignore="pidnum")
 
 
 def adult(folder):

@@ -115,7 +115,7 @@ def test_a_tiny_release_excuses_nothing(tables):
 
 
 def test_it_has_the_rules_of_every_gate(tables):
-    real, last, new = tables
+    real, _, new = tables
     copier = {name: np.concatenate([new[name][300:], real[name][:300]]) for name in real}
     candidates = {"copier": copier, "extra": new | {"d": new["a"]}, "few": only(new, slice(60))}
     result = samedist.compare(real, candidates, no_worse_than=copier)

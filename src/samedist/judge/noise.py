@@ -33,7 +33,7 @@ class Allowances(NamedTuple):
     def beside(cls, ratios: Array) -> "Allowances":
         """Return what to add before comparing with a table that has `ratios` times the noise.
 
-        Labels can go either way, as a smaller table also loses more of those that it has too few of.
+        Labels can go either way, as a smaller table also loses more of those that it makes rare.
         """
         return cls(-np.abs(ratios - 1), -(ratios - 1).clip(min=0))
 
