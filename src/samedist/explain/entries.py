@@ -72,7 +72,7 @@ class Entry:
     @property
     def flaws(self) -> list[Flaw]:
         metrics = catalogue.of_families(self.record.settings.metrics, Level.TABLE)
-        tolerance = self.record.settings.tolerance
+        tolerance = self.record.settings.risk_tolerance
         return [m.flaw for m in metrics if m.flaw and m.shows_flaw(self.value, tolerance)]
 
     @property

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import singledispatch
 
 from samedist.core.errors import counted
+from samedist.core.thresholds import RARE_TOLERANCE_DIVISOR
 from samedist.explain.changes import worse_than
 from samedist.explain.column_findings import column_findings
 from samedist.explain.findings import clause, in_subgroups, largest_part
@@ -14,6 +15,7 @@ from samedist.judge import breaches
 from samedist.judge.limits import option_for
 from samedist.results.record import Failure, FailureKind, Record
 from samedist.results.view import Cell, View
+from samedist.score import catalogue
 
 INCOMPLETE = "The result is incomplete, so it passes no gate."
 NOISE_ADVICE = "--fail-on-different --tolerance, in place of --max, allows for chance"
@@ -43,8 +45,33 @@ def as_differing(cell: Cell, why: str) -> Failure:
     p = float(cell.value("p"))
     clearer = (view.values["p"][i] < p) & (view.values["m"][i] > 0)
     limit = view.alpha / (len(view.columns) - int(clearer.sum()))
-    cause = f"{why} (distance {cell.value('distance'):.4g}, p = {p:.2g})"
+    cause = f"{why} (distance {cell.value('distance'):.4g}, p = {p:.2g}{_criterion(cell)})"
     return Failure("differs", view.names[i], cell.name, "p", p, limit, cause)
+
+
+def rare_criterion(tolerance: float) -> str:
+    share = _in_percent(tolerance / RARE_TOLERANCE_DIVISOR)
+    return f"a wild, lost, doubled or halved value counts from {share} of the rows"
+
+
+def rule_criterion(tolerance: float) -> str:
+    return f"a rule counts from {_in_percent(tolerance)} of the rows"
+
+
+def _in_percent(share: float) -> str:
+    return f"{100 * share:.3g}%"
+
+
+def _criterion(cell: Cell) -> str:
+    """Name the test that failed a column whose distance is within the tolerance."""
+    tolerance = cell.view.tolerance
+    if not tolerance or not cell.value("distance") <= tolerance:
+        return ""
+    if cell.value("reason") == "rule":
+        return f"; {rule_criterion(tolerance)}"
+    if cell.value("reason") in catalogue.metrics().keys() - {"missing"}:
+        return f"; this gap alone is over the tolerance of {tolerance:g}"
+    return f"; {rare_criterion(tolerance)}"
 
 
 @singledispatch

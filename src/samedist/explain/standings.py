@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from samedist.core.errors import counted, listed
 from samedist.explain import enough_rows, summary
 from samedist.explain.entries import Entry
-from samedist.explain.failures import INCOMPLETE, over_limit
+from samedist.explain.failures import INCOMPLETE, over_limit, rare_criterion, rule_criterion
 from samedist.explain.gate_message import worst_first
 from samedist.explain.wording import joined
 from samedist.judge.gate import Gate
@@ -198,8 +198,12 @@ def _best(record: Record, candidates: list[Entry]) -> Iterator[str]:
     score = readable[0].value(metric.name if metric.level is Level.TABLE else "score")
     if math.isnan(score):
         return
+    word = (
+        "first" if any(entry.value("passed") == 0 for entry in readable[: len(first)]) else "best"
+    )
+    opening = f"{word.capitalize()} is" if len(first) == 1 else f"Equal {word} are"
     sentence = (
-        f"{'Best is' if len(first) == 1 else 'Equal best are'} {listed(first, 4)}, with a "
+        f"{opening} {listed(first, 4)}, with a "
         f"{what} of {score:.4f}; {'higher' if metric.higher_is_better else 'lower'} is better."
     )
     if record.command == "compare" and len(first) == 1:
@@ -217,14 +221,30 @@ def gate_demands(record: Record) -> Iterator[str]:
     ]
     if gate.fewest_rows is not None:
         demands.append(f"a candidate has at least {counted(gate.fewest_rows, 'row')}")
+    tolerance = record.settings.tolerance
     if gate.fail_on_different:
-        tolerance = record.settings.tolerance
-        by = f"by more than {tolerance:g}, allowing for chance" if tolerance else "beyond chance"
-        demands.append(f"no column differs {by}")
+        demands.append(f"no column differs {_beyond(tolerance)}{_smaller_faults(record)}")
+    if gate.baseline:
+        demands.append(f"nothing is worse than in {gate.baseline.name} {_beyond(tolerance)}")
+    if gate.baseline and not gate.fail_on_different:
+        demands.append(f"no column that {gate.baseline.name} lacks differs")
     given = {limit.metric for limit in gate.limits}
     unnamed = [metric for metric in gate.table_limits(record) if metric.name not in given]
     demands += [f"no candidate {m.flaw.verb}" for m in unnamed if m.flaw and not m.is_tested]
     if tested := [metric.title.lower() for metric in unnamed if metric.is_tested]:
-        within = "chance and the tolerance" if record.settings.tolerance else "chance"
+        risk = record.settings.risk_tolerance
+        within = f"a risk of {risk:g}, allowing for chance" if risk else "chance"
         demands.append(f"{joined(tested)} stay within {within}")
     yield f"The gate asks that {', and that '.join(demands)}."
+
+
+def _beyond(tolerance: float | None) -> str:
+    return f"by more than {tolerance:g}, allowing for chance" if tolerance else "beyond chance"
+
+
+def _smaller_faults(record: Record) -> str:
+    """Name what fails a column although its distance is within the tolerance."""
+    if not (tolerance := record.settings.tolerance):
+        return ""
+    rule = f"; {rule_criterion(tolerance)}" if "broken" in record.settings.metrics else ""
+    return f" ({rare_criterion(tolerance)}{rule})"

@@ -6,14 +6,14 @@ from collections import defaultdict
 import numpy as np
 
 from samedist.core.errors import counted, listed
+from samedist.core.thresholds import UNEQUAL_SIZES
 from samedist.explain.entries import Entry
 from samedist.explain.wording import joined
+from samedist.judge.ranking import behind_by_size
 from samedist.results.metrics import Level
 from samedist.results.record import GateOutcome, Record
 from samedist.score import catalogue
 
-# Sizes that differ by more than this share are not compared as they are.
-UNEQUAL_SIZES = 0.25
 # A random split differs with so small a p once in a thousand times.
 DRIFT_P = 0.001
 # A larger share would round up to every row.
@@ -74,7 +74,13 @@ def summary(record: Record) -> list[str]:
     lines = []
     if not record.complete:
         lines.append("INCOMPLETE: the run was stopped early. These are the candidates it finished.")
-    lines += [*_lead(record), *_flaws(record), *_too_small(record)]
+    lines += [
+        *_lead(record),
+        *_failing_leaders(record),
+        *_sizes(record),
+        *_flaws(record),
+        *_too_small(record),
+    ]
     return [*lines, *drift(record)]
 
 
@@ -113,9 +119,46 @@ def _lead(record: Record) -> list[str]:
     first = f"ranks first in {share:.0%} of replicates"
     if len(tied) == 1:
         return [f"The lead of {leader} is real: no other is tied with it, and it {first}."]
+    is_tied = scores.by_candidate["tied_for_best"] == 1
+    cause = "noise, or its size" if (behind_by_size(record) & is_tied).any() else "noise"
     return [
-        f"The lead of {leader} could be noise: it {first}. "
+        f"The lead of {leader} could be {cause}: it {first}. "
         f"{len(tied):,} are tied for best: {listed(tied, 12)}."
+    ]
+
+
+def _failing_leaders(record: Record) -> list[str]:
+    """Say which of those that rank first, or are tied with them, may not be released."""
+    fields = record.scores.by_candidate
+    if not record.gate or record.scores.readable.sum() < 2:
+        return []
+    order = record.scores.listing_order()
+    leads = (fields["rank"] == 1) | (fields.get("tied_for_best") == 1)
+    failing = [record.names[i] for i in order if leads[i] and not fields["passed"][i]]
+    if not failing:
+        return []
+    line = f"{listed(failing, 4)} {'fails' if len(failing) == 1 else 'fail'} the gate."
+    best = next((i for i in order if fields["passed"][i]), None)
+    if best is not None and best != order[0]:
+        line += f" Best of those that pass is {record.names[best]}."
+    return [line]
+
+
+def _sizes(record: Record) -> list[str]:
+    """Name the candidates that may be behind the leader for their sizes."""
+    is_marked = behind_by_size(record)
+    if not is_marked.any():
+        return []
+    order = record.scores.listing_order()
+    sizes = record.scores.by_candidate[record.unit]
+
+    def with_size(i: int) -> str:
+        return f"{record.names[i]} ({record.units(sizes[i])})"
+
+    behind = listed((with_size(i) for i in order if is_marked[i]), 4)
+    return [
+        f"Sizes differ enough to matter: they could explain half or more of the lead of "
+        f"{with_size(order[0])} over {behind}. Compare tables of one size."
     ]
 
 
@@ -125,7 +168,7 @@ def _flaws(record: Record) -> list[str]:
     order = record.scores.listing_order()
     verbs = defaultdict(list)
     unexplained = fields["possible_copy"] == 1
-    tolerance = record.settings.tolerance
+    tolerance = record.settings.risk_tolerance
     for metric in catalogue.of_families(record.settings.metrics, Level.TABLE):
         if metric.flaw and (has_it := metric.shows_flaw(fields.__getitem__, tolerance)).any():
             verbs[listed(record.names[i] for i in order if has_it[i])].append(metric.flaw.verb)
