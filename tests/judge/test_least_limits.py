@@ -44,8 +44,9 @@ KINDS = {
     "run": (lambda t: t | {"b": changed(t["b"], 30, 99.0)}, DIFFERENT, []),
     "rule": (lambda t: t | {"end": changed(t["end"], 90, t["start"] - 1)}, DIFFERENT, []),
     "relation": (lambda t: t | {"c": t["c"][::-1]}, DIFFERENT, []),
+    "beyond any tolerance": (lambda t: t | {"b": changed(t["b"], 400, 99.0)}, DIFFERENT, []),
     "subgroup": (
-        lambda t: t | {"b": t["b"] + (t["group"] == "y")},
+        lambda t: t | {"b": t["b"] + 0.5 * (t["group"] == "y")},
         DIFFERENT,
         ["--within", "group"],
     ),
@@ -87,6 +88,8 @@ def test_the_suggested_limits_pass(kind, random, folder):
     options = suggested(run("compare", *TABLES, *others, *gate, "-o", "r.json"))
     assert run("compare", *TABLES, *others, *options).exit_code == 0
     assert run("report", "r.json", *options).exit_code == 0
+    if "--max" not in gate and "--min" not in gate:  # the stricter of two such limits would hold
+        assert run("compare", *TABLES, *others, *gate, *options).exit_code == 0
     if "0.02" not in options:
         assert all(run("report", "r.json", *less).exit_code == 1 for less in tightened(options))
 
@@ -94,10 +97,10 @@ def test_the_suggested_limits_pass(kind, random, folder):
 def test_a_relation_that_a_tolerance_would_hide(random, folder):
     for name, correlation in (("real.csv", 0.9), ("new.csv", 0.0)):
         write_csv(name, dict(zip("abc", related(random, 90, 3, correlation).T, strict=True)))
-    gate = ("--fail-on-different", "--tolerance", 0.1)
+    gate = ("--metrics", "relation", "--fail-on-different", "--tolerance", 0.15)
     done = run("compare", *TABLES, *gate)
     assert "too few to show" in done.stderr
-    assert run("compare", *TABLES, *suggested(done)).exit_code == 0
+    assert run("compare", *TABLES, *gate, *suggested(done)).exit_code == 0
 
 
 def test_the_suggested_limits_of_an_audit_pass(random, folder):
@@ -134,10 +137,10 @@ def test_nothing_is_suggested_for_a_declared_rule(random, folder):
     [("run", "counts from 0.2% of the rows"), ("rounding", "a rule counts from 2% of the rows")],
 )
 def test_a_failure_within_the_tolerance_names_its_criterion(kind, criterion, random):
-    real, new = random.normal(size=(2, 50_000)).round(3)
-    new[:400] = 99
+    real, new = random.integers(0, 1000, (2, 50_000))
+    new[:400] = 9999
     if kind == "rounding":
-        new = random.normal(size=50_000)
+        new = random.integers(0, 1000, 50_000) + 0.25
     result = samedist.compare(real, new, fail_on_different=True, tolerance=0.02)
     [failure] = result.gate["failures"]
     assert result["distance"][0, 0] < 0.02 and criterion in failure["cause"]

@@ -26,7 +26,9 @@ def would_pass(record: Record, name: str) -> str | None:
 
 def _options(record: Record, passing: Passing) -> list[str]:
     gate = passing.gate
-    words = ["--fail-on-different"] if gate.fail_on_different else []
+    words = []
+    if record.gate and record.gate.fail_on_different:
+        words.append("--fail-on-different" if gate.fail_on_different else "--no-fail-on-different")
     if passing.tolerance:
         words += ["--tolerance", str(passing.tolerance)]
     is_needed = passing.risk_tolerance > default_risk_tolerance(passing.tolerance)

@@ -45,7 +45,7 @@ class Gate:
     def of(
         cls,
         limits: Limits | None,
-        fail_on_different: bool,
+        fail_on_different: bool | None,
         floors: Limits | None = None,
         baseline: Baseline | None = None,
     ) -> "Gate | None":

@@ -43,13 +43,25 @@ def least_limits(record: Record, gate: Gate, i: int) -> Passing | None:
     if may_copy(record, i) or not record.complete:
         return None
     alone = replace(record, scores=record.scores.take(np.array([i])), holdout=None)
-    gate = _loosened(gate, gate.breaches(alone), record.column_names)
+    passing = _within_tolerances(alone, gate)
+    if passing or not gate.fail_on_different:
+        return passing
+    # A lost label or a run of over a tenth of the rows is beyond any tolerance.
+    limits = gate.limits
+    if not any(limit.metric == "distance" and limit.column is None for limit in limits):
+        limits += (Limit(None, "distance", _rounded(alone.scores.by_column["distance"].max())),)
+    return _within_tolerances(alone, replace(gate, fail_on_different=False, limits=limits))
+
+
+def _within_tolerances(alone: Record, gate: Gate) -> Passing | None:
+    """Find what passes a record's one candidate, with the gate's own kinds of limit."""
+    gate = _loosened(gate, gate.breaches(alone), alone.column_names)
 
     def left(tolerance: float, risk: float) -> list[breaches.Breach]:
         return gate.breaches(with_tolerances(alone, tolerance, risk))
 
-    tolerance = record.terms.tolerance
-    risk = record.settings.accepted_risk
+    tolerance = alone.terms.tolerance
+    risk = alone.settings.accepted_risk
     tolerance = _least(tolerance, lambda tried: all(map(_is_risk, left(tried, risk))))
     risk = _least(risk, lambda tried: not any(map(_is_risk, left(tolerance, tried))))
     return None if left(tolerance, risk) else Passing(gate, tolerance, risk)

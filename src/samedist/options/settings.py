@@ -290,8 +290,8 @@ class Request(OptionSet):
             repeatable=True,
         ),
     )
-    fail_on_different: bool = option(
-        False, Option(Topic.GATING, checks.truth, "Fail if any column differs beyond chance.")
+    fail_on_different: bool | None = option(
+        None, Option(Topic.GATING, checks.truth, "Fail if any column differs beyond chance.")
     )
     no_worse_than: TableLike = option(
         None,
