@@ -37,7 +37,7 @@ NOT_RUN = {
     "class Holes(Family)": "It is a sketch of tests/score/trial_family.py.",
     "Metric(": "It is one of three edits to the source.",
 }
-SHOWN_OUTPUT = ("", "text", "json", "xml", "csv")
+SHOWN_OUTPUT = ("", "text", "json", "xml", "csv", "toml")
 ROWS = 1000
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^( *)```(\w*)\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
@@ -111,6 +111,8 @@ def write_files(page):
     if page == "docs/entities.md":
         for seed, name in enumerate(("visits.csv", "synthetic.csv")):
             write_csv(name, visits(np.random.default_rng(seed), 150, first_id=5000 * seed))
+    blocks = BLOCK.findall((ROOT / "docs/policy.md").read_text())
+    Path("policy.toml").write_text(next(code for _, language, code in blocks if language == "toml"))
     samedist.compare("real.csv", "release.csv").save("result.json")
 
 
