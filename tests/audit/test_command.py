@@ -72,7 +72,8 @@ def test_a_saved_audit_is_judged_anew_without_the_data():
         return {(f["candidate"], f["metric"]) for f in json.loads(done.stdout)["gate"]["failures"]}
 
     assert {("leaky", name) for name in RISKS} < failed()
-    assert failed("--tolerance", 0.9) == {("leaky", "copied"), ("gone", None)}
+    assert {("leaky", name) for name in RISKS} < failed("--tolerance", 0.9)
+    assert failed("--risk-tolerance", 0.9) == {("leaky", "copied"), ("gone", None)}
     assert ("fresh", "utility") in failed("--min", "utility=0.99")
     assert ("fresh", "detection") in failed("--max", "detection=0.1")
     assert len(samedist.Result.load(SAVED).coefficients("fresh")) > 1

@@ -42,7 +42,8 @@ def test_the_decision_comes_first_and_the_footnotes_last(files):
 def test_standard_error_alone_says_why_the_gate_failed(form, gate, files):
     done = run("compare", *files, *gate, "--format", form)
     lines = done.stderr.splitlines()
-    assert done.exit_code == 1 and lines[0] == "The gate failed:" and len(lines) == 6
+    assert done.exit_code == 1 and lines[0] == "The gate failed:" and len(lines) == 8
+    assert all("least limits" in line for line in lines[-2:])
     assert done.stderr.count("carat and price move together") == 1
     assert "loose: it fails in 1 more column: price." in lines
     assert "far: it fails in 38 more columns: " in done.stderr and "good" not in done.stderr
@@ -81,7 +82,7 @@ def test_a_hundred_candidates_fit_a_few_screens_and_share_their_advice(folder, r
     made[70:73] = original
     np.save("c.npy", made)
     done = run("compare", "o.npy", "c.npy", "--fail-on-different", "-o", "r.json")
-    assert len(done.stdout.splitlines()) < 100 and len(done.stderr.splitlines()) < 35
+    assert len(done.stdout.splitlines()) < 100 and len(done.stderr.splitlines()) < 38
     assert "exact copies" in words(done.stdout)
     assert words(done.stdout).count("samedist clean drops such rows") == 1
     assert "It failed for 90 more candidates" in done.stderr

@@ -12,6 +12,7 @@ from samedist.cli.streams import is_one_stream, say, standard_output
 from samedist.core.errors import InputError, counted, one_line, quoted, suggestion
 from samedist.explain import summary
 from samedist.explain.gate_message import failure_lines
+from samedist.explain.limits import limit_lines
 from samedist.results.record import GateOutcome, Record
 from samedist.write import terminal, writers
 
@@ -81,7 +82,7 @@ class Delivery:
 def _of_gate(record: Record, gate: GateOutcome, is_told: bool) -> list[str]:
     """Give the verdict and, unless the reader has just seen them in the table, its reasons."""
     if is_told:
-        return [f"The gate {'passed' if gate.passed else 'failed'}."]
+        return [f"The gate {'passed' if gate.passed else 'failed'}.", *limit_lines(record)]
     if gate.passed:
         passed = f"The gate passed for {counted(len(record.names), 'candidate')}."
         return [f"{passed} {summary.blind_spot(gate)}"]

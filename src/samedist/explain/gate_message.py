@@ -13,7 +13,7 @@ from samedist.explain.copies import NEAR_ADVICE
 from samedist.explain.entries import Entry
 from samedist.explain.failures import INCOMPLETE, NOISE_ADVICE, as_differing
 from samedist.explain.findings import clause, largest_part
-from samedist.explain.limits import would_pass
+from samedist.explain.limits import limit_lines
 from samedist.explain.wording import joined
 from samedist.judge.limits import option_for
 from samedist.results.findings import Finding
@@ -99,9 +99,7 @@ def failure_lines(record: Record, failures: list[Failure]) -> list[str]:
             lines.append(f"{name}: it fails in {more}: {listed(rest, 5)}.")
     if rest := [name for name, _ in failing[MOST_CAUSES:]]:
         lines.append(f"It failed for {counted(len(rest), 'more candidate')}: {listed(rest)}.")
-    passing = [(name, would_pass(record, name)) for name, _ in failing[:MOST_CAUSES]]
-    limits = [f"{name}: {sentence}" for name, sentence in passing if sentence]
-    return ["The gate failed:", *lines, *advice.taken, *limits] if lines else []
+    return ["The gate failed:", *lines, *advice.taken, *limit_lines(record)] if lines else []
 
 
 def _new_causes(entry: Entry, failures: list[Failure]) -> Iterator[Failure]:

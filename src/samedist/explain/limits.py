@@ -7,6 +7,20 @@ from samedist.judge.least_limits import Passing, least_limits, may_copy
 from samedist.results.record import Record, default_risk_tolerance
 from samedist.score import catalogue
 
+# The best so many of the candidates that fail are told what would pass.
+MOST_TOLD = 3
+
+
+def limit_lines(record: Record) -> list[str]:
+    """Return the lines that a gate's message ends with."""
+    passed = record.scores.by_candidate["passed"]
+    readable = record.scores.readable
+    failing = [
+        record.names[i] for i in record.scores.listing_order() if readable[i] and not passed[i]
+    ]
+    sentences = {name: would_pass(record, name) for name in failing[:MOST_TOLD]}
+    return [f"{name}: {sentence}" for name, sentence in sentences.items() if sentence]
+
 
 def would_pass(record: Record, name: str) -> str | None:
     """Return a sentence that ends in the options. It is None for a candidate that passes."""

@@ -2,22 +2,24 @@
 
 import math
 import re
+import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from samedist.core.checks import flag
 from samedist.core.errors import counted, listed
 from samedist.explain import summary
 from samedist.explain.entries import Entry
 from samedist.explain.failures import INCOMPLETE
 from samedist.explain.gate_message import Advice
 from samedist.explain.reasons import differences, reasons_of
-from samedist.explain.settings import options_in_force
 from samedist.explain.standings import Tone, gate_demands
 from samedist.explain.wording import joined
 from samedist.judge.gate import Gate
 from samedist.results.findings import Finding
 from samedist.results.metrics import Level, Metric
 from samedist.results.record import Failure, Input, Record
+from samedist.results.saving import plain
 from samedist.score import catalogue
 
 # With more, the other candidates' files are listed after the page.
@@ -105,7 +107,7 @@ def sign_off(record: Record, entries: list[Entry]) -> SignOff | None:
         [*_likeness(entry, set(found)), *(row for metric, row in found.items() if not metric.flaw)],
         list(_untested(record)),
         {},
-        options_in_force(record),
+        _settings(record),
         [given for given in inputs if given not in others],
         others,
     )
@@ -285,3 +287,23 @@ def _terms(page: SignOff) -> dict[str, str]:
         for term, meaning in TERMS.items()
         if re.search(rf"\b{term.removesuffix('y')}", text, re.IGNORECASE)
     }
+
+
+def _settings(record: Record) -> list[str]:
+    """Spell the settings as the options that would set them."""
+    given = plain(record.settings) | {"entity": record.entity}
+    given["tolerance"] = record.settings.tolerance or None
+    given["rule"] = [rule.rule for rule in record.rules or () if rule.kind == "declared"]
+    given["within"] = record.within and list(record.within.columns)
+    given["metrics"] = " ".join(given["metrics"])
+    if record.gate:
+        given |= {"max": record.gate.max, "min": record.gate.min}
+    words = [
+        f"{flag(name)} {shlex.quote(str(value))}"
+        for name, held in given.items()
+        for value in (held if isinstance(held, list) else [held])
+        if value is not None
+    ]
+    if record.gate and record.gate.fail_on_different:
+        words.append("--fail-on-different")
+    return words

@@ -130,7 +130,7 @@ def _lead(record: Record) -> list[str]:
 def _failing_leaders(record: Record) -> list[str]:
     """Say which of those that rank first, or are tied with them, may not be released."""
     fields = record.scores.by_candidate
-    if not record.gate or record.scores.readable.sum() < 2:
+    if not record.gate or not fields["passed"].any():  # the headline says if all fail
         return []
     order = record.scores.listing_order()
     leads = (fields["rank"] == 1) | (fields.get("tied_for_best") == 1)
@@ -138,8 +138,8 @@ def _failing_leaders(record: Record) -> list[str]:
     if not failing:
         return []
     line = f"{listed(failing, 4)} {'fails' if len(failing) == 1 else 'fail'} the gate."
-    best = next((i for i in order if fields["passed"][i]), None)
-    if best is not None and best != order[0]:
+    best = next(i for i in order if fields["passed"][i])
+    if best != order[0]:
         line += f" Best of those that pass is {record.names[best]}."
     return [line]
 
