@@ -142,3 +142,28 @@ __global__ void hash_cells(const u8* __restrict__ cells, i64 columns, i64 pitch,
   for (i64 j = 0; j < columns; ++j) hash += hashed(cells[j * pitch + rows[thread_index()]], salts[j]);
   hashes[thread_index()] = hash;
 }
+
+// Codes an original's cells[column, row] from the cut that ends each, cuts[column, cell of values].
+template <class T>
+__global__ void cut_cells(SEGMENTS_PARAMETERS(T), const double* __restrict__ cuts, u8* cells) {
+  const i64 column = thread_index() / rows;
+  if (column >= columns) return;
+  const double value = widen(SEGMENTS(T).at(0, thread_index() % rows, column));
+  int cell = 0;
+  for (int k = 0; k < CELLS - 1; ++k) cell += !(value <= cuts[column * (CELLS - 1) + k]);
+  cells[thread_index()] = cell;
+}
+
+// least[column, unit] is infinite for a unit with only infinities, and NaN for one with no value.
+template <class T>
+__global__ void find_least_finite(SEGMENTS_PARAMETERS(T), UNITS_PARAMETERS, double* least) {
+  const i64 column = thread_index() / most_units;
+  if (column >= columns) return;
+  const Segments<T> table = SEGMENTS(T);
+  double low = not_a_number();
+  UNITS.each_row(column, thread_index() % most_units, [&](u32 row) {
+    const double value = widen(table.at(0, row, column));
+    low = fmin(low, value == -infinity() ? infinity() : value);
+  });
+  least[thread_index()] = low;
+}

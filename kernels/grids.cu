@@ -58,3 +58,27 @@ __global__ void cut_bins(const T* __restrict__ sorted, i64 rows, const double* _
   for (i64 i = size + lane_index(); i < width; i += WARP) edges[i] = infinity(), cumulative[i] = count;
   if (lane_index() == 0) sizes[column] = size;
 }
+
+// Fills the two arrays of `Tails`: the twin of `tails_of` in code/grids/shares.py. A thread takes one
+// bound. `numbers` is each column's count of values, or 0 for labels. `under` has a spare cut.
+template <class T>
+__global__ void cut_tails(const T* __restrict__ sorted, i64 rows, const i64* __restrict__ numbers,
+                          i64 columns, const double* __restrict__ shares, i64 share_count,
+                          double* bounds, u32* under) {
+  const i64 width = 2 + 2 * share_count, column = thread_index() / width, cut = thread_index() % width - 2;
+  if (column >= columns) return;
+  sorted += column * rows;
+  const bool frames_range = cut < 0, is_high = frames_range ? cut == -1 : cut >= share_count;
+  const i64 count = count_up_to(sorted, 0, rows, infinity());
+  const i64 size = frames_range ? 0 : numbers[column] * shares[cut % share_count];
+  const double value = widen(sorted[is_high ? count - 1 - size : size]);
+  const double bound = is_high ? greatest_equal(value) : just_under(least_equal(value));
+  if (frames_range) {
+    bounds[thread_index()] = is_high || value > -infinity() ? bound : not_a_number();
+    return;
+  }
+  const i64 up_to = count_up_to(sorted, 0, count, bound);
+  const bool is_cut = size >= FEWEST_IN_A_TAIL && up_to > 0 && up_to < count && value > -infinity();
+  bounds[thread_index()] = is_cut ? bound : not_a_number();
+  under[column * (width - 1) + cut] = is_cut ? up_to : 0;
+}

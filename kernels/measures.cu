@@ -21,11 +21,11 @@ struct SharePick {
     if (2 * (ours + theirs) > n + m) ours = n - ours, theirs = m - theirs;
     const double both = ours + theirs, apart = fabs(ours * m - theirs * n);
     // G is at most twice Pearson's statistic, which takes no logarithm.
-    if (apart * apart <= both * (n + m - both) * (LEAST_G / 2 * n * m / (n + m))) return;
+    if (apart * apart <= both * (n + m - both) * (LEAST_SHARE_G / 2 * n * m / (n + m))) return;
     const double g = g_of_share(ours, n, both / (n + m)) + g_of_share(theirs, m, both / (n + m));
     const bool is_doubled = greater(ours * m, theirs * n) >= 2 * lesser(ours * m, theirs * n);
-    const double ranked = is_doubled && g > clear_g ? DOUBLED * (1 + apart / (n * m)) : g;
-    if (g > LEAST_G && ranked > priority) priority = ranked, place = offered + 1, count = candidate;
+    const double ranked = is_doubled && g > clear_g ? DOUBLED_PRIORITY * (1 + apart / (n * m)) : g;
+    if (g > LEAST_SHARE_G && ranked > priority) priority = ranked, place = offered + 1, count = candidate;
   }
 
   __device__ void write(const SegmentMeasures& out) {

@@ -82,7 +82,7 @@ def test_steps_are_summed(device, in_order, table, random):
 def test_a_design_effect_is_the_largest_ratio_of_variances(table):
     values, ids = table
     values[:, 1] += ids[1] // 20_000
-    found = for_units(panel_of(values).grids, ids, 5).traits.design_effect
+    found = for_units(panel_of(values).grids, UnitRows.of(ids), 5).traits.design_effect
     for j, cells in enumerate(cells_of(values)):
         units = by_unit(cells, ids[j])
         valued = [unit[unit < CELLS - 1] for unit in units]

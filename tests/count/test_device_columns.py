@@ -62,3 +62,61 @@ def test_naming_every_column_s_bands_takes_no_launch_for_each(random, emulator):
 
     assert usable_device() is emulator
     assert run(15) == run(3)
+
+
+def visits(random, rows, measures):
+    """Draw a table of an id, a label, a date, a number with empty cells, and other numbers."""
+    ids = np.arange(rows) // 4
+    values = random.normal(size=(rows, measures)) + random.normal(size=(rows, measures))[ids]
+    values[random.random(values.shape) < 0.05] = np.nan
+    labels = random.integers(3, size=rows)
+    values[labels == 2, 0] = np.nan
+    dates = 20_200_101 + 100 * random.integers(12, size=rows) + random.integers(28, size=rows)
+    return np.column_stack([ids, labels, dates, values])
+
+
+OPTIONS = [
+    {"ignore": [0, 2], "categorical": 1},
+    {"ignore": 0, "datetime": 2},
+    {"entity": 0, "ignore": 2},
+    {"ignore": [0, 2], "within": 1},
+    {"entity": 0, "categorical": 1, "datetime": 2, "within": 1},
+]
+
+
+@pytest.mark.parametrize("options", OPTIONS, ids="+".join)
+def test_columns_that_need_reading_give_the_hosts_results(options, random, gpu):
+    original, candidate = visits(random, 200, 2), visits(random, 150, 2)
+    candidate[:, 3] *= 3
+    expected = comparable(samedist.compare(original, candidate, device="cpu", **options))
+    reference = samedist.Reference(gpu.upload(original), **options)
+    assert_close(comparable(reference.compare(gpu.upload(candidate))), expected)
+    assert_close(comparable(reference.compare(candidate, device="cpu")), expected)
+
+
+@pytest.mark.parametrize("options", OPTIONS, ids="+".join)
+def test_only_the_columns_that_need_reading_leave_the_device(options, emulator):
+    def downloaded(measures):
+        original, candidate = (visits(np.random.default_rng(k), 6000, measures) for k in (0, 1))
+        metrics = "ks,coherence" if "entity" in options else "ks"
+        emulator.downloads.clear()
+        tables = map(emulator.upload, (original, candidate))
+        samedist.compare(*tables, metrics=metrics, detail=False, **options)
+        return sum(emulator.downloads)
+
+    # Of a further column, only the few rows that are probed for an entity come down.
+    assert (downloaded(6) - downloaded(2)) / 4 < 6000 * 8 / 2
+
+
+@pytest.mark.parametrize("metrics", ["per_column", "relation"])
+def test_launches_do_not_grow_with_the_plotted_columns(metrics, emulator):
+    def launches(columns):
+        random = np.random.default_rng(0)
+        original = related(random, 300, columns, 0.9).round()
+        candidate = random.permuted(original, axis=0)
+        emulator.launches.clear()
+        result = samedist.compare(emulator.upload(original), candidate, metrics=metrics)
+        assert len(result._record.detail.original) == columns
+        return len(emulator.launches)
+
+    assert launches(4) == launches(12)

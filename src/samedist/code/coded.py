@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from samedist.code.grids.blocks import Block, Panel
-from samedist.code.grids.sorted_columns import DeviceColumns
+from samedist.code.grids.sorted_columns import DeviceColumns, HostColumns
 from samedist.code.groups import Layout
 from samedist.code.prepared import InMemory, Prepared
 from samedist.code.units import Units
@@ -81,8 +81,23 @@ class CodedOriginal:
         width = len(self.columns) if self.is_held else max(1, budget.values // self.rows)
         return spans(range(len(self.columns)), width)
 
-    def in_row_order(self, column: int) -> Array:
-        return self.prepared.grids(range(column, column + 1)).host_columns.in_row_order[0]
+    def sorted_columns(self, chosen: Array) -> HostColumns | DeviceColumns:
+        """Return some columns, where they are. Unless it `is_held`, ask for one at a time."""
+        if isinstance(self.prepared, InMemory):
+            return self.prepared.all.columns.only(chosen)
+        return self.prepared.grids(range(chosen[0], chosen[-1] + 1)).columns.only(
+            chosen - chosen[0]
+        )
+
+    def in_row_order(self, column: int, rows: Array | None = None) -> Array:
+        """Return a column's values on the host, in all its rows or in some."""
+        if not (on_gpu := self.device_columns):
+            values = self.prepared.grids(range(column, column + 1)).host_columns.in_row_order[0]
+            return values if rows is None else values[rows]
+        values = on_gpu.in_row_order[column]
+        if rows is not None:
+            values = values[on_gpu.device.upload(rows)]
+        return on_gpu.device.download(values).astype(np.float64, copy=False)
 
     def leave_gpu(self) -> None:
         """Bring the values to the host for good, for a run that is not on their GPU."""

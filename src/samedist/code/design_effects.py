@@ -1,5 +1,6 @@
 """How much noisier a column's shares are where several rows belong to one unit."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from samedist.code.grids.blocks import Panel
 from samedist.code.grids.grids import Grids
 from samedist.code.grids.levels import CELLS, MISSING_CELL, codings
-from samedist.code.unit_rows import LabelHolders, UnitRows
+from samedist.code.grids.sorted_columns import DeviceColumns, HostColumns
+from samedist.code.unit_rows import UnitRows
 from samedist.core.arrays import Array, slices
 
 VALUES_AT_ONCE = 1 << 18
@@ -28,18 +30,18 @@ def design_effect(by_unit: Array | float, by_row: Array | float) -> Array:
     return np.where(varies, np.maximum(by_unit / np.where(varies, by_row, 1), 1), 1)
 
 
-def for_units(grids: Grids, ids: Array, fewest_rows: int) -> Grids:
-    """Return the grids for rows whose units are `ids` [column, row], or -1 past the last."""
-    units = UnitRows.of(ids)
+def for_units(grids: Grids, units: UnitRows, fewest_rows: int) -> Grids:
+    """Return the grids for rows that belong to these units."""
     effects = np.empty(len(grids))
     rare = np.full((len(grids), 2), -1)
     cuts = _cell_cuts(grids)
-    for some in slices(len(grids), max(1, VALUES_AT_ONCE // ids.shape[1])):
-        values = grids.host_columns.only(some).in_row_order
-        effects[some] = _largest_effects(*_moments(values, cuts[some], units.only(some)))
-        are_labels = grids.categorical[some]
-        holders = LabelHolders.of(values[are_labels], units.only(some).only(are_labels))
-        rare[some][are_labels] = holders.rare(int(are_labels.sum()))
+    at_once = len(grids) if grids.device_columns else max(1, VALUES_AT_ONCE // units.rows)
+    for some in slices(len(grids), at_once):
+        moments = unit_moments(grids.columns.only(some), cuts[some], units.only(some))
+        effects[some] = _largest_effects(*moments)
+        if len(chosen := some.start + np.flatnonzero(grids.categorical[some])):
+            holders = grids.columns.only(chosen).label_holders(units.only(chosen))
+            rare[chosen] = holders.rare(len(chosen))
     traits = grids.traits._replace(design_effect=effects, rare_by_unit=rare)
     return replace(grids, traits=traits, fewest_rows=fewest_rows)
 
@@ -51,18 +53,22 @@ def _cell_cuts(grids: Grids) -> Array:
     return np.where(codes_up_to > 0, coded.cuts[coded.starts[:, None] + codes_up_to - 1], np.nan)
 
 
-def _moments(values: Array, cuts: Array, units: UnitRows) -> tuple[Array, Array]:
+def unit_moments(
+    columns: HostColumns | DeviceColumns, cuts: Array, units: UnitRows
+) -> tuple[Array, Array]:
     """Count each unit's rows by cell, and sum those counts and their products over the units.
 
     Returns [column, cell] and [column, cell, cell].
     """
+    if not isinstance(columns, HostColumns):
+        return columns.unit_moments(cuts, units)
+    values = columns.in_row_order
     cells = np.zeros(values.shape, np.uint8)
     for cut in cuts.T:
         cells += ~(values <= cut[:, None])
-    slots = units.most + 1  # the first is for the rows that only pad
-    owners = units.ids[units.lines] + 1 + slots * np.arange(len(values))[:, None]
-    counts = np.bincount((owners * CELLS + cells).ravel(), minlength=len(values) * slots * CELLS)
-    counts = counts.reshape(-1, slots, CELLS)[:, 1:].astype(float)
+    shape = (len(values), units.most + 1, CELLS)
+    counts = np.bincount((units.slots * CELLS + cells).ravel(), minlength=math.prod(shape))
+    counts = counts.reshape(shape)[:, 1:].astype(float)
     return np.einsum("cuk->ck", counts), counts.transpose(0, 2, 1) @ counts
 
 

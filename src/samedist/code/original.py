@@ -1,6 +1,6 @@
 """The original, prepared once: its coded table, and what reading it found."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,10 +14,11 @@ from samedist.code.derived_columns import DerivedColumn, Ingredients
 from samedist.code.design_effects import for_units
 from samedist.code.grids.grids import Grids
 from samedist.code.identifiers import Identifier
-from samedist.code.prepared import InMemory, OnDisk, sorted_grids
+from samedist.code.prepared import InMemory, OnDisk, Prepared, sorted_grids
 from samedist.code.subgroups import Subgroups
 from samedist.code.units import Units
 from samedist.core.arrays import Array
+from samedist.core.derived import Derived
 from samedist.core.names import Names
 from samedist.options.settings import Settings
 from samedist.read.columns.column import Column
@@ -66,6 +67,11 @@ class Original(CodedOriginal):
 
         return sorted(range(self.row_columns), key=content)
 
+    def leave_gpu(self) -> None:
+        if self.device_columns and self.subgroups:
+            self.subgroups = replace(self.subgroups, derived=Derived())
+        super().leave_gpu()
+
     def at_ranks(self, ranks: Array) -> Array:
         """Return every column's sorted values at these ranks. One past its last counts as that."""
         if isinstance(self.prepared, InMemory):
@@ -76,11 +82,18 @@ class Original(CodedOriginal):
 
 def with_units(original: Original, units: Units, kept: Sequence[int]) -> Original:
     """Return some of the original's columns, prepared for rows that belong to these units."""
-    parts = (
-        (original.columns[j], _for_units(original.prepared.grids(range(j, j + 1)), units))
-        for j in kept
-    )
-    return _with_columns(replace(original, units=units), parts)
+    columns = [original.columns[j] for j in kept]
+    original = replace(original, units=units)
+    if isinstance(original.prepared, InMemory):
+        grids = _for_units(original.prepared.all.only(np.array(kept)), units)
+        return _with_columns(original, columns, InMemory(grids), [grids.facts])
+    on_disk = OnDisk()
+    facts = []
+    for j in kept:
+        grids = _for_units(original.prepared.grids(range(j, j + 1)), units)
+        on_disk.extend(grids)
+        facts.append(grids.facts)
+    return _with_columns(original, columns, on_disk, facts)
 
 
 def with_derived(
@@ -96,43 +109,32 @@ def with_derived(
         return table.column(names.require(name, "A derived column", table.label))
 
     ingredients = Ingredients(original.units, original.in_row_order, cells)
-    added = list(original.derived_columns)
-
-    def parts() -> Iterator[tuple[Column, Grids]]:
-        for j, column in enumerate(original.columns):
-            yield column, original.prepared.grids(range(j, j + 1))
-        for new in derived:
-            values = new.values(ingredients).astype(float)
-            if np.isfinite(values).any():
-                added.append(new)
-                grids = sorted_grids(values[None], settings, is_float32=False)
-                yield Column(new.name, "numeric", True), _for_units(grids, original.units)
-
-    extended = _with_columns(original, parts())
-    return replace(extended, derived_columns=tuple(added))
+    for new in derived:
+        values = new.values(ingredients).astype(float)
+        if not np.isfinite(values).any():
+            continue
+        grids = _for_units(sorted_grids(values[None], settings, is_float32=False), original.units)
+        prepared = original.prepared
+        if isinstance(prepared, OnDisk):
+            prepared.extend(grids)
+        else:
+            prepared = InMemory(prepared.grids(range(len(original.columns))).extended(grids))
+        columns = [*original.columns, Column(new.name, "numeric", True)]
+        original = _with_columns(
+            original, columns, prepared, [original.described.facts, grids.facts]
+        )
+        original.derived_columns += (new,)
+    return original
 
 
 def _for_units(grids: Grids, units: Units) -> Grids:
-    return grids if units.are_rows else for_units(grids, units.of_row[None], units.fewest_rows)
+    if units.are_rows:
+        return grids
+    return for_units(grids, units.arranged(range(len(grids))), units.fewest_rows)
 
 
-def _with_columns(original: Original, parts: Iterable[tuple[Column, Grids]]) -> Original:
-    """Replace the original's columns. They are taken one at a time, as they may not all fit."""
-    columns: list[Column] = []
-    facts: list[GridFacts] = []
-    held: list[Grids] = []
-    on_disk = None if original.is_held else OnDisk()
-    for column, grids in parts:
-        columns.append(column)
-        facts.append(grids.facts)
-        if on_disk:
-            on_disk.extend(grids)
-        else:
-            held.append(grids)
-    in_row_order = [grids.host_columns.in_row_order[0] for grids in held]
-    return replace(
-        original,
-        prepared=on_disk or InMemory(Grids.of([grids[0] for grids in held], in_row_order)),
-        columns=columns,
-        described=describe(columns, GridFacts.joined(facts)),
-    )
+def _with_columns(
+    original: Original, columns: list[Column], prepared: Prepared, facts: list[GridFacts]
+) -> Original:
+    described = describe(columns, GridFacts.joined(facts))
+    return replace(original, prepared=prepared, columns=columns, described=described)

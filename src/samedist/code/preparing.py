@@ -1,14 +1,16 @@
 """Prepares the original: reads its columns, sorts them and makes their grids, many at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from samedist.code.coded import describe
+from samedist.code.grids.gathering import Gathering
 from samedist.code.grids.grids import Grids, grids_of
 from samedist.code.grids.sorted_columns import (
     DeviceColumns,
@@ -19,21 +21,18 @@ from samedist.code.grids.sorted_columns import (
 )
 from samedist.code.original import Original
 from samedist.code.prepared import THREADED_VALUES, InMemory, OnDisk
-from samedist.code.roles.entities import note_ambiguity
-from samedist.code.roles.groupings import find_groupings
 from samedist.code.roles.settling import with_roles
 from samedist.code.units import Units
 from samedist.code.within import find_subgroups
-from samedist.core.arrays import Array, DeviceArray, as_slice, ceil_div, on_gpu, spans
+from samedist.core.arrays import Array, DeviceArray, as_slice, ceil_div, on_gpu, slices, spans
 from samedist.core.concurrency import ordered_map
 from samedist.core.errors import InputError, listed, quoted
 from samedist.core.memory import Budget
-from samedist.core.names import Names
 from samedist.core.thresholds import LEAST_ISSUED_NUMBER
 from samedist.options.settings import Settings
 from samedist.read.columns.column import Column
 from samedist.read.columns.keys import may_be_issued
-from samedist.read.declarations import Declaration, Declarations, declarations
+from samedist.read.declarations import Declaration, declarations
 from samedist.read.kinds import type_column
 from samedist.read.table import Stack, Table, check_shape
 from samedist.read.tables.frames import table_of
@@ -51,6 +50,7 @@ THREADED_ROWS = 20_000
 GROUP_COLUMNS = 256
 SORTED_STEP = 1000
 TILE_VALUES = 1 << 14
+FEWEST_TILE_ROWS = 64
 # An integer this large may be a date in eight digits, or too long for a float.
 MAY_NEED_READING = 1e7
 
@@ -58,22 +58,25 @@ MAY_NEED_READING = 1e7
 def prepare_original(
     given: Any, settings: Settings, intake: Intake, sort_on_gpu: SortOnGpu
 ) -> Original:
-    budget, source = Budget.on_host(settings.memory_limit), real_source(given, "original", intake)
-    opened, numbers = source.open(settings, budget.for_reading), None
+    budget = Budget.on_host(settings.memory_limit)
+    source = real_source(given, "original", intake)
+    opened = source.open(settings, budget.for_reading)
     if isinstance(opened, Table):
-        return _from_table(source, opened, numbers, settings, budget)
+        return _from_table(source, opened, None, settings, budget)
     if opened.many:
         raise InputError(f"{source.label} has 3 dimensions, but must be one table.")
     values = opened.values[0]
     check_shape(source.label, *values.shape)
+    is_plain = _is_plain(opened, settings)
     if on_gpu(values):
-        if original := _on_gpu(source, opened, settings, sort_on_gpu):
-            return original
-        values = intake.open_device().download(values)
+        download = intake.open_device().download
+        if is_plain and (columns := sort_on_gpu(values)):
+            table = table_of(values, None, source.label, opened.flat, download)
+            table = replace(table, column=cache(table.column))
+            return _from_table(source, table, columns, settings, budget)
+        values = download(values)
     table = table_of(values, None, source.label, opened.flat)
-    return _from_table(
-        source, table, values if _is_plain(opened, settings) else None, settings, budget
-    )
+    return _from_table(source, table, values if is_plain else None, settings, budget)
 
 
 def _is_plain(stack: Stack, settings: Settings) -> bool:
@@ -88,60 +91,29 @@ def _need_reading(columns: SortedColumns) -> Array:
     return (is_odd | ~np.isfinite(extremes)).any(axis=1)
 
 
-def _on_gpu(
-    source: Source, stack: Stack, settings: Settings, sort_on_gpu: SortOnGpu
-) -> Original | None:
-    """Prepare a plain array where it is, on the GPU. Return None for any other."""
-    options = (settings.ignore, settings.categorical, settings.datetime, settings.numeric)
-    if (
-        not _is_plain(stack, settings)
-        or any(options)
-        or any((settings.metadata, settings.within, settings.entity))
-    ):
-        return None
-    device_columns = sort_on_gpu(stack.values[0])
-    if not device_columns or not device_columns.counts.all() or _need_reading(device_columns).any():
-        return None
-    _, rows, columns = stack.values.shape
-    names, is_float32 = list(map(str, range(columns))), stack.values.dtype.char in "ef"
-    grids = grids_of(device_columns, settings.binning, settings.depth, is_float32)
-    typed = [Column(name, "numeric", False) for name in names]
-    original = Original(
-        name=source.name,
-        rows=rows,
-        units=Units(rows),
-        names=names,
-        named=False,
-        flat=stack.flat,
-        prepared=InMemory(grids),
-        columns=typed,
-        described=describe(typed, grids.facts),
-    )
-    groupings = find_groupings(original, None, Declarations(Names([]), {}), settings)
-    note_ambiguity(original, groupings, settings)
-    return original
-
-
 def _from_table(
-    source: Source, table: Table, numbers: Array | None, settings: Settings, budget: Budget
+    source: Source,
+    table: Table,
+    numbers: Array | DeviceColumns | None,
+    settings: Settings,
+    budget: Budget,
 ) -> Original:
-    """Prepare a table. `numbers` is the same as a plain array [row, column], if it is one."""
-    columns, at_once = len(table.names), budget.columns_at_once(table.rows, table.label)
+    """Prepare a table. If it is plain, `numbers` is the same as [row, column], or on its GPU."""
     declared, messages = declarations(table, source.name, settings)
-    fits = table.rows * columns * KEPT_BYTES_PER_VALUE <= budget.working // 2
-    # One allocation gets huge pages; faulting in small ones costs more than the sorts.
-    storage = np.empty((2, columns, table.rows)) if fits else None
-    preparer = _Preparer(table, numbers, declared.by_position, settings, storage)
-    # An array needs no reading, which holds the GIL, so its short columns are worth threads too.
-    is_large = table.rows >= THREADED_ROWS or (
-        numbers is not None and numbers.size >= THREADED_VALUES
-    )
-    threads = min(settings.threads, max(1, at_once // 2)) if is_large else 1
-    width = max(1, min(GROUP_COLUMNS, at_once // (2 * threads), ceil_div(columns, threads)))
+    reading = _Reading(table, declared.by_position, settings)
+    size = table.rows * len(table.names) * KEPT_BYTES_PER_VALUE
+    on_disk = None
+    if numbers is None or isinstance(numbers, np.ndarray):
+        on_disk = OnDisk() if size > budget.working // 2 else None
+        groups = _on_host(reading, numbers, budget, is_held=on_disk is None)
+    else:
+        groups = _on_gpu(reading, numbers)
 
-    outcomes, issued = list[Column | str](), list[str]()
-    held, on_disk, facts = list[Grids](), None if fits else OnDisk(), list[GridFacts]()
-    with closing(ordered_map(preparer.prepare, spans(range(columns), width), threads)) as groups:
+    outcomes: list[Column | str] = []
+    issued: list[str] = []
+    held: list[Grids] = []
+    facts: list[GridFacts] = []
+    with closing(groups):
         for group in groups:
             outcomes += group.outcomes
             issued += group.issued
@@ -193,74 +165,125 @@ class _Kept(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Preparer:
+class _Reading:
+    """What preparing does alike, wherever the columns are sorted."""
+
     table: Table
-    numbers: Array | None
     declared: dict[int, Declaration]
     settings: Settings
-    storage: Array | None
 
-    def prepare(self, span: range) -> _Group:
-        """Prepare some columns, in copies: users may change theirs."""
-        storage, first = self.storage, span.start
-        if storage is None:
-            storage, first = np.empty((2, len(span), self.table.rows)), 0
-        in_row_order, ascending = storage[:, first : first + len(span)]
-        plain = self._copy_plain(span, in_row_order, ascending)
-        read = [
-            copied or self._read(position, in_row_order[j], ascending[j])
-            for j, (position, copied) in enumerate(zip(span, plain, strict=True))
-        ]
-        kept = {j: typed for j, typed in enumerate(read) if isinstance(typed, _Kept)}
-        outcomes = [typed if isinstance(typed, str) else typed.column for typed in read]
-        if not kept:
-            return _Group(outcomes, None, [])
-        chosen = np.array(list(kept))
-        columns = HostColumns(
-            storage[1], first + chosen, value_counts(ascending)[chosen], storage[0]
-        )
-        grids = grids_of(
-            columns,
-            self.settings.binning,
-            self.settings.depth,
-            np.array([typed.is_float32 for typed in kept.values()]),
-            np.array([typed.column.labels is not None for typed in kept.values()]),
-            np.array([typed.column.origin_days for typed in kept.values()]),
-        )
-        issued = [
-            column.name
-            for k in np.flatnonzero(grids.traits.extremes[:, 1] >= LEAST_ISSUED_NUMBER).tolist()
-            if (column := kept[chosen[k]].column).kind == "numeric"
-            and may_be_issued(columns.column(k))
-        ]
-        return _Group(outcomes, grids, issued)
-
-    def _copy_plain(self, span: range, in_row_order: Array, ascending: Array) -> list[_Kept | None]:
-        if self.numbers is None:
-            return [None] * len(span)
-        for rows in map(as_slice, spans(range(self.table.rows), max(64, TILE_VALUES // len(span)))):
-            in_row_order[:, rows] = self.numbers[rows, as_slice(span)].T
-        ascending[...] = in_row_order
-        ascending.sort()
-        are_odd, is_float32 = (
-            _need_reading(HostColumns.of_sorted(ascending)),
-            self.numbers.dtype.char in "ef",
-        )
+    def as_stored(self, span: range, columns: SortedColumns, dtype: np.dtype) -> list[_Kept | None]:
+        """Return the columns of a plain array that need no reading, and None for the others."""
         return [
             None
             if is_odd or position in self.declared
-            else _Kept(Column(self.table.names[position], "numeric", False), is_float32)
-            for position, is_odd in zip(span, are_odd.tolist(), strict=True)
+            else _Kept(Column(self.table.names[position], "numeric", False), dtype.char in "ef")
+            for position, is_odd in zip(span, _need_reading(columns).tolist(), strict=True)
         ]
 
-    def _read(self, position: int, in_row_order: Array, ascending: Array) -> _Kept | str:
+    def read(self, position: int, store: Callable[[Array], None]) -> _Kept | str:
+        """Read a column and store its values, or return the reason to skip it."""
         declared = self.declared.get(position, Declaration())
         typed = type_column(self.table, position, declared, self.settings)
         if isinstance(typed, str):
             return typed
         column, values = typed
-        in_row_order[:] = ascending[:] = values
-        # Long tables often come sorted by a column, which NumPy's sort does not notice.
-        if not all((part[1:] >= part[:-1]).all() for part in (ascending[::SORTED_STEP], ascending)):
-            ascending.sort()
+        store(values)
         return _Kept(column, values.dtype == np.float32)
+
+    def group(
+        self, read: list[_Kept | str], sort: Callable[[Array], HostColumns | DeviceColumns]
+    ) -> _Group:
+        """Make the grids of the columns that are kept. `sort` gives them, by their places."""
+        outcomes = [typed if isinstance(typed, str) else typed.column for typed in read]
+        kept = [typed for typed in read if isinstance(typed, _Kept)]
+        if not kept:
+            return _Group(outcomes, None, [])
+        columns = sort(np.flatnonzero([isinstance(typed, _Kept) for typed in read]))
+        grids = grids_of(
+            columns,
+            self.settings.binning,
+            self.settings.depth,
+            np.array([typed.is_float32 for typed in kept]),
+            np.array([typed.column.labels is not None for typed in kept]),
+            np.array([typed.column.origin_days for typed in kept]),
+        )
+        greatest = grids.traits.extremes[:, 1]
+        could_be_issued = (greatest >= LEAST_ISSUED_NUMBER) & (greatest == np.rint(greatest))
+        issued = [
+            kept[k].column.name
+            for k in np.flatnonzero(could_be_issued).tolist()
+            if kept[k].column.kind == "numeric" and may_be_issued(np.asarray(columns.column(k)))
+        ]
+        return _Group(outcomes, grids, issued)
+
+
+def _on_gpu(reading: _Reading, stored: DeviceColumns) -> Generator[_Group, None, None]:
+    """Prepare an array on its GPU. Only the columns that need reading come to the host."""
+    everything = range(len(stored.counts))
+    replacements: dict[int, Array] = {}
+    read = [
+        typed or reading.read(j, partial(replacements.__setitem__, j))
+        for j, typed in enumerate(reading.as_stored(everything, stored, stored.in_row_order.dtype))
+    ]
+
+    def sort(kept: Array) -> DeviceColumns:
+        if not replacements and len(kept) == len(everything):
+            return stored
+        by_place = {k: replacements[j] for k, j in enumerate(kept.tolist()) if j in replacements}
+        return stored.remade(Gathering.of_columns(kept, reading.table.rows), by_place)
+
+    yield reading.group(read, sort)
+
+
+def _on_host(
+    reading: _Reading, numbers: Array | None, budget: Budget, is_held: bool
+) -> Generator[_Group, None, None]:
+    """Prepare a few columns at a time, on threads, and in copies: users may change theirs."""
+    table = reading.table
+    columns = len(table.names)
+    at_once = budget.columns_at_once(table.rows, table.label)
+    # One allocation gets huge pages; faulting in small ones costs more than the sorts.
+    everything = np.empty((2, columns, table.rows)) if is_held else None
+
+    def prepare(span: range) -> _Group:
+        storage = np.empty((2, len(span), table.rows)) if everything is None else everything
+        first = 0 if everything is None else span.start
+        in_row_order, ascending = storage[:, first : first + len(span)]
+        plain: list[_Kept | None] = [None] * len(span)
+        if numbers is not None:
+            _copy_columns(numbers[:, as_slice(span)], in_row_order, ascending)
+            plain = reading.as_stored(span, HostColumns.of_sorted(ascending), numbers.dtype)
+        read = [
+            typed or reading.read(span[j], partial(_store, in_row_order[j], ascending[j]))
+            for j, typed in enumerate(plain)
+        ]
+
+        def sort(kept: Array) -> HostColumns:
+            return HostColumns(storage[1], first + kept, value_counts(ascending)[kept], storage[0])
+
+        return reading.group(read, sort)
+
+    # An array needs no reading, which holds the GIL, so its short columns are worth threads too.
+    is_wide = numbers is not None and numbers.size >= THREADED_VALUES
+    threads = 1
+    if table.rows >= THREADED_ROWS or is_wide:
+        threads = min(reading.settings.threads, max(1, at_once // 2))
+    width = max(1, min(GROUP_COLUMNS, at_once // (2 * threads), ceil_div(columns, threads)))
+    return ordered_map(prepare, spans(range(columns), width), threads)
+
+
+def _copy_columns(numbers: Array, in_row_order: Array, ascending: Array) -> None:
+    """Transpose [row, column] in tiles that stay in cache, and sort a second copy."""
+    for rows in slices(len(numbers), max(FEWEST_TILE_ROWS, TILE_VALUES // len(ascending))):
+        in_row_order[:, rows] = numbers[rows].T
+    ascending[...] = in_row_order
+    ascending.sort()
+
+
+def _store(in_row_order: Array, ascending: Array, values: Array) -> None:
+    in_row_order[:] = values
+    ascending[:] = values
+    # Long tables often come sorted by a column, which NumPy's sort does not notice.
+    if not all((part[1:] >= part[:-1]).all() for part in (ascending[::SORTED_STEP], ascending)):
+        ascending.sort()

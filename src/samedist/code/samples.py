@@ -29,7 +29,7 @@ from samedist.read.columns.keys import is_index_name
 from samedist.read.columns.units import PERCENT
 from samedist.read.groups import split_groups
 from samedist.read.table import Stack, Table, check_shape
-from samedist.read.tables.frames import table_of, to_arrow
+from samedist.read.tables.frames import table_of
 from samedist.read.tables.sources import Source, as_candidates
 from samedist.results.findings import Finding
 
@@ -143,7 +143,8 @@ class Reader:
         to_read = self._columns_to_read(stack, label)
         if self._is_grouped(source) or to_read is None or to_read or self._needs_table(stack):
             for member, name, cells in zip(members, names, stack.values, strict=True):
-                table = self._table(cells, stack, f"Candidate {name}" if stack.many else label)
+                own_label = f"Candidate {name}" if stack.many else label
+                table = table_of(cells, stack.names, own_label, to_host=self._on_host)
                 if self._is_grouped(source):
                     yield from self._from_table(source, table)
                     continue
@@ -173,13 +174,6 @@ class Reader:
             if self.backend and on_gpu(values)
             else np.asanyarray(values)
         )
-
-    def _table(self, cells: Array | DeviceArray, stack: Stack, label: str) -> Table:
-        """View one candidate as a table. A column leaves the GPU only when it is read."""
-        if not on_gpu(cells):
-            return table_of(cells, stack.names, label)
-        table = table_of(np.broadcast_to(0, cells.shape), stack.names, label)
-        return replace(table, column=lambda j: to_arrow(self._on_host(cells[:, j])))
 
     def _block(self, stack: Stack, values: Array | DeviceArray, label: str) -> Block:
         """View some of a stack's candidates in the original's columns, the derived ones absent."""

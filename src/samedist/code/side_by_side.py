@@ -11,11 +11,13 @@ from samedist.code.coded import CodedOriginal, CodedSample
 from samedist.code.design_effects import for_units
 from samedist.code.grids.blocks import Block, Panel
 from samedist.code.grids.gathering import Gathering
-from samedist.code.grids.grids import Grids
+from samedist.code.grids.grids import Grids, grids_of
+from samedist.code.grids.sorted_columns import DeviceColumns, HostColumns
 from samedist.code.groups import GroupIds, Layout
 from samedist.code.prepared import OnDemand, sorted_grids
+from samedist.code.unit_rows import UnitRows
 from samedist.code.units import Units
-from samedist.core.arrays import Array, as_slice
+from samedist.core.arrays import Array, as_slice, slices
 from samedist.options.settings import Settings
 
 # Makes a block from another's cells, as a backend does.
@@ -28,17 +30,16 @@ class Layouts:
     def __init__(self, original: CodedOriginal, ids: GroupIds, columns: Array) -> None:
         self._ids = ids
         self._columns = columns
-        self.is_empty = np.zeros((ids.count, len(columns)), bool)
-        self._origins = np.zeros(self.is_empty.shape)
         described = original.described.only(columns)
-        for k in np.flatnonzero(described.facts.counts < original.rows):
-            has_value = ~np.isnan(original.in_row_order(int(columns[k])))
-            self.is_empty[:, k] = ids.count_rows(has_value)[0] == 0
-        for k in np.flatnonzero(described.are("datetime")):
-            days = original.in_row_order(int(columns[k]))
-            earliest = np.full(ids.count + 1, np.inf)
-            np.minimum.at(earliest, ids.of_row[0], np.where(np.isfinite(days), days, np.inf))
-            self._origins[:, k] = np.nan_to_num(earliest[:-1], posinf=0)
+        are_dates = described.are("datetime")
+        asked = np.flatnonzero(are_dates | (described.facts.counts < original.rows))
+        least = np.zeros((len(columns), ids.count + 1))
+        for some in slices(len(asked), len(columns) if original.device_columns else 1):
+            held = original.sorted_columns(columns[asked[some]])
+            least[asked[some]] = least_finite(held, ids.of_row[0], ids.count + 1)
+        least = least[:, :-1].T  # without the rows in no group
+        self.is_empty = np.isnan(least)
+        self._origins = np.where(are_dates & np.isfinite(least), least, 0)
 
     def of(self, groups: Array, some: Array | slice = slice(None)) -> Layout:
         return Layout(
@@ -48,6 +49,18 @@ class Layouts:
             self.is_empty[groups][:, some],
             self._origins[groups][:, some],
         )
+
+
+def least_finite(columns: HostColumns | DeviceColumns, groups: Array, count: int) -> Array:
+    """Return [column, group]: its least finite value, else inf, or NaN if it has no value."""
+    least = np.full((len(columns.counts), count), np.nan)
+    if isinstance(columns, HostColumns):
+        for found, values in zip(least, columns.in_row_order, strict=True):
+            np.fmin.at(found, groups, np.where(values == -np.inf, np.inf, values))
+    else:
+        arranged = Units.of(groups).arranged(range(len(least)))
+        least[:, np.flatnonzero(np.bincount(groups))] = columns.least_finite(arranged)
+    return least
 
 
 def _gathered(
@@ -72,9 +85,10 @@ def _gathered(
 class _PlacedUnits(Units):
     layout: Layout
 
-    def of_columns(self, span: range) -> Array:
-        rows = self.layout.rows_of(span)
-        return np.where(rows < 0, -1, self.of_row[rows])
+    def arranged(self, span: range) -> UnitRows:
+        groups = np.arange(span.start, span.stop) // len(self.layout.columns)
+        rows = self.layout.rows.numbers(slice(groups[0], groups[-1] + 1))[0]
+        return UnitRows.of(np.where(rows < 0, -1, self.of_row[rows])).only(groups - groups[0])
 
 
 def _placed(units: Units, layout: Layout) -> Units:
@@ -84,7 +98,7 @@ def _placed(units: Units, layout: Layout) -> Units:
 def original_side_by_side(
     whole: CodedOriginal, layout: Layout, settings: Settings, gather: Gather
 ) -> CodedOriginal:
-    """Code groups of the original, which `gather` must bring to the host.
+    """Code groups of the original, where it is. `gather` must serve one on the host, and there.
 
     A column with no value gets one 0, to have a grid.
     """
@@ -95,7 +109,7 @@ def original_side_by_side(
     gathering = layout.gathering(np.zeros_like(layout.is_empty))
 
     def read(span: range) -> Block:
-        return Panel(whole.prepared.grids(span).on_host).block()
+        return Panel(whole.prepared.grids(span)).block()
 
     def in_row_order(span: range) -> Array:
         content = read(range(len(whole.columns))) if whole.is_held else read
@@ -104,17 +118,20 @@ def original_side_by_side(
         return lines
 
     def prepare(span: range) -> Grids:
-        grids = sorted_grids(
-            in_row_order(span),
-            settings,
-            is_float32=layout.spread(described.facts.is_float32, span),
-            categorical=layout.spread(described.are("categorical"), span),
-            origin_days=origins[as_slice(span)],
-            again=partial(in_row_order, span),
+        traits = (
+            layout.spread(described.facts.is_float32, span),
+            layout.spread(described.are("categorical"), span),
+            origins[as_slice(span)],
         )
+        if whole.device_columns:
+            made = whole.device_columns.remade(gathering.part(span), {})
+            grids = grids_of(made, settings.binning, settings.depth, *traits)
+        else:
+            again = partial(in_row_order, span)
+            grids = sorted_grids(again(), settings, *traits, again)
         if units.are_rows:
             return grids
-        return for_units(grids, units.of_columns(span), whole.fewest_rows)
+        return for_units(grids, units.arranged(span), whole.fewest_rows)
 
     prepared = OnDemand(prepare, len(origins), len(columns))
     return CodedOriginal(

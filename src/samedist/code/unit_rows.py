@@ -4,15 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samedist.code.units import count_distinct
-from samedist.core.arrays import Array
+from samedist.core.arrays import Array, count_distinct
 from samedist.core.lookup import Lookup
 
 _ROW_BITS = 32
 
 
 class UnitRows(NamedTuple):
-    """Each column's units. Adjacent columns that have the same ones share a *line* of them."""
+    """Each column's units. Columns that have the same ones share a *line* of them."""
 
     ids: Array  # [line, row]: numbered from 0 in each line; -1 for a row that only pads
     lines: Array  # by column
@@ -22,13 +21,9 @@ class UnitRows(NamedTuple):
 
     @classmethod
     def of(cls, ids: Array) -> "UnitRows":
-        """Arrange the rows, from each cell's unit as [column, row]. -1 is none."""
-        is_new = np.arange(len(ids)) == 0
-        if ids.strides[0]:
-            is_new[1:] = (ids[1:] != ids[:-1]).any(axis=1)
-        lines = np.cumsum(is_new) - 1
+        """Arrange the rows, from each one's unit as [line, row]. Each line is one column's."""
         # Sorting each row's number under its unit is faster than a stable `argsort`.
-        keys = np.sort(ids[is_new].astype(np.int64) << _ROW_BITS | np.arange(ids.shape[1]))
+        keys = np.sort(ids.astype(np.int64) << _ROW_BITS | np.arange(ids.shape[1]))
         rows = keys & ((1 << _ROW_BITS) - 1)
         is_first = np.diff(keys >> _ROW_BITS, prepend=-1) > 0
         numbers = np.cumsum(is_first, axis=1) - 1
@@ -38,13 +33,23 @@ class UnitRows(NamedTuple):
         is_row = keys >= 0
         starts = np.flatnonzero(np.append(is_first[is_row], True))
         ends = np.append(0, np.cumsum(numbers[:, -1] + 1))
-        spans = np.column_stack([ends[lines], ends[lines + 1]])
-        return cls(renumbered, lines, rows[is_row].astype(np.uint32), starts, spans)
+        spans = np.column_stack([ends[:-1], ends[1:]])
+        return cls(renumbered, np.arange(len(ids)), rows[is_row].astype(np.uint32), starts, spans)
 
     @property
     def most(self) -> int:
         """The most units that a column has, but at least 1."""
         return int(np.diff(self.spans).max(initial=1))
+
+    @property
+    def rows(self) -> int:
+        return int(self.ids.shape[1])
+
+    @property
+    def slots(self) -> Array:
+        """Each cell's place in an array [column, 1 + `most`]. Rows that pad take the first."""
+        firsts = 1 + (self.most + 1) * np.arange(len(self.lines))
+        return self.ids[self.lines] + firsts[:, None]
 
     def only(self, columns: Array | slice) -> "UnitRows":
         return self._replace(lines=self.lines[columns], spans=self.spans[columns])

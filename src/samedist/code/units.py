@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samedist.core.arrays import Array
+from samedist.code.unit_rows import UnitRows
+from samedist.core.arrays import Array, count_distinct, distinct_pairs
 from samedist.results.detail import FEWEST_ROWS
 
 
@@ -96,18 +97,10 @@ class Units:
         units[rows > 1] = count_distinct(places[is_repeat], self.ids[is_repeat], len(repeated))
         return Holders(distinct, rows, units)
 
-    def of_columns(self, span: range) -> Array:
-        """Return each cell's entity, as [column, row]."""
-        return np.broadcast_to(self.of_row, (len(span), len(self.of_row)))
+    def arranged(self, span: range) -> UnitRows:
+        """Return the rows of some columns, arranged by unit."""
+        return self._arranged.only(np.zeros(len(span), np.intp))
 
-
-def distinct_pairs(firsts: Array, seconds: Array) -> tuple[Array, Array]:
-    """Return each distinct pair of whole numbers once, in order. None may be negative."""
-    span = int(seconds.max(initial=0)) + 1
-    pairs = np.sort(firsts.astype(np.int64) * span + seconds)
-    return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], span)
-
-
-def count_distinct(groups: Array, values: Array, size: int) -> Array:
-    """Count the distinct values in each of `size` groups, from each item's group and value."""
-    return np.bincount(distinct_pairs(groups, values)[0], minlength=size)
+    @cached_property
+    def _arranged(self) -> UnitRows:
+        return UnitRows.of(self.of_row[None])

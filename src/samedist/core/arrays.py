@@ -82,3 +82,15 @@ def by_octave(sizes: Array, least: int) -> list[Array]:
         return [np.arange(len(sizes))]
     octaves = np.frexp(sizes)[1]
     return [np.flatnonzero(octaves == octave) for octave in np.unique(octaves)]
+
+
+def distinct_pairs(firsts: Array, seconds: Array) -> tuple[Array, Array]:
+    """Return each distinct pair of whole numbers once, in order. None may be negative."""
+    span = int(seconds.max(initial=0)) + 1
+    pairs = np.sort(firsts.astype(np.int64) * span + seconds)
+    return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], span)
+
+
+def count_distinct(groups: Array, values: Array, size: int) -> Array:
+    """Count the distinct values in each of `size` groups, from each item's group and value."""
+    return np.bincount(distinct_pairs(groups, values)[0], minlength=size)

@@ -80,6 +80,16 @@ UNEQUAL_SIZES = 0.25
 
 # Shares, relations and steps
 
+# Each end of a numeric column is cut at these shares of the original, while they hold so many rows.
+TAIL_SHARES = (0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5)
+FEWEST_IN_A_TAIL = 8
+# A share with a smaller G decides nothing.
+LEAST_SHARE_G = 12
+# With 2·ln(tests) added, this G gives a share a corrected p of about 0.0001.
+CLEAR_SHARE_G = 24
+# With a larger share of zeros, a column's median tree jumps, and so is not judged.
+STEADY_TREE_ZERO_SHARE = 0.9
+
 # A pair's combinations are tested if a cell's surprise is over the first of these, or its distance
 # so many times its noise. Under both, no test could find one.
 PAIR_LEAST_SURPRISE = 16

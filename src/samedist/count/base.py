@@ -37,7 +37,7 @@ class Draw(NamedTuple):
     def weight_type(self) -> type[np.unsignedinteger[Any]]:
         # With a mean weight of at most 1, a stretch sums to 256 with a chance under 1e-70.
         # Rows of one unit share their weight. With up to five of them, it is under 1e-14.
-        are_few = not self.replace or not self.units or self.units.sizes.max() <= 5
+        are_few = not self.replace or not self.units or self.units.largest <= 5
         return np.uint8 if self.size <= self.rows and are_few else np.uint32
 
     @property
@@ -186,7 +186,8 @@ def with_columns(backend: Backend, block: Block, replacements: dict[int, Array])
 
     The replacements are on the host, by column, as floats [row] or [candidate, row].
     """
-    copy = backend.gather(block, Gathering.of_all(block))
+    columns = np.arange(len(block.is_float32))
+    copy = backend.gather(block, Gathering.of_columns(columns, block.rows, block.candidates))
     is_float32 = list(copy.is_float32)
     for j, values in replacements.items():
         copy.source[:, :, j] = backend.rows.place(values.astype(np.float64, copy=False))

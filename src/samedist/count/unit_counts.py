@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from samedist.code.grids.blocks import Block, Panel
-from samedist.code.unit_rows import UnitRows
 from samedist.core.arrays import Array
 from samedist.core.noise import just_under
 from samedist.count.batch import CodedBatch, Slab
@@ -26,12 +25,12 @@ def in_units(measures: Measures, batch: CodedBatch, slab: Slab) -> Measures:
     columns = len(panel.grids)
     in_rows = measures.by_name
 
-    our_units = UnitRows.of(original.units.of_columns(slab.span))
+    our_units = original.units.arranged(slab.span)
     ours = count(panel.block(), panel, our_units, _beyond_candidates(panel, in_rows))
-    under, greatest = panel.end_bounds[:, :2].T
+    under, greatest = panel.tails.bounds[:, :2].T
     beyond_original = np.column_stack([under, -just_under(-greatest)])[:, None]
     theirs = [
-        count(table, panel, UnitRows.of(sample.units.of_columns(slab.span)), beyond_original)
+        count(table, panel, sample.units.arranged(slab.span), beyond_original)
         for table, sample in zip(_tables(slab.blocks, batch.rows), batch.samples, strict=True)
     ]
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from samedist.code.original import Original
-from samedist.code.unit_rows import UnitRows
 from samedist.code.units import Units
 from samedist.core.arrays import Array
 from samedist.count.by_unit import UnitOps
@@ -123,7 +122,7 @@ def _likeness(
 
     Without times, every other row of the unit is the next, with an equal weight.
     """
-    arranged = UnitRows.of(units.of_columns(range(len(encoded.shape.salts))))
+    arranged = units.arranged(range(len(encoded.shape.salts)))
     sizes = np.diff(arranged.starts)
     if times is None:
         weights = (sizes > 1) / np.maximum(sizes - 1, 1)

@@ -9,11 +9,11 @@ import numpy as np
 
 from samedist.code.grids.grids import Grids
 from samedist.code.grids.plot_bounds import PlotBounds
-from samedist.code.grids.shares import Tails, clear_g
+from samedist.code.grids.shares import clear_g, tails_of
+from samedist.code.grids.sorted_columns import Tails
 from samedist.code.grids.trees import greatest_depth
 from samedist.core.arrays import Array, DeviceArray, as_slice, on_gpu
 from samedist.core.derived import Derived
-from samedist.core.noise import greatest_equal, just_under, least_equal
 
 Made = TypeVar("Made")
 
@@ -93,23 +93,21 @@ class Panel:
             return self.plot_bounds.bounds
         return np.full((len(self.grids), 1), np.inf)
 
+    @property
+    def placed_tails(self) -> Tails:
+        """Return the tails where the columns are."""
+        return self.derived(Tails, lambda: tails_of(self.grids))
+
     @cached_property
     def tails(self) -> Tails:
-        return Tails.of(self.grids)
+        if not (columns := self.grids.device_columns):
+            return self.placed_tails
+        bounds, counts = map(columns.device.download, self.placed_tails)
+        return Tails(bounds, counts[:, :-1].astype(np.int64))
 
     @cached_property
     def clear_g(self) -> Array:
         return clear_g(self.grids)
-
-    @cached_property
-    def end_bounds(self) -> Array:
-        """Return [column, bound]: two that frame the original's range, and then those of its tails.
-
-        The range lies over the first, and up to the second. NaN is a bound under every value.
-        """
-        least, greatest = self.grids.traits.extremes.T
-        under = np.where(least > -np.inf, just_under(least_equal(least)), np.nan)
-        return np.column_stack([under, greatest_equal(greatest), self.tails.bounds])
 
     def pair_depths(self, counts: Array | int) -> Array:
         """Return [..., column]: the depth that both sides allow, and 0 where there is no tree."""
@@ -120,6 +118,8 @@ class Panel:
         return self._derived.get(key, make)
 
     def block(self) -> Block:
-        columns, is_float32 = self.grids.columns, (False,) * len(self.grids)
+        """Return the original's own values."""
+        columns = self.grids.columns
+        is_float32 = (False,) * len(self.grids)
         ascending = columns.ascending if self.grids.device_columns else None
         return Block(columns.in_row_order.transpose(1, 0)[None], is_float32, ascending=ascending)

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samedist.code.grids.blocks import Block
 from samedist.core.arrays import Array, as_slice
 
 
@@ -52,17 +51,17 @@ class Gathering(NamedTuple):
         return cls(spread, np.tile(columns, groups), origins.ravel())
 
     @classmethod
-    def of_all(cls, block: Block) -> "Gathering":
-        """Keep every cell where it is."""
-        columns = len(block.is_float32)
-        starts = block.rows * np.arange(block.candidates)[:, None]
-        rows = GroupRows(None, starts, np.full_like(starts, block.rows), block.rows)
-        return cls(rows.only(np.zeros(columns, np.intp)), np.arange(columns), np.zeros(columns))
+    def of_columns(cls, columns: Array, rows: int, tables: int = 1) -> "Gathering":
+        """Take whole columns of some tables."""
+        starts = rows * np.arange(tables)[:, None]
+        every_row = GroupRows(None, starts, np.full_like(starts, rows), rows)
+        return cls(every_row.only(np.zeros_like(columns)), columns, np.zeros(len(columns)))
 
     def part(self, span: range) -> "Gathering":
         """Return the gathering of some of the new columns."""
         some = as_slice(span)
         return Gathering(self.rows.only(some), self.columns[some], self.origins[some])
 
-    def is_float32(self, block: Block) -> tuple[bool, ...]:
-        return tuple(np.array(block.is_float32)[self.columns].tolist())
+    def spread(self, flags: tuple[bool, ...]) -> tuple[bool, ...]:
+        """Give each new column its old one's flag."""
+        return tuple(np.array(flags)[self.columns].tolist())

@@ -49,7 +49,7 @@ class Grid:
 
     @property
     def plotted(self) -> PlottedColumn:
-        return PlottedColumn(self.values, self.is_float32, self.origin_days, self.fewest_rows)
+        return PlottedColumn(self.count, self.is_float32, self.origin_days, self.fewest_rows)
 
     @property
     def fewest_named(self) -> int:

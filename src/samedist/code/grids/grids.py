@@ -9,18 +9,22 @@ from typing import NamedTuple
 import numpy as np
 
 from samedist.code.grids.bins import bins_of, clear_of_noise, plan_of, trees_of
+from samedist.code.grids.gathering import Gathering
 from samedist.code.grids.grid import Grid
 from samedist.code.grids.runs import Runs
 from samedist.code.grids.sorted_columns import Bins, DeviceColumns, HostColumns, finite_extremes
 from samedist.code.grids.trees import greatest_depth
 from samedist.core.arrays import Array, as_padded, as_slice, padded, widened
 from samedist.core.noise import just_under
+from samedist.core.thresholds import STEADY_TREE_ZERO_SHARE
 from samedist.results.column_list import GridFacts
 from samedist.results.detail import FEWEST_ROWS
 
 # A categorical column is scored label by label. Its edges only frame its most frequent labels,
 # among those with enough rows. Their counts key a table's random draws, and a report may show them.
 SHOWN_LABELS = 30
+# A column is not rounded to float32 if that merges one in so many of its distinct values.
+MERGED_ONE_IN = 100
 
 
 class Traits(NamedTuple):
@@ -35,6 +39,9 @@ class Traits(NamedTuple):
     origin_days: Array  # NaN but for dates
     design_effect: Array
     rare_by_unit: Array
+
+    def only(self, chosen: Array | slice) -> "Traits":
+        return Traits(*(by_column[chosen] for by_column in self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,18 +81,26 @@ class Grids:
         """Concatenate grids whose columns are lines of one array."""
         if len(parts) == 1:
             return parts[0]
-        columns, width = [part.host_columns for part in parts], max(p.width for p in parts)
+        columns = [part.host_columns for part in parts]
         lines = np.concatenate([some.lines for some in columns])
         counts = np.concatenate([some.counts for some in columns])
-        bins = Bins(
-            np.concatenate([widened(part.edges, width) for part in parts]),
-            np.concatenate([widened(part.cumulative, width) for part in parts]),
-            np.concatenate([part.trees for part in parts]),
-        )
-        traits = Traits(*map(np.concatenate, zip(*(part.traits for part in parts), strict=True)))
-        return cls(
-            replace(columns[0], lines=lines, counts=counts), bins, traits, parts[0].fewest_rows
-        )
+        joined = replace(columns[0], lines=lines, counts=counts)
+        return cls(joined, *_joined(parts), parts[0].fewest_rows)
+
+    def extended(self, more: "Grids") -> "Grids":
+        """Return a copy with more columns, which are on the host, after these."""
+        added = more.host_columns
+        columns: HostColumns | DeviceColumns
+        if isinstance(self.columns, HostColumns):
+            ascending = np.concatenate([self.columns.ascending, added.ascending])
+            unsorted = np.concatenate([self.columns.in_row_order, added.in_row_order])
+            columns = HostColumns.of_sorted(ascending, unsorted)
+        else:
+            sources = np.arange(len(self) + len(more)) % len(self)
+            gathering = Gathering.of_columns(sources, added.stored.shape[1])
+            columns = self.columns.remade(gathering, dict(enumerate(added.in_row_order, len(self))))
+        bins, traits = _joined([self, more])
+        return Grids(columns, _placed(bins, columns), traits, self.fewest_rows)
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -94,22 +109,22 @@ class Grids:
         return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, j: int) -> Grid:
-        extremes, size, categorical, by_count, steady, is_float32, origin, effect, rare = (
-            by_column[j].tolist() for by_column in self.traits
-        )
+        traits = Traits(*(by_column[j].tolist() for by_column in self.traits))
+        size = int(traits.edge_counts)
+        binning = "count" if traits.by_count else "width"
         return Grid(
-            self.columns.column(j),
-            tuple(extremes),
-            self.edges[j, :size],
-            self.cumulative[j, : size + 1],
-            self.trees[j],
-            None if categorical else "count" if by_count else "width",
-            steady,
-            is_float32,
-            None if math.isnan(origin) else origin,
-            effect,
-            tuple(rare),
-            self.fewest_rows,
+            values=self.columns.column(j),
+            extremes=tuple(traits.extremes),
+            edges=self.edges[j, :size],
+            cumulative=self.cumulative[j, : size + 1],
+            tree=self.trees[j],
+            binning=None if traits.categorical else binning,
+            tree_is_steady=bool(traits.tree_is_steady),
+            is_float32=bool(traits.is_float32),
+            origin_days=None if math.isnan(traits.origin_days) else float(traits.origin_days),
+            design_effect=float(traits.design_effect),
+            rare_by_unit=tuple(traits.rare_by_unit),
+            fewest_rows=self.fewest_rows,
         )
 
     @property
@@ -165,12 +180,13 @@ class Grids:
 
     @cached_property
     def labels(self) -> Runs:
-        return Runs.of(self.host_columns, self.categorical)
+        return Runs.of(self.columns, self.categorical)
 
     @property
     def rare_labels(self) -> Array:
         """Return [column, 2]: how many labels occur once, and how many twice."""
-        runs, given = self.labels, self.traits.rare_by_unit
+        runs = self.labels
+        given = self.traits.rare_by_unit
         found = np.column_stack([runs.how_many(runs.lengths == times) for times in (1, 2)])
         return np.where(given < 0, found, given)
 
@@ -196,23 +212,17 @@ class Grids:
         return Bins(edges, cumulative.astype(np.int64), trees)
 
     def part(self, span: range) -> "Grids":
-        if len(span) == len(self):
-            return self
-        if not self.device_columns:
-            return self.only(as_slice(span))
-        some = as_slice(span)
-        bins, traits = (
-            Bins(*(a[some] for a in self.placed)),
-            Traits(*(a[some] for a in self.traits)),
-        )
-        return Grids(self.device_columns.part(span), bins, traits)
+        return self if len(span) == len(self) else self.only(as_slice(span))
 
     def only(self, chosen: Array | slice) -> "Grids":
-        """Return some columns, on the host."""
-        traits = Traits(*(by_column[chosen] for by_column in self.traits))
-        width = int(traits.edge_counts.max()) + 1
-        bins = Bins(self.edges[chosen, :width], self.cumulative[chosen, :width], self.trees[chosen])
-        return Grids(self.host_columns.only(chosen), bins, traits, self.fewest_rows)
+        """Return some columns, where they are."""
+        traits = self.traits.only(chosen)
+        columns = self.columns.only(chosen)
+        if self.device_columns and isinstance(chosen, slice):
+            bins = Bins(*(by_column[chosen] for by_column in self.placed))
+        else:
+            bins = _placed(self._bins.only(chosen, int(traits.edge_counts.max()) + 1), columns)
+        return Grids(columns, bins, traits, self.fewest_rows)
 
     def for_float32(self, wanted: Array) -> "Grids":
         """Round the `wanted` columns to float32, unless that overflows or merges many values."""
@@ -223,7 +233,7 @@ class Grids:
             rounded = exact.ascending.astype(np.float32)
         distinct = _distinct(exact.ascending)
         wanted &= np.isinf(rounded).sum(axis=1) == np.isinf(exact.ascending).sum(axis=1)
-        wanted &= 100 * (distinct - _distinct(rounded)) < distinct
+        wanted &= MERGED_ONE_IN * (distinct - _distinct(rounded)) < distinct
         if not wanted.any():
             return self
 
@@ -238,14 +248,37 @@ class Grids:
         unsorted = None if exact.unsorted is None else mixed(exact.in_row_order, np.float32)
         columns = HostColumns.of_sorted(mixed(exact.ascending), unsorted)
         changed = columns.only(wanted)
-        edges, cumulative, trees = mixed(self.edges), self.cumulative.copy(), self.trees.copy()
-        edges[wanted, 0] = just_under(np.nan_to_num(finite_extremes(changed)[:, 0], False, 0, 0, 0))
+        edges = mixed(self.edges)
+        cumulative = self.cumulative.copy()
+        trees = self.trees.copy()
+        lowest = finite_extremes(changed)[:, 0]
+        edges[wanted, 0] = just_under(np.where(np.isfinite(lowest), lowest, 0))
         edges[wanted], cumulative[wanted] = clear_of_noise(edges[wanted], changed)
         trees[wanted] = trees_of(changed, self.full_depth)
         traits = self.traits._replace(extremes=mixed(self.traits.extremes))
         return Grids(
             columns, Bins(edges, cumulative, trees), traits, self.fewest_rows, self.on_host, wanted
         )
+
+
+def _joined(parts: list[Grids]) -> tuple[Bins, Traits]:
+    """Concatenate bins, on the host, and traits."""
+    width = max(part.width for part in parts)
+    bins = Bins(
+        np.concatenate([widened(part.edges, width) for part in parts]),
+        np.concatenate([widened(part.cumulative, width) for part in parts]),
+        np.concatenate([part.trees for part in parts]),
+    )
+    return bins, Traits(*map(np.concatenate, zip(*(part.traits for part in parts), strict=True)))
+
+
+def _placed(bins: Bins, columns: HostColumns | DeviceColumns) -> Bins:
+    """Move bins from the host to where their columns are."""
+    if isinstance(columns, HostColumns):
+        return bins
+    bins = bins._replace(cumulative=bins.cumulative.astype(np.uint32))
+    with columns.device.lasting():
+        return Bins(*map(columns.device.upload, bins))
 
 
 def _distinct(ascending: Array) -> Array:
@@ -260,20 +293,27 @@ def grids_of(
     categorical: Array | bool = False,
     origin_days: Array | float = math.nan,
 ) -> Grids:
-    """Make the grid of each column, which must hold a value. Labels must be on the host."""
+    """Make the grid of each column, which must hold a value."""
     categorical = np.broadcast_to(categorical, len(columns.counts))
     if not categorical.any():
         grids = _of_numbers(columns, binning, depth)
     else:
-        assert isinstance(columns, HostColumns)
-        grids = _of_labels(columns.only(categorical), depth)
+        parts = [_of_labels(columns.only(categorical), depth)]
         if not categorical.all():
-            both = Grids.joined([_of_numbers(columns.only(~categorical), binning, depth), grids])
-            grids = both.only(np.argsort(np.argsort(categorical, kind="stable")))
+            parts.insert(0, _of_numbers(columns.only(~categorical), binning, depth))
+        bins, traits = _joined(parts)
+        places = places_when_last(categorical)
+        bins = bins.only(places, int(traits.edge_counts.max()) + 1)
+        grids = Grids(columns, _placed(bins, columns), traits.only(places))
     traits = grids.traits._replace(
         is_float32=is_float32 & ~categorical, origin_days=np.full(len(grids), origin_days)
     )
     return replace(grids, traits=traits)
+
+
+def places_when_last(is_last: Array) -> Array:
+    """Return where each column stands once the marked ones have moved behind the others."""
+    return np.argsort(np.argsort(is_last, kind="stable"))
 
 
 def numeric_grid(ascending: Array, binning: str, depth: int, is_float32: bool = False) -> Grid:
@@ -285,40 +325,45 @@ def categorical_grid(ascending: Array, depth: int) -> Grid:
 
 
 def _traits(columns: HostColumns | DeviceColumns, edge_counts: Array) -> Traits:
-    extremes = columns.take(np.column_stack([0 * columns.counts, columns.counts - 1]))
-    no = np.zeros(len(extremes), bool)
+    count = len(edge_counts)
+    never = np.zeros(count, bool)
     return Traits(
-        extremes,
-        edge_counts,
-        no,
-        no,
-        no,
-        no,
-        np.full(len(no), np.nan),
-        np.ones(len(no)),
-        np.full((len(no), 2), -1),
+        extremes=columns.take(np.column_stack([np.zeros(count, np.int64), columns.counts - 1])),
+        edge_counts=edge_counts,
+        categorical=never,
+        by_count=never,
+        tree_is_steady=never,
+        is_float32=never,
+        origin_days=np.full(count, np.nan),
+        design_effect=np.ones(count),
+        rare_by_unit=np.full((count, 2), -1),
     )
 
 
 def _of_numbers(columns: HostColumns | DeviceColumns, binning: str, depth: int) -> Grids:
     plan = plan_of(columns, binning, depth)
     bins, sizes = bins_of(columns, plan) if isinstance(columns, HostColumns) else columns.bins(plan)
-    traits, counts = _traits(columns, sizes), columns.counts
-    under = columns.count(np.column_stack([0.0 * counts, traits.extremes[:, 1]]), strictly=True)
-    up_to = columns.count(np.column_stack([0.0 * counts, traits.extremes[:, 0]]))
-    zeros, between = up_to[:, 0] - under[:, 0], under[:, 1] - up_to[:, 1]
-    steady = (between > 0) & (10 * zeros <= 9 * counts)
+    traits = _traits(columns, sizes)
+    bounds = np.zeros((len(sizes), 4))
+    bounds[:, 0] = just_under(0.0)
+    bounds[:, 2] = traits.extremes[:, 0]
+    bounds[:, 3] = just_under(traits.extremes[:, 1])
+    under_zero, up_to_zero, up_to_least, under_greatest = columns.count(bounds).T
+    has_many_zeros = (up_to_zero - under_zero) / columns.counts > STEADY_TREE_ZERO_SHARE
+    steady = (under_greatest > up_to_least) & ~has_many_zeros
     return Grids(columns, bins, traits._replace(by_count=plan.by_count, tree_is_steady=steady))
 
 
-def _of_labels(columns: HostColumns, depth: int) -> Grids:
+def _of_labels(columns: HostColumns | DeviceColumns, depth: int) -> Grids:
     everyone = np.ones(len(columns.counts), bool)
     runs = Runs.of(columns, everyone)
     common = np.flatnonzero(runs.lengths >= FEWEST_ROWS)
     owners = runs.owners[common]
     places = np.arange(len(common)) - owners.searchsorted(owners)
     shown = np.sort(common[np.lexsort((-runs.lengths[common], owners))][places < SHOWN_LABELS])
-    labels, up_to, sizes = runs.values[shown], runs.up_to[shown], 2 * runs.how_many(shown)
+    labels = runs.values[shown]
+    up_to = runs.up_to[shown]
+    sizes = 2 * runs.how_many(shown)
     edges = np.column_stack([just_under(labels), labels]).ravel()
     counts = np.column_stack([up_to - runs.lengths[shown], up_to]).ravel()
     bins = Bins(
@@ -326,4 +371,5 @@ def _of_labels(columns: HostColumns, depth: int) -> Grids:
         as_padded(counts, sizes, sizes.max() + 1, columns.counts[:, None]),
         np.zeros((len(sizes), (1 << depth) - 1)),
     )
-    return Grids(columns, bins, _traits(columns, sizes)._replace(categorical=everyone))
+    traits = _traits(columns, sizes)._replace(categorical=everyone)
+    return Grids(columns, _placed(bins, columns), traits)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from samedist.code.grids.blocks import Panel
-from samedist.code.grids.grids import Grids, grids_of
+from samedist.code.grids.grids import Grids, grids_of, places_when_last
 from samedist.code.grids.sorted_columns import HostColumns, SortedColumns, finite_extremes
 from samedist.core.arrays import Array, ranges_of
 from samedist.core.lookup import cuts_between
@@ -66,15 +66,17 @@ def _codings(grids: Grids) -> Codings:
         return _of_numbers(grids.columns)
     if categorical.all():
         return _of_labels(grids)
-    parts = zip(_of_numbers(grids.host_columns.only(~categorical)), _of_labels(grids), strict=True)
+    parts = zip(_of_numbers(grids.columns.only(~categorical)), _of_labels(grids), strict=True)
     both = Codings(*map(np.concatenate, parts))
-    return both.only(np.argsort(np.argsort(categorical, kind="stable")))
+    return both.only(places_when_last(categorical))
 
 
 def _of_labels(grids: Grids) -> Codings:
     """Code the categorical columns. Where labels are many, neighbours share a cell or a level."""
-    runs, chosen = grids.labels, grids.categorical
-    owners, ends = runs.owners, np.repeat(np.cumsum(runs.sizes[chosen]), 2)
+    runs = grids.labels
+    chosen = grids.categorical
+    owners = runs.owners
+    ends = np.repeat(np.cumsum(runs.sizes[chosen]), 2)  # where each column's last two codes go
     places = np.arange(len(owners)) - runs.starts[owners]
 
     def steps(count: int, unknown: int, missing: int) -> Array:

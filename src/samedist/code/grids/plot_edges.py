@@ -14,15 +14,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samedist.code.grids.sorted_columns import SortedValues
 from samedist.core.arrays import Array
-from samedist.core.noise import greatest_equal, least_equal, round_to_float32, without_noise
+from samedist.core.noise import just_under, round_to_float32, slack, without_noise
 from samedist.results.detail import Scale
 
+FEWEST_BINS = 3
 MOST_BINS = 24
 ROWS_PER_BIN = 20
 # A column is drawn value by value when this many common values hold most of its rows.
-FEW_VALUES, MOST_ROWS = 16, 0.85
+FEW_VALUES = 16
+MOST_ROWS = 0.85
 # In any other column, a value with this share of the rows has a bin of its own.
 SPIKE_SHARE = 0.1
 DAY_MILLISECONDS = 86_400_000
@@ -52,13 +53,10 @@ NO_EDGES = PlotEdges((), (), "values", math.nan)
 class PlottedColumn(NamedTuple):
     """A column of the original, of numbers or dates."""
 
-    ascending: SortedValues
+    values: int  # how many it has
     is_float32: bool
     origin_days: float | None  # where a date column's 0 lies
     fewest_rows: int
-
-    def at(self, ranks: Array) -> list[float]:
-        return self.shown(self.ascending[ranks])
 
     def shown(self, values: Array) -> list[float]:
         return (values if self.origin_days is None else as_days(values, self.origin_days)).tolist()
@@ -72,36 +70,38 @@ def as_days(values: Array, origin_days: Array | float) -> Array:
 @lru_cache(_CACHED)
 def bounds_of(edges: PlotEdges, as_float32: bool, origin_days: float | None) -> Array:
     """Return the bounds to count up to, so that a value within noise of an edge is on it."""
-    values, excluded = np.array(edges.values), list(edges.excluded)
+    values = np.array(edges.values)
+    excluded = list(edges.excluded)
     if origin_days is None:
         values = round_to_float32(values) if as_float32 else values
-        bounds, lowest = greatest_equal(values), least_equal(values[excluded])
+        noise = slack(values)
     else:
-        values, half = values - origin_days, 0.5 / DAY_MILLISECONDS
-        bounds, lowest = values + half, values[excluded] - half
-    with np.errstate(over="ignore"):
-        bounds[excluded] = np.nextafter(lowest, -np.inf)
+        values = values - origin_days
+        noise = np.full(len(values), 0.5 / DAY_MILLISECONDS)
+    bounds = values + noise
+    bounds[excluded] = just_under((values - noise)[excluded])
     bounds = np.maximum.accumulate(bounds)
     bounds.flags.writeable = False
     return bounds
 
 
-def plot_edges_of(column: PlottedColumn, probes: list[float]) -> PlotEdges:
-    """Choose a column's edges, given its values at each of its distinct `probed_ranks`."""
-    count = len(column.ascending)
-    if count < 2 * column.fewest_rows:
-        return NO_EDGES
-    if math.isinf(probes[0]) or math.isinf(probes[-1]):
-        probes = list(filter(math.isfinite, probes))
-    spikes: tuple[float, ...] = ()
-    if len(distinct := set(probes)) < len(probes):
-        common = _common_values(column, distinct)
-        most = sorted(common, key=common.__getitem__, reverse=True)[:FEW_VALUES]
-        if len(most) > 1 and sum(map(common.__getitem__, most)) >= MOST_ROWS * (count - 2):
-            return _around(tuple(sorted(most)), NO_EDGES)
-        if spikes := tuple([value for value in most if common[value] >= SPIKE_SHARE * count]):
-            probes = [probe for probe in probes if tidy(column, probe) not in spikes]
-    bins = min(MOST_BINS, max(3, count // ROWS_PER_BIN))
+def plot_edges_of(
+    column: PlottedColumn, probes: list[float], common: dict[float, int]
+) -> PlotEdges:
+    """Choose a column's edges.
+
+    `probes` are its finite values at the distinct `probed_ranks`, and `common` has the rows of
+    each of its `CommonValues`.
+    """
+    commonest = sorted(common, key=common.__getitem__, reverse=True)[:FEW_VALUES]
+    if len(commonest) > 1 and sum(map(common.__getitem__, commonest)) >= MOST_ROWS * (
+        column.values - 2
+    ):
+        return _around(tuple(sorted(commonest)), NO_EDGES)
+    spikes = tuple(value for value in commonest if common[value] >= SPIKE_SHARE * column.values)
+    if spikes:
+        probes = [probe for probe in probes if tidy(column, probe) not in spikes]
+    bins = min(MOST_BINS, max(FEWEST_BINS, column.values // ROWS_PER_BIN))
     even = _even(probes, bins, column.origin_days is not None) if probes else NO_EDGES
     return _around(spikes, even) if spikes else even
 
@@ -118,24 +118,35 @@ def probed_ranks(counts: Array, fewest: int) -> Array:
     return ranks.clip(fewest - 1, counts[:, None] - fewest)
 
 
-def _common_values(column: PlottedColumn, probes: set[float]) -> dict[float, int]:
-    """Count each common value's rows, but for the lowest and the highest, which may be anywhere."""
-    count, values, fewest = len(column.ascending), set[float](), column.fewest_rows
-    for _ in range(3):
-        values.update([tidy(column, probe) for probe in probes])
-        frames = _around(ordered := tuple(sorted(values)), NO_EDGES)
-        bounds = bounds_of(frames, column.is_float32, column.origin_days)
-        found = column.ascending.searchsorted(bounds, "right").tolist()
-        ends = [1, *[end or 1 if end < count else count - 1 for end in found], count - 1]
+class CommonValues:
+    """The search for one column's common values. All columns take its rounds together."""
+
+    def __init__(self, column: PlottedColumn) -> None:
+        self._column = column
+        self._values: tuple[float, ...] = ()
+        # Of each common value, but for the lowest and the highest row, which may be anywhere.
+        self.rows: dict[float, int] = {}
+
+    def bounds_with(self, probes: list[float]) -> Array:
+        """Add some of the column's values, and return the bounds that frame all found so far."""
+        column = self._column
+        added = (tidy(column, probe) for probe in set(probes) if math.isfinite(probe))
+        self._values = tuple(sorted({*self._values, *added}))
+        return bounds_of(_around(self._values, NO_EDGES), column.is_float32, column.origin_days)
+
+    def next_ranks(self, counts: list[int]) -> list[int]:
+        """Take the counts at those bounds, and return the ranks where rarer values may lie."""
+        last = self._column.values - 1
+        fewest = self._column.fewest_rows
+        ends = [1, *[count or 1 if count <= last else last for count in counts], last]
         rows = list(map(sub, ends[2::2], ends[1::2]))
-        # Rarer values may lie between those found so far.
+        by_value = zip(self._values, rows, strict=True)
+        self.rows = {value: size for value, size in by_value if size >= fewest}
+        if 2 * sum(rows) <= last:
+            return []
         gaps = zip(ends[::2], ends[1::2], strict=True)
         middles = [(start + stop) // 2 for start, stop in gaps if stop - start >= fewest]
-        if not middles or 2 * sum(rows) < count:
-            break
-        ranks = np.array([min(max(rank, fewest - 1), count - fewest) for rank in middles])
-        probes = set(filter(math.isfinite, column.at(ranks)))
-    return {value: size for value, size in zip(ordered, rows, strict=True) if size >= fewest}
+        return [min(max(rank, fewest - 1), last + 1 - fewest) for rank in middles]
 
 
 def tidy(column: PlottedColumn, value: float) -> float:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from samedist.code.grids.sorted_columns import HostColumns
+from samedist.code.grids.sorted_columns import DeviceColumns, HostColumns
 from samedist.core.arrays import Array, as_padded, ranges_of, slices
 
 VALUES_AT_ONCE = 1 << 18
@@ -21,9 +21,15 @@ class Runs:
     sizes: Array  # by column: how many runs it has
 
     @classmethod
-    def of(cls, columns: HostColumns, wanted: Array) -> "Runs":
+    def of(cls, columns: HostColumns | DeviceColumns, wanted: Array) -> "Runs":
         """Find the runs of the `wanted` columns. The others get none."""
-        chosen, rows = columns.only(wanted), columns.stored.shape[1]
+        if not wanted.any():
+            nothing = np.empty(0, np.int64)
+            return cls(np.empty(0), nothing, nothing, np.zeros(len(wanted), np.int64))
+        chosen = columns.only(wanted)
+        if not isinstance(chosen, HostColumns):
+            chosen = chosen.to_host(in_row_order=False)
+        rows = chosen.stored.shape[1]
         found = [np.empty(0, np.intp)]
         for some in slices(len(chosen.lines), max(1, VALUES_AT_ONCE // rows)):
             ascending = chosen.only(some).ascending
@@ -53,6 +59,7 @@ class Runs:
     def padded(self, columns: Array) -> tuple[Array, Array]:
         """Return some columns' `values` and `up_to` as [column, run], padded with NaN and 0."""
         sizes = self.sizes[columns]
-        runs, width = ranges_of(self.starts[columns], sizes), int(sizes.max())
+        runs = ranges_of(self.starts[columns], sizes)
+        width = int(sizes.max())
         values = as_padded(self.values[runs], sizes, width, np.nan)
         return values, as_padded(self.up_to[runs], sizes, width, 0)

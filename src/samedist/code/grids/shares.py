@@ -4,49 +4,46 @@ The distance allows for the noise of a share near one half, which hides any chan
 A share's G, its likelihood ratio, allows for the share's own noise. See docs/gate.md.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from samedist.code.grids.grids import Grids
+from samedist.code.grids.sorted_columns import Tails
 from samedist.core.arrays import Array
 from samedist.core.likelihood import g_of_table
 from samedist.core.noise import greatest_equal, just_under, least_equal
+from samedist.core.thresholds import CLEAR_SHARE_G, FEWEST_IN_A_TAIL, LEAST_SHARE_G, TAIL_SHARES
 from samedist.results.detail import largest_entity
 
-# Each end of a numeric column is cut at these shares of the original, while they hold enough rows.
-TAIL_SHARES = np.array([0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5])
-TAIL_TESTS, FEWEST_IN_TAIL = 2 * len(TAIL_SHARES), 8
-# A smaller G decides nothing.
-LEAST_G = 12
-# With 2·ln(tests) added, this G gives a corrected p of about 0.0001.
-CLEAR_G = 24
-# More than any G.
-DOUBLED = 2.0**40
+TAIL_TESTS = 2 * len(TAIL_SHARES)
+# The priority of a clear doubling starts here, above any G.
+DOUBLED_PRIORITY = 2.0**40
 
 
-class Tails(NamedTuple):
-    """Arrays [column, cut]. A cut that a column lacks has a bound of NaN, with nothing under it."""
+def tails_of(grids: Grids) -> Tails:
+    """Cut the ends of each column, where the columns are."""
+    numbers = grids.counts * ~grids.categorical
+    shares = np.array([s for s in TAIL_SHARES if numbers.max() * s >= FEWEST_IN_A_TAIL])
+    if grids.device_columns:
+        return grids.device_columns.tails(numbers, shares)
+    numbers = numbers[:, None]
+    sizes = (numbers * shares).astype(int)
+    values = grids.columns.take(np.hstack([sizes, numbers - 1 - sizes]))
+    low, high = np.hsplit(values, 2)
+    bounds = np.hstack([just_under(least_equal(low)), greatest_equal(high)])
+    under = grids.columns.count(bounds)
+    is_cut = np.tile(sizes >= FEWEST_IN_A_TAIL, 2) & (under > 0) & (under < numbers)
+    is_cut &= values > -np.inf
 
-    bounds: Array
-    counts: Array  # of the original's values at or under each
-
-    @classmethod
-    def of(cls, grids: Grids) -> "Tails":
-        counts = (grids.counts * ~grids.categorical)[:, None]
-        sizes = (counts * TAIL_SHARES[counts.max() * TAIL_SHARES >= FEWEST_IN_TAIL]).astype(int)
-        low, high = np.hsplit(grids.columns.take(np.hstack([sizes, counts - 1 - sizes])), 2)
-        bounds = np.hstack([just_under(least_equal(low)), greatest_equal(high)])
-        under = grids.columns.count(bounds)
-        is_cut = np.tile(sizes >= FEWEST_IN_TAIL, 2) & (under > 0) & (under < counts)
-        is_cut &= np.hstack([low, high]) > -np.inf
-        return cls(np.where(is_cut, bounds, np.nan), under * is_cut)
+    least, greatest = grids.traits.extremes.T
+    under_range = np.where(least > -np.inf, just_under(least_equal(least)), np.nan)
+    ends = [under_range, greatest_equal(greatest), np.where(is_cut, bounds, np.nan)]
+    return Tails(np.column_stack(ends), under * is_cut)
 
 
 def clear_g(grids: Grids) -> Array:
     """Return by column the G from which a share differs, whatever the number of columns."""
     tests = np.where(grids.categorical, grids.bin_counts, TAIL_TESTS)
-    return (CLEAR_G + 2 * np.log(tests)) * largest_entity(grids.fewest_rows)
+    return (CLEAR_SHARE_G + 2 * np.log(tests)) * largest_entity(grids.fewest_rows)
 
 
 def smaller_side(ours: Array, theirs: Array, n: Array, m: Array) -> tuple[Array, Array]:
@@ -67,10 +64,12 @@ def priority(ours: Array, theirs: Array, n: Array, m: Array, clear: Array) -> Ar
     narrower one does. The others go by G.
     """
     ours, theirs = smaller_side(ours, theirs, n, m)
-    g, n, m = g_of_table(ours, n - ours, theirs, m - theirs), n.astype(float), m.astype(float)
+    g = g_of_table(ours, n - ours, theirs, m - theirs)
+    n = n.astype(float)
+    m = m.astype(float)
     is_clear = is_doubled(ours * m, theirs * n) & (g > clear)
-    ranked = np.where(is_clear, DOUBLED * (1 + np.abs(ours * m - theirs * n) / (n * m)), g)
-    return ranked * (g > LEAST_G)
+    ranked = np.where(is_clear, DOUBLED_PRIORITY * (1 + np.abs(ours * m - theirs * n) / (n * m)), g)
+    return ranked * (g > LEAST_SHARE_G)
 
 
 def pick(ours: Array, theirs: Array, n: Array, m: Array, clear: Array) -> dict[str, Array]:
@@ -78,10 +77,11 @@ def pick(ours: Array, theirs: Array, n: Array, m: Array, clear: Array) -> dict[s
 
     `share_place` counts from 1, and is 0 where no share is worth a test.
     """
-    both, total = np.add(ours, theirs, dtype=float), np.add(n, m, dtype=float)
+    both = np.add(ours, theirs, dtype=float)
+    total = np.add(n, m, dtype=float)
     apart = ours * total - both * n
     # G is at most twice Pearson's statistic, which takes no logarithm.
-    is_open = apart * apart > both * (total - both) * (LEAST_G / 2 * n * m / total)
+    is_open = apart * apart > both * (total - both) * (LEAST_SHARE_G / 2 * n * m / total)
     cells = np.nonzero(is_open & (ours > 0) & (ours < n))  # the runs test what the original lacks
     places, counts = np.zeros((2, len(theirs)), np.int64)
     if len(cells[0]):
@@ -91,5 +91,6 @@ def pick(ours: Array, theirs: Array, n: Array, m: Array, clear: Array) -> dict[s
         )
         some = np.flatnonzero(ranked.any(axis=1))
         best = ranked[some].argmax(axis=1)
-        places[some], counts[some] = best + 1, theirs[some, best]
+        places[some] = best + 1
+        counts[some] = theirs[some, best]
     return {"share_place": places, "share_count": counts}

@@ -4,11 +4,13 @@ That is all that grids and codings need, so the values themselves may stay on a 
 """
 
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from samedist.core.arrays import Array, DeviceArray, as_slice, padded, slices
+from samedist.code.grids.gathering import Gathering
+from samedist.code.unit_rows import LabelHolders, UnitRows
+from samedist.core.arrays import Array, DeviceArray, padded, slices
 from samedist.core.device import Device
 from samedist.core.search import count_under
 
@@ -38,6 +40,18 @@ class Bins(NamedTuple):
     cumulative: Array | DeviceArray  # the count at or under each of those
     trees: Array | DeviceArray
 
+    def only(self, chosen: Array | slice, width: int) -> "Bins":
+        return Bins(self.edges[chosen, :width], self.cumulative[chosen, :width], self.trees[chosen])
+
+
+class Tails(NamedTuple):
+    """Where each column's ends are cut. NaN is a bound under every value, for a cut it lacks."""
+
+    # [column, bound]: two that frame its range, which lies over the first and up to the second;
+    # then the cuts of its low tails, and of its high ones.
+    bounds: Array | DeviceArray
+    counts: Array | DeviceArray  # [column, cut]: the values at or under each; on a GPU, one more
+
 
 class SortedValues(Protocol):
     """One column, without its missing values. A NumPy array is one."""
@@ -48,8 +62,6 @@ class SortedValues(Protocol):
 
     def __array__(self) -> Array: ...
 
-    def searchsorted(self, bounds: Array, /, side: Literal["left", "right"] = ...) -> Array: ...
-
 
 class SortedColumns(Protocol):
     """Several such columns. Queries and answers are arrays [column, …]."""
@@ -59,7 +71,7 @@ class SortedColumns(Protocol):
 
     def column(self, j: int) -> SortedValues: ...
 
-    def part(self, span: range) -> "SortedColumns": ...
+    def only(self, chosen: Array | slice) -> "SortedColumns": ...
 
     def take(self, ranks: Array) -> Array:
         """Return the values at these ranks. A rank that a column lacks counts as its nearest."""
@@ -86,12 +98,28 @@ class DeviceColumns(SortedColumns, Protocol):
     @property
     def ascending(self) -> DeviceArray: ...
 
-    def part(self, span: range) -> "DeviceColumns": ...
+    def only(self, chosen: Array | slice) -> "DeviceColumns":
+        """Return some columns. Unless they are a slice, they are copied."""
+
+    def remade(self, gathering: Gathering, replacements: dict[int, Array]) -> "DeviceColumns":
+        """Gather new columns, put the host's values in some, and sort. An empty one gets one 0."""
 
     def bins(self, plan: BinPlan) -> tuple[Bins, Array]:
         """Do the work of `bins.bins_of`, and leave the bins on the GPU."""
 
-    def to_host(self) -> "HostColumns": ...
+    def tails(self, numbers: Array, shares: Array) -> Tails:
+        """Do the work of `shares.tails_of`, and leave them on the GPU."""
+
+    def unit_moments(self, cuts: Array, units: UnitRows) -> tuple[Array, Array]:
+        """Do the work of `design_effects.unit_moments`."""
+
+    def label_holders(self, units: UnitRows) -> LabelHolders: ...
+
+    def least_finite(self, units: UnitRows) -> Array:
+        """Return [column, unit]: its least finite value, else inf, or NaN if it has no value."""
+
+    def to_host(self, in_row_order: bool = True) -> "HostColumns":
+        """Download the sorted values, and the others too if they are wanted."""
 
 
 class Lines(Protocol):
@@ -143,8 +171,8 @@ class HostColumns:
     def only(self, chosen: Array | slice) -> "HostColumns":
         return HostColumns(self.stored, self.lines[chosen], self.counts[chosen], self.unsorted)
 
-    def part(self, span: range) -> "HostColumns":
-        return self.only(as_slice(span))
+    def label_holders(self, units: UnitRows) -> LabelHolders:
+        return LabelHolders.of(self.in_row_order, units)
 
     def column(self, j: int) -> Array:
         return self.stored[self.lines[j], : self.counts[j]]
@@ -159,11 +187,14 @@ class HostColumns:
         return count_under(self.stored, self.lines[:, None], bounds, strictly)
 
     def power_sums(self, ranks: Array, scales: Array, centres: Array) -> Array:
-        sums, rows = np.zeros((len(ranks), 3)), self.stored.shape[1]
-        is_adjacent, is_scaled = isinstance(self._chosen, slice), (scales != 1).any()
+        sums = np.zeros((len(ranks), 3))
+        rows = self.stored.shape[1]
+        is_adjacent = isinstance(self._chosen, slice)
+        is_scaled = (scales != 1).any()
         scratch = np.empty((2, min(TILE_VALUES, len(ranks) * rows)))
         for some in slices(len(ranks), max(1, TILE_VALUES // rows)):
-            lines, (firsts, stops) = self.lines[some], ranks[some].T
+            lines = self.lines[some]
+            firsts, stops = ranks[some].T
             chosen = slice(lines[0], lines[-1] + 1) if is_adjacent else lines
             all_finite = range(firsts.max(), stops.min() + 1)
             for tile in slices(int(stops.max()), TILE_VALUES):

@@ -65,6 +65,8 @@ def with_entity(
             skipped.append(Skipped(column.name, IDENTIFIER))
         else:
             kept.append(j)
+    if not kept:
+        return replace(original, columns=[], skipped=skipped)
     original = with_units(original, units, kept)
     original = replace(original, skipped=skipped, time=_time(original, declared))
     return with_derived(original, table, [RowsPerUnit(name)], settings)

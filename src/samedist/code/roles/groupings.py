@@ -123,20 +123,16 @@ def settled(groupings: list[Grouping], settings: Settings) -> list[Grouping]:
 
 
 def find_groupings(
-    original: Original, table: Table | None, declared: Declarations, settings: Settings
+    original: Original, table: Table, declared: Declarations, settings: Settings
 ) -> list[Grouping]:
-    """Probe the columns that may name people, and return them with the most values first.
-
-    `table` is None for an array on a GPU, all of whose columns are compared.
-    """
+    """Probe the columns that may name people, and return them with the most values first."""
     if original.rows < FEWEST_ROWS or len(original.names) < 2:
         return []
     probes = Probes.of(original)
     found = []
-    sources = _hinted(original, declared) if table else []
+    sources = _hinted(original, declared)
     sources += _repeating(original, probes, sources)
-    if table:
-        sources += _skipped(original, table, declared, settings)
+    sources += _skipped(original, table, declared, settings)
     for some in slices(len(sources), _MOST_PROBED):
         found += _measured(original, probes, sources[some])
     return sorted(found, key=lambda grouping: (-grouping.count, grouping.name))

@@ -109,7 +109,7 @@ def likenesses(
     for k, j in enumerate(columns.tolist()):
         if not len(rows):
             break
-        values = original.in_row_order(j)[rows]
+        values = original.in_row_order(j, rows)
         cells[k] = _cells(values, None if are_labels[k] else probes.values[j])
         values = np.nan_to_num(values, nan=np.pi)
         varies[k] = np.logical_or.reduceat(values != np.repeat(values[starts], sizes), starts)

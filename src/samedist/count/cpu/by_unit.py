@@ -54,7 +54,7 @@ class CpuUnitOps:
         self, encoded: Encoded, table: int, units: UnitRows, weights: Array, in_order: bool
     ) -> Steps:
         columns = len(units.spans)
-        rows = units.ids.shape[1]
+        rows = units.rows
         sums = np.zeros((columns, CELLS, STEP_SUMS))
         add_steps = self._workers.choose(_add_steps, columns * rows)
 
@@ -76,11 +76,10 @@ class CpuUnitOps:
 
 
 def _extremes_plainly(values: Array, units: UnitRows) -> tuple[Array, Array]:
-    slots = units.most + 1  # the first is for the rows that only pad
-    owners = (units.ids[units.lines] + 1 + slots * np.arange(len(values))[:, None]).ravel()
-    lows, highs = np.full((2, len(values), slots), np.nan, values.dtype)
-    np.fmin.at(lows.ravel(), owners, values.ravel())
-    np.fmax.at(highs.ravel(), owners, values.ravel())
+    slots = units.slots.ravel()
+    lows, highs = np.full((2, len(values), units.most + 1), np.nan, values.dtype)
+    np.fmin.at(lows.ravel(), slots, values.ravel())
+    np.fmax.at(highs.ravel(), slots, values.ravel())
     return lows[:, 1:], highs[:, 1:]
 
 

@@ -92,7 +92,7 @@ class ColumnTasks:
         panel, workers = self._panel, self._workers
         edges = int(panel.grids.traits.edge_counts[segments.columns].max()) + 1  # and +inf
         span = slice(segments.columns[0], segments.columns[-1] + 1)
-        bounds = [panel.edges[span, :edges], panel.end_bounds[span]]
+        bounds = [panel.edges[span, :edges], panel.tails.bounds[span]]
         bounds += [panel.plot_edges[span]] if self.found.curves else []
         wanted = Wanted(
             np.hstack(bounds), span.start, edges, self._depth, "ks_exact" in self._metrics

@@ -39,7 +39,7 @@ def gathered(block: Block, gathering: Gathering, workers: Workers) -> Block:
     height = max(TILE_ROWS, TASK_VALUES // lines.shape[1])
     tasks = product(slices(len(lines), max(1, height // rows.height)), slices(rows.height, height))
     run_all(of_some, list(tasks), workers.threads)
-    return Block(lines.transpose(0, 2, 1), gathering.is_float32(block))
+    return Block(lines.transpose(0, 2, 1), gathering.spread(block.is_float32))
 
 
 def _gather_plainly(

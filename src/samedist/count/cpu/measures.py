@@ -38,7 +38,7 @@ def of_bins(
 
 
 def of_runs(readings: Readings, wanted: Wanted, columns: Array, grids: Grids) -> dict[str, Array]:
-    """Count each side's values beyond the other's range. `end_bounds` follow the edges."""
+    """Count each side's values beyond the other's range. Its bounds follow the edges."""
     lowest, highest = readings.at_ranks[:, 0], readings.at_ranks[:, 1]
     stored, lines = grids.host_columns.stored, grids.host_columns.lines[columns]
     reached = count_under(stored, lines, greatest_equal(highest))

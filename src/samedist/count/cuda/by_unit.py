@@ -48,24 +48,26 @@ class CudaUnitOps:
             limits.shape[1],
             counts,
         )
-        labels = self._holders(segments, placed, np.flatnonzero(panel.grids.categorical))
+        labels = self.holders(segments, units, np.flatnonzero(panel.grids.categorical))
         found = device.download(counts).astype(np.int64)
         return UnitCounts(found[:, 0], found[:, 1:].reshape(limits.shape), labels)
 
-    def _holders(self, segments: Segments, units: _DeviceUnits, columns: Array) -> LabelHolders:
+    def holders(self, segments: Segments, units: UnitRows, columns: Array) -> LabelHolders:
+        """Count the holders of the labels in some columns of one table."""
         if not len(columns):
             return LabelHolders.joined([])
         gpu = self.gpu
         device = gpu.device
+        placed = self._placed(units)
         chosen = device.upload(columns)
         ascending = sort_columns(gpu, segments, chosen)
         shape = ascending.shape
         keys = device.full(shape, np.nan, np.float64)
         gpu.per_thread(
             typed("key_labels_by_unit", ascending),
-            len(columns) * units.most,
+            len(columns) * placed.most,
             *segments.arguments,
-            *units,
+            *placed,
             chosen,
             len(columns),
             ascending,
@@ -93,8 +95,29 @@ class CudaUnitOps:
     def steps(
         self, encoded: Encoded, table: int, units: UnitRows, weights: Array, in_order: bool
     ) -> Steps:
+        return self._steps(encoded.cells[table], units, weights, in_order)
+
+    def moments(self, segments: Segments, cuts: Array, units: UnitRows) -> tuple[Array, Array]:
+        """Do the work of `DeviceColumns.unit_moments`."""
         device = self.gpu.device
-        cells = encoded.cells[table]
+        cells = device.empty((segments.columns, segments.rows), np.uint8)
+        kernel = typed("cut_cells", segments.values)
+        arguments = (*segments.arguments, device.upload(cuts), cells)
+        self.gpu.per_thread(kernel, segments.columns * segments.rows, *arguments)
+        steps = self._steps(cells, units, np.ones(len(units.starts)), in_order=False)
+        return steps.rows, steps.counts + steps.rows[:, None] * np.eye(CELLS)
+
+    def least_finite(self, segments: Segments, units: UnitRows) -> Array:
+        """Do the work of `DeviceColumns.least_finite`."""
+        placed = self._placed(units)
+        least = self.gpu.device.empty((segments.columns, placed.most), np.float64)
+        kernel = typed("find_least_finite", segments.values)
+        arguments = (*segments.arguments, *placed, least)
+        self.gpu.per_thread(kernel, segments.columns * placed.most, *arguments)
+        return self.gpu.device.download(least)[:, : units.most]
+
+    def _steps(self, cells: DeviceArray, units: UnitRows, weights: Array, in_order: bool) -> Steps:
+        device = self.gpu.device
         parts = min(ceil_div(units.most, self.gpu.tuning.searched_rows), MOST_PARTS)
         sums = device.empty((len(cells), parts, CELLS, STEP_SUMS), np.float64)
         self.gpu.per_warp(
@@ -124,5 +147,6 @@ class CudaUnitOps:
     def _placed(self, units: UnitRows) -> _DeviceUnits:
         # A kernel takes no empty array, and a table may have no row in these groups.
         order = np.append(units.order, np.uint32(0))
-        arrays = map(self.gpu.device.upload, (order, units.starts, units.spans))
-        return _DeviceUnits(*arrays, WARP * ceil_div(units.most, WARP))
+        upload = self.gpu.device.upload
+        most = WARP * ceil_div(units.most, WARP)
+        return _DeviceUnits(upload(order), upload(units.starts), upload(units.spans), most)

@@ -113,7 +113,7 @@ def _curves(gpu: Launcher, scanned: _Scanned, panel: Panel) -> Curves:
     shape = (*counts.shape[:2], (1 << panel.depth) - 1)
     medians = gpu.device.download(scanned.trees.medians) if scanned.trees else np.zeros(shape)
     first_edge = counts.shape[2] - panel.grids.width
-    at_plot_edges = counts[..., panel.end_bounds.shape[1] : first_edge]
+    at_plot_edges = counts[..., panel.placed_tails.bounds.shape[1] : first_edge]
     has_numbers = (counts[..., -1:] > 0) & ~panel.grids.categorical[:, None]
     extremes = np.where(
         has_numbers, gpu.device.download(scanned.counted.extremes).reshape(*shape[:2], 2), 0

@@ -6,7 +6,7 @@ import numpy as np
 
 from samedist.code.grids.blocks import Block
 from samedist.code.grids.gathering import Gathering
-from samedist.count.cuda.launch import Launcher, Segments, typed
+from samedist.count.cuda.launch import Launcher, typed, unrounded_segments
 from samedist.count.cuda.transfer import batch_values
 
 
@@ -14,7 +14,7 @@ def gathered(gpu: Launcher, block: Block, gathering: Gathering) -> Block:
     device = gpu.device
     rows = gathering.rows
     values = batch_values(device, [block], len(block.is_float32))
-    unrounded = Segments(values, device.full((values.shape[2],), 0, np.uint8))
+    unrounded = unrounded_segments(device, values)
     shape = (block.candidates, len(gathering.columns), rows.height)
     lines = device.empty(shape, np.float64)
     sources = np.stack(np.broadcast_arrays(rows.starts, rows.sizes, gathering.columns), axis=2)
@@ -31,4 +31,4 @@ def gathered(gpu: Launcher, block: Block, gathering: Gathering) -> Block:
         *shape,
         lines,
     )
-    return Block(lines.transpose(0, 2, 1), gathering.is_float32(block))
+    return Block(lines.transpose(0, 2, 1), gathering.spread(block.is_float32))

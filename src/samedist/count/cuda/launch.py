@@ -77,7 +77,12 @@ class Segments:
 
 def plain_segments(device: Device, by_segment: DeviceArray) -> Segments:
     """Describe an array [segment, row] to the kernels."""
-    return Segments(by_segment[:, :, None], device.full((1,), 0, np.uint8))
+    return unrounded_segments(device, by_segment[:, :, None])
+
+
+def unrounded_segments(device: Device, values: DeviceArray) -> Segments:
+    """Describe an array [candidate, row, column] that is read as it is."""
+    return Segments(values, device.full((values.shape[2],), 0, np.uint8))
 
 
 def typed(kernel: str, array: DeviceArray) -> str:

@@ -62,7 +62,8 @@ class MeasureBuffer:
 
 
 def _needed(panel: Panel, metrics: tuple[str, ...]) -> set[str]:
-    kinds = {"categorical" if flag else "numeric" for flag in np.unique(panel.grids.categorical)}
+    are_labels = panel.grids.categorical
+    kinds = {"categorical" if flag else "numeric" for flag in (are_labels.any(), are_labels.all())}
     return {
         measure.name
         for metric in reported(metrics)

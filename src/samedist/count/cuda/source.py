@@ -4,8 +4,9 @@ import re
 from functools import cache
 from pathlib import Path
 
-from samedist.code.grids.shares import DOUBLED, LEAST_G
+from samedist.code.grids.shares import DOUBLED_PRIORITY
 from samedist.core.noise import LARGEST_NOISE, RELATIVE_NOISE
+from samedist.core.thresholds import FEWEST_IN_A_TAIL, LEAST_SHARE_G
 from samedist.count.expressions import FINITE, FLOAT32_NOISE, Op
 from samedist.results.column_metrics import MEASURES
 
@@ -16,6 +17,15 @@ TYPE_NAMES = {"float32": "float", "float64": "double", "uint8": "u8", "uint32": 
 EXTREMES = ("least_value", "greatest_value")
 BUFFER_ROWS = (*MEASURES, *EXTREMES)
 
+_CONSTANTS = {
+    "RELATIVE_NOISE": RELATIVE_NOISE,
+    "LARGEST_NOISE": LARGEST_NOISE,
+    "FLOAT32_NOISE": FLOAT32_NOISE,
+    "FINITE": FINITE,
+    "FEWEST_IN_A_TAIL": FEWEST_IN_A_TAIL,
+    "LEAST_SHARE_G": LEAST_SHARE_G,
+    "DOUBLED_PRIORITY": DOUBLED_PRIORITY,
+}
 # The types that a kernel is built for, by the name of its template parameter.
 _INSTANCES = {"T": ("float", "double"), "Weight": ("u8", "u32")}
 _KERNEL = re.compile(
@@ -40,14 +50,12 @@ def module_source() -> str:
 
     for name in ("common.cuh", *sorted(file.name for file in folder.glob("*.cu"))):
         add(name)
-    declared = (
-        f"enum MeasureRow {{ {', '.join(map(str.upper, BUFFER_ROWS))} }};\n"
-        f"constexpr double RELATIVE_NOISE = {RELATIVE_NOISE}, LARGEST_NOISE = {LARGEST_NOISE};\n"
-        f"constexpr double FLOAT32_NOISE = {FLOAT32_NOISE}, FINITE = {FINITE};\n"
-        f"enum Op {{ {', '.join(f'OP_{op.name} = {op.value}' for op in Op)} }};\n"
-        f"constexpr double LEAST_G = {LEAST_G}, DOUBLED = {DOUBLED};\n"
-    )
-    return "".join([declared, *texts.values()])
+    declared = [
+        f"enum MeasureRow {{ {', '.join(map(str.upper, BUFFER_ROWS))} }};\n",
+        f"enum Op {{ {', '.join(f'OP_{op.name} = {op.value}' for op in Op)} }};\n",
+        *(f"constexpr double {name} = {value};\n" for name, value in _CONSTANTS.items()),
+    ]
+    return "".join([*declared, *texts.values()])
 
 
 @cache

@@ -1,6 +1,7 @@
 """Puts a batch, and the original's columns, on the device."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -57,10 +58,13 @@ class DevicePanel:
         def make() -> list[Array | DeviceArray]:
             if not self._grids.device_columns:
                 return [bounds_of(self._panel, with_plot_edges)]
-            others = self._device.upload(_other_bounds(self._panel, with_plot_edges))
-            columns, first = others.shape
-            bounds = self._device.empty((columns, first + self._grids.width), np.float64)
-            bounds[:, :first], bounds[:, first:] = others, self._grids.placed.edges
+            parts = [self._panel.placed_tails.bounds, self._grids.placed.edges]
+            if with_plot_edges:
+                parts.insert(1, self._device.upload(self._panel.plot_edges))
+            offsets = np.cumsum([0, *(part.shape[1] for part in parts)]).tolist()
+            bounds = self._device.empty((len(self._grids), offsets[-1]), np.float64)
+            for part, (start, stop) in zip(parts, pairwise(offsets), strict=True):
+                bounds[:, start:stop] = part
             return [bounds]
 
         return self._kept(("bounds", with_plot_edges), make)[0]
@@ -87,8 +91,10 @@ class DevicePanel:
 
     def shares(self) -> OriginalShares:
         def make() -> list[Array]:
-            counts = np.pad(self._panel.tails.counts, ((0, 0), (0, 1)))
-            return [counts.astype(np.uint32), self._panel.clear_g]
+            counts = self._panel.placed_tails.counts
+            if not on_gpu(counts):
+                counts = np.pad(counts, ((0, 0), (0, 1))).astype(np.uint32)
+            return [counts, self._panel.clear_g]
 
         return OriginalShares(*self._kept("shares", make))
 
@@ -129,12 +135,14 @@ class DevicePanel:
 
 
 def _numbers_of(gpu: Launcher, device_columns: DeviceColumns) -> OriginalNumbers:
-    device, ascending = gpu.device, device_columns.ascending
+    device = gpu.device
+    ascending = device_columns.ascending
     columns, rows = ascending.shape
     with device.lasting():
         if ascending.dtype == np.float32:
             # CuPy's own cast would flush subnormals to zero.
-            stored, ascending = ascending, device.empty((columns, rows), np.float64)
+            stored = ascending
+            ascending = device.empty((columns, rows), np.float64)
             gpu.per_thread("widen_values", columns * rows, stored, columns * rows, ascending)
         spans = np.column_stack([np.arange(columns) * rows, device_columns.counts]).astype(np.int64)
         return OriginalNumbers(ascending, device.upload(spans))
@@ -143,14 +151,11 @@ def _numbers_of(gpu: Launcher, device_columns: DeviceColumns) -> OriginalNumbers
 def bounds_of(panel: Panel, with_plot_edges: bool) -> Array:
     """Return [column, bound]: all at or under which values are counted.
 
-    First come the panel's `end_bounds`, then any plot edges, and last the grid's edges.
+    First come the bounds of the panel's tails, then any plot edges, and last the grid's edges.
     NaN is a bound under every value.
     """
-    return np.hstack([_other_bounds(panel, with_plot_edges), panel.edges])
-
-
-def _other_bounds(panel: Panel, with_plot_edges: bool) -> Array:
-    return np.hstack([panel.end_bounds, *([panel.plot_edges] if with_plot_edges else [])])
+    plot_edges = [panel.plot_edges] if with_plot_edges else []
+    return np.hstack([panel.tails.bounds, *plot_edges, panel.edges])
 
 
 def batch_segments(device: Device, blocks: list[Block], panel: Panel) -> Segments:

@@ -37,6 +37,7 @@ class PairDetail:
     def of(self, plots: PairPlots | None) -> Relations | None:
         if plots is None or not len(plots.columns):
             return None
+        self._add_bands(plots.worst)
         names, pairs = self._original.described.names, []
         plainer: dict[str, list[Edge | None]] = {}
         for cells in plots.worst:
@@ -50,8 +51,8 @@ class PairDetail:
 
     def _histogram(self, cells: PairCells) -> PairHistogram | None:
         rule = Disclosure.of_rows(self._original.fewest_rows)
-        down = self._join(cells.first, cells.original.sum(axis=1))
-        across = self._join(cells.second, cells.original.sum(axis=0))
+        down = self._joins[cells.first]
+        across = self._joins[cells.second]
         ours, theirs = (down @ counts @ across.T for counts in (cells.original, cells.candidate))
         if (pair := cells[:2]) not in self._rounded:
             self._rounded[pair] = rounded_counts(ours, rule)
@@ -64,24 +65,37 @@ class PairDetail:
         first, second = (self._original.columns[j].name for j in (cells.first, cells.second))
         return PairHistogram(first, second, original, candidate)
 
-    def _join(self, j: int, rows: Array) -> Array:
-        if j not in self._joins:
-            column, grid = self._original.columns[j], self._original.prepared[j][0]
-            cells = grid.count * FEWEST_ROWS // (ROWS_PER_CELL * grid.fewest_rows)
-            most = MISSING_CELL if column.labels else max(3, math.isqrt(cells))
-            up_to = [0, *np.cumsum(rows[:MISSING_CELL]).tolist()]
-            starts = _band_starts(up_to, most, grid.fewest_rows)
-            band_of_cell = np.searchsorted([*starts, MISSING_CELL], np.arange(CELLS), "right") - 1
-            self._joins[j] = (band_of_cell == np.arange(len(starts) + 1)[:, None]).astype(np.int64)
-            ranks = [range(up_to[a], up_to[b]) for a, b in pairwise([*starts, MISSING_CELL])]
+    def _add_bands(self, pairs: list[PairCells]) -> None:
+        """Band the columns that are new. An original on a GPU is asked once for them all."""
+        added: dict[int, list[range]] = {}
+        for cells in pairs:
+            for j, axis in ((cells.first, 1), (cells.second, 0)):
+                if j not in self._joins:
+                    added[j] = self._join(j, cells.original.sum(axis=axis))
+        cuts = [(j, rank) for j in added for rank in self._cuts.get(j, ())]
+        around = values_around(self._original, cuts)
+        for j, ranks in added.items():
+            column = self._original.columns[j]
+            grid = self._original.prepared[j][0]
             if labels := column.labels:
                 bands = Bands(labels=[label_names(label_set(labels, grid, band)) for band in ranks])
             else:
-                self._cuts[j] = [band.start for band in ranks[1:]]
-                around = values_around(self._original, [(j, rank) for rank in self._cuts[j]])
                 bands = Bands(edges=[edge_at(grid, r, around[j, r]) for r in self._cuts[j]])
             self.bands[column.name] = bands
-        return self._joins[j]
+
+    def _join(self, j: int, rows: Array) -> list[range]:
+        """Join a column's cells into bands, and return the original's ranks in each."""
+        grid = self._original.prepared[j][0]
+        cells = grid.count * FEWEST_ROWS // (ROWS_PER_CELL * grid.fewest_rows)
+        most = MISSING_CELL if grid.categorical else max(3, math.isqrt(cells))
+        up_to = [0, *np.cumsum(rows[:MISSING_CELL]).tolist()]
+        starts = _band_starts(up_to, most, grid.fewest_rows)
+        band_of_cell = np.searchsorted([*starts, MISSING_CELL], np.arange(CELLS), "right") - 1
+        self._joins[j] = (band_of_cell == np.arange(len(starts) + 1)[:, None]).astype(np.int64)
+        ranks = [range(up_to[a], up_to[b]) for a, b in pairwise([*starts, MISSING_CELL])]
+        if not grid.categorical:
+            self._cuts[j] = [band.start for band in ranks[1:]]
+        return ranks
 
 
 def _band_starts(up_to: list[int], most: int, fewest: int) -> list[int]:

@@ -1,13 +1,13 @@
 """Opens frames, dicts and arrays that are already in memory."""
 
 import datetime
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from samedist.core.arrays import Array, on_gpu
+from samedist.core.arrays import Array, DeviceArray, on_gpu
 from samedist.core.errors import InputError, quoted
 from samedist.read.table import Stack, Table, check_shape, reading
 
@@ -109,15 +109,21 @@ def from_array(array: Any, label: str) -> Table | Stack:
     return Stack(array) if dimensions == 3 else Stack(array[None], many=False)
 
 
-def table_of(values: Array, names: list[str] | None, label: str, flat: bool = False) -> Table:
-    """Return the table of a host array [row, column]."""
+def table_of(
+    values: Array | DeviceArray,
+    names: list[str] | None,
+    label: str,
+    flat: bool = False,
+    to_host: Callable[[DeviceArray], Array] = np.asanyarray,
+) -> Table:
+    """Return the table of an array [row, column]. A column leaves a GPU only when it is read."""
     rows, columns = values.shape
     check_shape(label, rows, columns)
     return Table(
         label,
         names or [str(j) for j in range(columns)],
         rows,
-        lambda j: to_arrow(values[:, j]),
+        lambda j: to_arrow(to_host(values[:, j])),
         named=names is not None,
         flat=flat,
     )

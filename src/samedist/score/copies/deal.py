@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samedist.code.units import count_distinct, distinct_pairs
-from samedist.core.arrays import Array
+from samedist.core.arrays import Array, count_distinct, distinct_pairs
 from samedist.core.derived import Derived
 from samedist.core.likelihood import g_of_table
 from samedist.count.encoded import RARE, Encoded

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from samedist.code.original import Original
-from samedist.code.units import distinct_pairs
-from samedist.core.arrays import Array
+from samedist.core.arrays import Array, distinct_pairs
 from samedist.core.thresholds import (
     DESIGN_EVEN_STEPS_SHARE,
     DESIGN_FORESEEABLE_SHARE,

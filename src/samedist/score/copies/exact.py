@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samedist.code.units import count_distinct
-from samedist.core.arrays import Array
+from samedist.core.arrays import Array, count_distinct
 from samedist.core.likelihood import CRITICAL_G
 from samedist.core.thresholds import (
     COPY_FLOOR_TRIES,

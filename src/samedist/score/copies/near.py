@@ -9,8 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from samedist.code.units import count_distinct
-from samedist.core.arrays import Array, as_slice, ceil_div, spans
+from samedist.core.arrays import Array, as_slice, ceil_div, count_distinct, spans
 from samedist.core.derived import Derived
 from samedist.core.likelihood import CRITICAL_G
 from samedist.core.thresholds import NEAR_CHANCE_SHARES, UNMISTAKABLE_MARGIN_FACTOR
