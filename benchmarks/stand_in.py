@@ -5,6 +5,7 @@ arrays from NumPy and keeps them. Timed runs then only copy them, as a download 
 """
 
 from contextlib import contextmanager, nullcontext
+from unittest.mock import patch
 
 import numpy as np
 
@@ -22,13 +23,19 @@ from samedist.results import column_metrics
 
 
 class IdleArray(EmulatedArray):
-    """Its memory is never touched, as copies on a device cost the host nothing."""
+    """Copies on a device cost the host nothing, so they are made only in a rehearsal."""
+
+    is_rehearsed = False
 
     def __getitem__(self, index):
-        return IdleArray(self.memory[getattr(index, "memory", index)])
+        index = getattr(index, "memory", index)
+        if isinstance(index, np.ndarray) and not self.is_rehearsed:
+            return IdleArray(np.zeros((len(index), *self.shape[1:]), self.dtype))
+        return IdleArray(self.memory[index])
 
     def __setitem__(self, index, value):
-        pass
+        if self.is_rehearsed:
+            super().__setitem__(index, value)
 
     def astype(self, dtype, order="K", copy=True):
         return self if dtype == self.dtype else IdleArray(np.zeros(self.shape, dtype))
@@ -69,16 +76,14 @@ class StandInDevice:
         """Rehearses it, and returns it ready to be timed."""
 
         def replay():
-            self._replayed, self.launches, self.uploaded, self.downloaded = (
-                iter(self._kept),
-                0,
-                0,
-                0,
-            )
+            self._replayed = iter(self._kept)
+            self.launches = self.uploaded = self.downloaded = 0
             function()
 
-        self._kept, self._replayed = [], None
-        function()
+        self._kept = []
+        self._replayed = None
+        with patch.object(IdleArray, "is_rehearsed", True):
+            function()
         return replay
 
     def empty(self, shape, dtype):
@@ -142,6 +147,11 @@ class StandInDevice:
         bins, sizes[...] = bins_of(repeated, plan_of(repeated, "auto", 5))
         edges[...], cumulative[...] = widened(bins.edges, width), widened(bins.cumulative, width)
 
+    def _cut_tails(self, _, rows, numbers, columns, shares, share_count, bounds, counts):
+        tails = Panel(grids_of(self._repeated(columns), "auto", 5)).tails
+        bounds[...] = tails.bounds
+        counts[:, :-1] = tails.counts
+
     def _measure_bins(self, _, segments, *arguments):
         words, places = arguments[-2:]
         for name, (start, size) in zip(BUFFER_ROWS, places.tolist(), strict=True):
@@ -158,9 +168,8 @@ class StandInDevice:
         for array in hashes:
             array[...] = random.integers(0, 2**64, array.shape, np.uint64)
 
-    def _hash_rows_to_sample(self, values, *arguments):
-        """The host learns rules from a sample of these."""
-        values[...] = self._original.T
+    def _count_each_level(self, levels, *arguments):
+        arguments[-1][...] = levels.shape[2] // 64
 
     def _find_sampled_rows(self, *arguments):
         arguments[-1][...] = range(len(arguments[-1]))

@@ -25,7 +25,8 @@ __device__ inline void count_votes(u32* counter, bool vote) {
   if (votes && lane_index() == 0) atomicAdd(counter, (u32)__popc(votes));
 }
 
-// counts[column] holds the units with a value, and then those that reach limits[column, limit, end].
+// counts[column] holds the units with a value, those with several, and then those that reach
+// limits[column, limit, end].
 template <class T>
 __global__ void count_units(SEGMENTS_PARAMETERS(T), UNITS_PARAMETERS, const double* __restrict__ limits,
                             i64 limit_count, u32* counts) {
@@ -40,11 +41,12 @@ __global__ void count_units(SEGMENTS_PARAMETERS(T), UNITS_PARAMETERS, const doub
   });
   const bool has_value = low <= high;
   limits += column * 2 * limit_count;
-  counts += column * (1 + 2 * limit_count);
+  counts += column * (2 + 2 * limit_count);
   count_votes(counts, has_value);
+  count_votes(counts + 1, high > greatest_equal(low));
   for (i64 k = 0; k < 2 * limit_count; k += 2) {
-    count_votes(counts + k + 1, has_value && low <= limits[k]);
-    count_votes(counts + k + 2, has_value && high >= limits[k + 1]);
+    count_votes(counts + k + 2, has_value && low <= limits[k]);
+    count_votes(counts + k + 3, has_value && high >= limits[k + 1]);
   }
 }
 

@@ -16,6 +16,13 @@ struct __align__(16) TeamGaps {
   u32 words[TEAM / 4];
 };
 
+// counts[column, level], in the first table.
+__global__ void count_each_level(const u8* __restrict__ levels, i64 columns, i64 pitch,
+                                 const i64* __restrict__ rows, u32* counts) {
+  const i64 i = thread_index(), column = i / pitch;
+  lanes_count(counts, column < columns && i % pitch < rows[0] ? column * CODES + levels[i] : -1);
+}
+
 // taken[column, place]
 __global__ void take_levels(const u8* __restrict__ levels, i64 pitch, const i64* __restrict__ columns,
                             const i64* __restrict__ places, i64 count, i64 total, u8* taken) {

@@ -46,6 +46,7 @@ def test_units_are_counted(device, table):
     for j in range(COLUMNS):
         units = by_unit(values[:, j], ids[j])
         assert found.with_value[j] == sum(not np.isnan(unit).all() for unit in units)
+        assert found.varying[j] == sum(len({*unit[~np.isnan(unit)]}) > 1 for unit in units)
         assert found.at_ends[j].tolist() == [
             [
                 sum((unit <= low).any() for unit in units),

@@ -94,18 +94,20 @@ def test_columns_that_need_reading_give_the_hosts_results(options, random, gpu):
     assert_close(comparable(reference.compare(candidate, device="cpu")), expected)
 
 
+@pytest.mark.exhaustive(sample=2)
 @pytest.mark.parametrize("options", OPTIONS, ids="+".join)
 def test_only_the_columns_that_need_reading_leave_the_device(options, emulator):
-    def downloaded(measures):
-        original, candidate = (visits(np.random.default_rng(k), 6000, measures) for k in (0, 1))
+    def downloaded(rows, measures):
+        original, candidate = (visits(np.random.default_rng(k), rows, measures) for k in (0, 1))
         metrics = "ks,coherence" if "entity" in options else "ks"
         emulator.downloads.clear()
         tables = map(emulator.upload, (original, candidate))
         samedist.compare(*tables, metrics=metrics, detail=False, **options)
         return sum(emulator.downloads)
 
-    # Of a further column, only the few rows that are probed for an entity come down.
-    assert (downloaded(6) - downloaded(2)) / 4 < 6000 * 8 / 2
+    # A further column costs its bins and some probed rows, however long it is.
+    short, long = (downloaded(rows, 3) - downloaded(rows, 1) for rows in (3000, 6000))
+    assert long - short < 2 * 3000 * 8 / 10
 
 
 @pytest.mark.parametrize("metrics", ["per_column", "relation"])

@@ -18,6 +18,7 @@ class UnitCounts(NamedTuple):
     """How many units have a value of some kind."""
 
     with_value: Array  # by column
+    varying: Array  # likewise, with values that differ by more than noise
     at_ends: Array  # [column, limit, end]: one at or under the low limit; at or over the high one
     labels: LabelHolders  # of the categorical columns
 

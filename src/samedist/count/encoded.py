@@ -193,6 +193,9 @@ class RowOps(Protocol):
 
     def on_host(self, encoded: Encoded) -> Encoded: ...
 
+    def level_counts(self, encoded: Encoded) -> Array:
+        """Count the rows of the first table by [column, level]."""
+
     def matches(self, encoded: Encoded, known: DistinctRows, listing: bool) -> Matched: ...
 
     def multiplicities(

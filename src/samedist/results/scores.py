@@ -73,7 +73,7 @@ def nulls(holds_objects: bool, shape: tuple[int, ...]) -> Array:
 
 def scattered(values: Array, cells: tuple[Array, ...], shape: tuple[int, ...]) -> Array:
     """Make a field that is null but in some cells."""
-    field = np.full(shape, None if values.dtype == object else np.nan)
+    field = np.empty(shape, object) if values.dtype == object else np.full(shape, np.nan)
     field[cells] = values
     return field
 

@@ -9,6 +9,7 @@ from samedist.core.arrays import Array, as_slice, ceil_div, spans
 from samedist.core.compiled import Workers, compiled
 from samedist.core.concurrency import run_all
 from samedist.core.hashing import GOLDEN, mixed
+from samedist.core.noise import greatest_equal
 from samedist.count.by_unit import STEP_SUMS, Steps, UnitCounts
 from samedist.count.cpu.scratch import Scratch
 from samedist.count.cpu.segments import copy_segments
@@ -27,6 +28,7 @@ class CpuUnitOps:
     def count(self, block: Block, panel: Panel, units: UnitRows, limits: Array) -> UnitCounts:
         grids = panel.grids
         with_value = np.empty(len(grids), np.int64)
+        varying = np.empty(len(grids), np.int64)
         at_ends = np.empty(limits.shape, np.int64)
         find_extremes = self._workers.choose(_extremes, len(grids) * block.rows)
         find_holders = self._workers.choose(_holders, int(grids.categorical.sum()) * block.rows)
@@ -37,6 +39,7 @@ class CpuUnitOps:
             values = values[:, 0]
             lows, highs = find_extremes(values, units.only(some))
             with_value[some] = (~np.isnan(lows)).sum(axis=1)
+            varying[some] = (highs > greatest_equal(lows)).sum(axis=1)
             for k in range(limits.shape[1]):
                 at_ends[some, k, 0] = (lows <= limits[some, k, :1]).sum(axis=1)
                 at_ends[some, k, 1] = (highs >= limits[some, k, 1:]).sum(axis=1)
@@ -48,7 +51,7 @@ class CpuUnitOps:
 
         tasks = spans(range(len(grids)), ceil_div(TASK_VALUES, block.rows))
         labels = run_all(of_columns, tasks, self._workers.threads)
-        return UnitCounts(with_value, at_ends, LabelHolders.joined(labels))
+        return UnitCounts(with_value, varying, at_ends, LabelHolders.joined(labels))
 
     def steps(
         self, encoded: Encoded, table: int, units: UnitRows, weights: Array, in_order: bool

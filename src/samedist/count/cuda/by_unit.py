@@ -38,7 +38,7 @@ class CudaUnitOps:
         device = self.gpu.device
         segments = batch_segments(device, [block], panel)
         placed = self._placed(units)
-        counts = device.full((segments.columns, 1 + limits[0].size), 0, np.uint32)
+        counts = device.full((segments.columns, 2 + limits[0].size), 0, np.uint32)
         self.gpu.per_thread(
             typed("count_units", segments.values),
             segments.columns * placed.most,
@@ -50,7 +50,7 @@ class CudaUnitOps:
         )
         labels = self.holders(segments, units, np.flatnonzero(panel.grids.categorical))
         found = device.download(counts).astype(np.int64)
-        return UnitCounts(found[:, 0], found[:, 1:].reshape(limits.shape), labels)
+        return UnitCounts(found[:, 0], found[:, 1], found[:, 2:].reshape(limits.shape), labels)
 
     def holders(self, segments: Segments, units: UnitRows, columns: Array) -> LabelHolders:
         """Count the holders of the labels in some columns of one table."""

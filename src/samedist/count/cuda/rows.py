@@ -46,6 +46,13 @@ class CudaRowOps:
             encoded.shape, encoded.shape.rows, None, *map(self.gpu.device.download, arrays)
         )
 
+    def level_counts(self, encoded: Encoded) -> Array:
+        _, columns, pitch = encoded.levels.shape
+        counts = self.gpu.device.full((columns, CODES), 0, np.uint32)
+        arguments = (encoded.levels, columns, pitch, encoded.rows, counts)
+        self.gpu.per_thread("count_each_level", columns * pitch, *arguments)
+        return self.gpu.device.download(counts).astype(np.int64)
+
     def matches(self, encoded: Encoded, known: DistinctRows, listing: bool) -> Matched:
         device, shape = self.gpu.device, (len(known.left_out), *encoded.hashes.shape)
         counts, total = device.full(shape[:2], 0, np.uint32), math.prod(shape)

@@ -32,6 +32,7 @@ def _count(dtype: str, backend: Backend) -> Outputs:
     counts = backend.units.count(block, panel, units, limits)
     found = {
         "with a value": counts.with_value,
+        "varying": counts.varying,
         "at the ends": counts.at_ends,
         "holders": np.array(counts.labels)[:, counts.labels.labels.argsort()],
     }

@@ -11,7 +11,7 @@ from samedist.code.grids.levels import PAIR_LABELS, pair_panel
 from samedist.core.arrays import Array
 from samedist.count.base import Backend, Draw, Frame
 from samedist.count.encoded import BatchShape, DistinctRows, Encoded, Pairs, Searched
-from samedist.count.gaps import CODES, gap_tables
+from samedist.count.gaps import gap_tables
 from samedist.count.gpu_selftest.base import (
     COLUMNS,
     LABELS,
@@ -128,7 +128,8 @@ def _rows(panel: Panel, blocks: list[Block], backend: Backend) -> Outputs:
         "multiplicities": multiplicities,
         "sample": sampled.hashes >> np.uint64(32),
     }
-    counts = np.array([np.bincount(levels[:n], minlength=CODES) for levels in ours.levels[0]])
+    counts = ops.level_counts(original)
+    found["levels"] = counts
     gaps = ops.place(gap_tables(counts, panel.grids.categorical))
     queries = ops.take(encoded, columns, sampled.candidates, sampled.rows)
     levels = ops.take(original, columns, np.zeros(n, np.int64), np.arange(n))

@@ -26,7 +26,9 @@ def chances_of(
     drawn = workspace.backend.rows.sample(encoded, np.array([min(table.rows, FLOOR_SAMPLE)]))
     sample = drawn.rows[drawn.hashes.argsort()]
     threads = workspace.settings.threads if table.keeps_all else 1
-    shares = _log_shares(table, sample, threads)
+    # A wide table keeps only levels, whose shares are no smaller than those of its values.
+    by_level = None if table.columns else workspace.backend.rows.level_counts(encoded)
+    shares = _log_shares(table, sample, by_level, threads)
     size = len(table.distinct(EVERY_COLUMN)[0]) if table.counts_once else table.rows
 
     def measure(left_out: int) -> tuple[Chance, float]:
@@ -63,7 +65,7 @@ def chances_of(
     return chances
 
 
-def _log_shares(table: RealRows, sample: Array, threads: int) -> Array:
+def _log_shares(table: RealRows, sample: Array, by_level: Array | None, threads: int) -> Array:
     """Return [column, sampled row]: the logarithm of the share of rows with the same value."""
     encoded = table.on_host
     n = table.rows
@@ -71,9 +73,8 @@ def _log_shares(table: RealRows, sample: Array, threads: int) -> Array:
     def of_column(j: int) -> Array:
         if encoded.shape.salts[j] < 0:
             return np.full(len(sample), n)
-        if not table.columns:  # a wide table keeps only levels, whose shares are no smaller
-            levels = encoded.levels[0, j, :n]
-            return np.bincount(levels)[levels[sample]]
+        if by_level is not None:
+            return by_level[j, encoded.levels[0, j, :n][sample]]
         cells = encoded.cell_hashes[0, j, :n]
         ascending = np.sort(cells)
         chosen = cells[sample]

@@ -14,7 +14,7 @@ from samedist.core.derived import Derived
 from samedist.core.likelihood import CRITICAL_G
 from samedist.core.thresholds import NEAR_CHANCE_SHARES, UNMISTAKABLE_MARGIN_FACTOR
 from samedist.count.encoded import FAR, Encoded, Searched
-from samedist.count.gaps import CODES, gap_tables
+from samedist.count.gaps import gap_tables
 from samedist.count.workspace import Workspace
 from samedist.score.copies.chance import g_against_twins
 
@@ -73,8 +73,7 @@ class NearSearch:
             self._people = units.of_row
             bounds = self._people[self._rows].searchsorted(np.arange(len(units) + 1))
             starts = ops.place(bounds.astype(np.uint32))
-        lines = (on_host.levels[0, j, : units.rows] for j in columns.tolist())
-        counts = np.array([np.bincount(line, minlength=CODES) for line in lines])
+        counts = ops.level_counts(original)[columns]
         kinds = np.array([column.kind for column in workspace.original.columns])[columns]
         self._gaps = ops.place(gap_tables(counts, kinds == "categorical"))
         levels = ops.take(original, columns, np.zeros(len(self._rows), np.int64), self._rows)

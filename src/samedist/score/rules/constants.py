@@ -34,14 +34,14 @@ def constants(columns: list[Sampled], real: RealRows) -> Iterator[Rule]:
     units = real.units
     if len(units) == units.rows:  # none has two rows to differ in
         return
+    places = [column.place for column in columns]
+    variation = real.variation(range(min(places), max(places) + 1))
     for column in (column for column in columns if len(column.ascending)):
-        values = real.values(column.place)
-        filled = np.bincount(units.of_row[~np.isnan(values)])
-        applicable = int((filled - 1).clip(min=0).sum())
+        applicable, varying = variation[column.place]
         most = most_exceptions(applicable)
-        if _varies(values, units).sum() > most:
+        if varying > most:
             continue
-        rows = np.flatnonzero(deviants(values, units))
+        rows = np.flatnonzero(deviants(real.values(column.place), units))
         commonest = np.diff(runs(column.ascending)[1], prepend=0).max() / len(column.ascending)
         shuffled = (1 - commonest) * applicable / real.rows
         if len(rows) <= most and is_telling(shuffled, len(rows) / real.rows, real.rows):

@@ -9,9 +9,9 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from samedist.code.grids.blocks import Block
+from samedist.code.grids.blocks import Block, Panel
 from samedist.code.original import Original
-from samedist.core.arrays import Array, DeviceArray, as_slice, slices
+from samedist.core.arrays import Array, DeviceArray, as_slice, slices, spans
 from samedist.core.memory import Budget
 from samedist.count import gpu_backend
 from samedist.count.base import Backend
@@ -141,6 +141,20 @@ class RealRows:
             replace(rule, original_rows=int(rows[k]), chance_units=int(units[k]))
             for k, rule in enumerate(rules)
         ]
+
+    def variation(self, span: range) -> dict[int, tuple[int, int]]:
+        """Count by column the values that are not their unit's first, and the units that vary."""
+        found = {}
+        for some in spans(span, self.width):
+            panel = Panel(self._original.prepared.grids(some))
+            no_limits = np.full((len(some), 1, 2), np.nan)
+            arranged = self.units.arranged(some)
+            with self._backend.stream():
+                counts = self._backend.units.count(panel.block(), panel, arranged, no_limits)
+            for k, j in enumerate(some):
+                later = panel.grids.counts[k] - counts.with_value[k]
+                found[j] = int(later), int(counts.varying[k])
+        return found
 
     def tallied(self, checks: list[Check]) -> list[tuple[Array, Array]]:
         """Return, for each check, the cases that occur in all the rows, and the rows of each."""

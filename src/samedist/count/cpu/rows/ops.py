@@ -19,6 +19,7 @@ from samedist.count.encoded import (
     SampledRows,
     Searched,
 )
+from samedist.count.gaps import CODES
 
 
 class CpuRowOps:
@@ -30,6 +31,12 @@ class CpuRowOps:
 
     def on_host(self, encoded: Encoded) -> Encoded:
         return encoded
+
+    def level_counts(self, encoded: Encoded) -> Array:
+        def count(j: int) -> Array:
+            return np.bincount(encoded.levels[0, j, : encoded.shape.rows[0]], minlength=CODES)
+
+        return np.array(self._each(count, list(range(len(encoded.shape.salts))), encoded))
 
     def matches(self, encoded: Encoded, known: DistinctRows, listing: bool) -> Matched:
         def match(comparison: int) -> tuple[Array, Array]:
