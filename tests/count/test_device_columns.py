@@ -5,6 +5,7 @@ import pytest
 
 import samedist
 from devtools.decisions import related
+from samedist.code.roles import groupings
 from samedist.count import usable_device
 from tests.count.test_columns import spy
 from tests.helpers import SHAPES, assert_close, column, comparable
@@ -96,7 +97,9 @@ def test_columns_that_need_reading_give_the_hosts_results(options, random, gpu):
 
 @pytest.mark.exhaustive(sample=2)
 @pytest.mark.parametrize("options", OPTIONS, ids="+".join)
-def test_only_the_columns_that_need_reading_leave_the_device(options, emulator):
+def test_only_the_columns_that_need_reading_leave_the_device(options, emulator, monkeypatch):
+    monkeypatch.setattr(groupings, "_ROWS_OF_OTHERS", 256)
+
     def downloaded(rows, measures):
         original, candidate = (visits(np.random.default_rng(k), rows, measures) for k in (0, 1))
         metrics = "ks,coherence" if "entity" in options else "ks"

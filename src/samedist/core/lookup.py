@@ -26,7 +26,7 @@ def cuts_between(lower: Array, upper: Array) -> Array:
 def bin_codes(cuts: Array, values: Array) -> Array:
     """Code each value by how many of the ascending cuts lie under it."""
     if len(cuts) <= FEW_CUTS:
-        codes = np.zeros(len(values), np.uint8)
+        codes: Array = np.zeros(len(values), np.uint8)
         for cut in cuts:
             codes += (values > cut).view(np.uint8)
     else:

@@ -46,7 +46,7 @@ class CpuUnitOps:
             chosen = np.flatnonzero(grids.categorical[some])
             if not len(chosen):
                 return LabelHolders.joined([])
-            holders = LabelHolders(*find_holders(values[chosen], units.only(span.start + chosen)))
+            holders = find_holders(values[chosen], units.only(span.start + chosen))
             return holders._replace(columns=span.start + chosen[holders.columns])
 
         tasks = spans(range(len(grids)), ceil_div(TASK_VALUES, block.rows))
@@ -108,8 +108,8 @@ def _extremes(values: Array, units: UnitRows) -> tuple[Array, Array]:
 
 
 @compiled(LabelHolders.of, nanoseconds=30)
-def _holders(values: Array, units: UnitRows) -> tuple[Array, Array, Array, Array]:
-    """Return the fields of `LabelHolders`. Labels are found in an open hash table."""
+def _holders(values: Array, units: UnitRows) -> LabelHolders:
+    """Count each label's rows and units, finding it in an open hash table."""
     columns = np.empty(values.size, np.int64)
     labels = np.empty(values.size)
     rows = np.zeros(values.size, np.int64)
