@@ -139,7 +139,7 @@ def _holders(values: Array, units: UnitRows) -> LabelHolders:
                 rows[entry] += 1
                 holders[entry] += last_holders[entry] != unit
                 last_holders[entry] = unit
-    return (
+    return LabelHolders(
         columns[:count].copy(),
         labels[:count].copy(),
         rows[:count].copy(),
