@@ -1,8 +1,11 @@
 """A metric of the whole table that exists for the tests alone. This file is all that it takes."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 
+from samedist.explain.wording import sentence
 from samedist.results.findings import Finding
 from samedist.results.metrics import DType, Field, Level, Metric
 from samedist.score.family import Family, Outcome
@@ -15,6 +18,15 @@ HOLES = Metric(
     is_share=True,
     beside=(Field("holed_rows", "Holed rows", "How many rows have one.", DType.INTEGER),),
 )
+
+
+class Holed(NamedTuple):
+    rows: int
+
+
+@sentence.register
+def _(found: Holed):
+    return f"{found.rows} rows have an empty cell."
 
 
 class Holes(Family):
@@ -36,8 +48,8 @@ class Holes(Family):
             {"holes": np.maximum(counts / batch.rows - fitted, 0), "holed_rows": counts}
         )
         for i in np.flatnonzero(outcome.by_candidate["holes"]).tolist():
-            text = f"{len(holed[i])} rows have an empty cell."
-            outcome.findings[i].append(Finding("holes", "holes", text, rows=len(holed[i])))
+            rows = len(holed[i])
+            outcome.findings[i].append(Finding("holes", "holes", rows=rows, evidence=Holed(rows)))
             if self.name in batch.workspace.listed:
                 outcome.flagged[i] = pa.table({"row": holed[i]})
         return outcome

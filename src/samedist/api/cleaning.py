@@ -84,7 +84,8 @@ def cleaned(
             onlooker.first_look(look)
 
     # Rounding comes first, as it can turn a row into a copy.
-    every_row, watching = replace(settings, copy_sample=None), Onlooker(onlooker.search, first_look)
+    every_row = replace(settings, copy_sample=None)
+    watching = Onlooker(onlooker.search, first_look)
     found = _scored(reference, mended, every_row, request, lists_all=True, onlooker=watching)
     refusals.require_listed(table.label, found.record, found.unlisted)
 
@@ -95,7 +96,8 @@ def cleaned(
         after = _gated(reference, rest, settings, request) if reasons or rounded else before
         return _Remainder(rest, kept, reasons, after.record)
 
-    left, spared = without(found.flagged), list[str]()
+    left = without(found.flagged)
+    spared = list[str]()
     if refusals.new_failure(before.record, left.record) and len(found.flagged.get("broken", ())):
         spared = [
             "Kept the rows that break a learned rule. The table passes the gate with them, and "
@@ -123,7 +125,8 @@ def _opened(
     """Open the candidate once, so that the rows that are judged are those that are written."""
     original = reference.original
     given = Candidates([candidate], False, Intake(present_device, False), reference.files)
-    sources, room = list(given), Budget.on_host(settings.memory_limit).for_reading
+    sources = list(given)
+    room = Budget.on_host(settings.memory_limit).for_reading
     opened = sources[0].open(settings, room, original.known_names) if len(sources) == 1 else None
     if not opened or (isinstance(opened, Stack) and opened.many):
         raise InputError("clean takes one candidate at a time: a table, or a folder of its parts.")
@@ -166,13 +169,15 @@ def _rounded(
 ) -> tuple[Table, dict[int, str]]:
     """Mend the broken rules of form. Return a sentence on each column, by its position."""
     broken = {finding.rule for found in record.scores.findings.values() for finding in found}
-    names, told = table.names if table.named else None, {}
+    names = table.names if table.named else None
+    told = {}
     positions, _ = match_columns(original, table.label, names, len(table.names), table.index)
     for rule in rulebook(original, settings).learned if any(broken) else ():
         if not isinstance(rule.claim, InSteps) or (name := words(rule.claim).name) not in broken:
             continue
         (j,) = rule.check.columns
-        column, position = original.columns[j], positions[j]
+        column = original.columns[j]
+        position = positions[j]
         values = column.read(table, position, settings, [], None).astype(np.float64)
         if column.origin:  # a time belongs to its own day
             days = values + column.origin_days
@@ -190,7 +195,9 @@ def _without_flagged(
     table: Table, settings: Settings, by_metric: dict[str, pa.Table]
 ) -> tuple[Array, list[str]]:
     """Return the rows that no metric has flagged, and a sentence on each one's."""
-    is_kept, reasons, groups = np.ones(table.rows, bool), list[str](), _groups(table, settings)
+    is_kept = np.ones(table.rows, bool)
+    reasons = list[str]()
+    groups = _groups(table, settings)
     for metric, flagged in by_metric.items():
         rows = zip(flagged["candidate"].to_pylist(), flagged["row"].to_pylist(), strict=True)
         dropped = np.array([groups[name][row] for name, row in rows], np.int64)

@@ -13,7 +13,8 @@ from samedist.run.collector import Collector
 
 class Inputs:
     def __init__(self, original: Fingerprint, holdout: Source) -> None:
-        self._original, self._holdout = original, Fingerprint.of(holdout)
+        self._original = original
+        self._holdout = Fingerprint.of(holdout)
         self._candidates: dict[int, Fingerprint] = {}
 
     def watching(self, sources: Iterable[Source]) -> Iterator[Source]:
@@ -34,10 +35,12 @@ class Inputs:
     def _listed(
         self, record: Record, collector: Collector[Any]
     ) -> Iterator[tuple[Input, Fingerprint]]:
-        original, file = record.original, self._original
+        original = record.original
+        file = self._original
         yield Input(original.name, "original", original.rows, file.sha256, file.name), file
         if holdout := record.holdout:
-            rows, file = int(holdout.by_candidate["rows"][0]), self._holdout
+            rows = int(holdout.by_candidate["rows"][0])
+            file = self._holdout
             yield Input(holdout.names[0], "holdout", rows, file.sha256, file.name), file
         positions: dict[str, int] = {}
         for part in collector.candidates:

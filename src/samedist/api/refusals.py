@@ -69,7 +69,8 @@ def require_safe(label: str, before: Record, after: Record) -> None:
 def checked_move(label: str, before: Record, after: Record, reasons: list[str]) -> str:
     """Tell of the column that cleaning moved most, and refuse if it has biased one."""
     same = [before.names.index(name) for name in after.names]
-    old, new = _own_distances(before)[same], _own_distances(after)
+    old = _own_distances(before)[same]
+    new = _own_distances(after)
     n, kept = (after.scores.by_column[name].clip(min=1) for name in ("n", "m"))
     critical = ks_critical(after.settings.alpha / len(after.columns), np.array(1))
     # So far would dropping as many rows at random move it.

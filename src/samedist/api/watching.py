@@ -36,7 +36,8 @@ class FirstLook(NamedTuple):
             for finding in findings
             if finding.metric == "copied" and finding.kind != "near_copies"
         ]
-        some, checked = len(dict(found)), counted(int(scores.readable.sum()), "candidate")
+        some = len(dict(found))
+        checked = counted(int(scores.readable.sum()), "candidate")
         return [
             "Before the search for near copies: exact copies, partial copies or real identifiers "
             f"are beyond chance in {some:,} of {checked}.",

@@ -71,7 +71,8 @@ class Cases:
         """Return some cases as [case, value], padded with NaN to the longest of them."""
         if not self.is_ragged:
             return self.values[as_slice(span)]
-        first, sizes = self.lengths[: span.start].sum(), self.lengths[as_slice(span)]
+        first = self.lengths[: span.start].sum()
+        sizes = self.lengths[as_slice(span)]
         flat = self.values[first : first + sizes.sum()]
         flat = flat.astype(np.float32 if self.is_float32 else np.float64, copy=False)
         return as_padded(flat, sizes, max(1, sizes.max()), np.nan)

@@ -25,7 +25,7 @@ class GroupIds:
         if len(self.of_row) == 1:
             return self.of_row[0]
         size = len(self.of_row) * (self.count + 1)
-        firsts = np.arange(0, size, self.count + 1, np.min_scalar_type(size))
+        firsts = np.arange(0, size, self.count + 1, dtype=np.min_scalar_type(size))
         return (self.of_row + firsts[:, None]).ravel()
 
     @cached_property

@@ -72,6 +72,7 @@ class Holdout:
 def _shared_units(original: Original, sample: Sample) -> str | None:
     if original.units.are_rows or not (names := sample.identifiers.get(original.units.name)):
         return None
-    shared, total = np.count_nonzero(names.original_counts), len(names.counts)
+    shared = np.count_nonzero(names.original_counts)
+    total = len(names.counts)
     told = f"{shared:,} of its {total:,} values of {original.units.name} are the original's too"
     return told if shared > MOST_SHARED * total else None

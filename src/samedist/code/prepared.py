@@ -20,7 +20,8 @@ from samedist.results.column_list import GridFacts
 # Values are sorted while they are still in cache from being copied.
 SORTED_VALUES = 1 << 16
 # A thread takes at least so many values, and at most so many columns at a time.
-THREADED_VALUES, TASK_COLUMNS = 1 << 18, 1024
+THREADED_VALUES = 1 << 18
+TASK_COLUMNS = 1024
 
 
 class Prepared(ABC):
@@ -111,7 +112,8 @@ class OnDemand(Prepared):
 
 class _Deferred:
     def __init__(self, make: Callable[[], Array]) -> None:
-        self._make, self._made = make, Derived()
+        self._make = make
+        self._made = Derived()
 
     def __getitem__(self, lines: Any) -> Array:
         return self._made.get(None, self._make)[lines]
@@ -129,7 +131,8 @@ def sorted_grids(
 
     If it can be made `again`, it is sorted in place, which spares the memory for most runs.
     """
-    stored, count = lines if again else np.empty(lines.shape), len(lines)
+    stored = lines if again else np.empty(lines.shape)
+    count = len(lines)
     unsorted: Lines = _Deferred(again) if again else lines
     traits = [
         np.broadcast_to(by_column, count) for by_column in (is_float32, categorical, origin_days)

@@ -68,7 +68,9 @@ class _Preparer:
     sort: SortLines | None
 
     def __call__(self, span: range) -> Grids:
-        cases, settings, lines = self.cases, self.settings, self.cases.lines(span)
+        cases = self.cases
+        settings = self.settings
+        lines = self.cases.lines(span)
         if self.sort:
             columns = self.sort(
                 lines.astype(np.float32 if cases.is_float32 else np.float64, copy=False)

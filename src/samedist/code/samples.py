@@ -317,7 +317,8 @@ class Reader:
 
     def _sorted_out(self, extra: list[str]) -> tuple[frozenset[str], tuple[str, ...]]:
         """Of the columns that the original lacks, return those ignored, and the others' names."""
-        names, settings = Names(extra), self.settings
+        names = Names(extra)
+        settings = self.settings
         ignored = frozenset(name for name in settings.ignore if names.alike(name))
         # The index of the original's frame is none of its columns, but is tested as a key.
         checked = (*ignored, settings.group_by, *(known.name for known in self._identifiers))
@@ -341,7 +342,8 @@ class Reader:
         """Read a real table's values in the original's columns of identifiers."""
         found = []
         for name in (identifier.name for identifier in self._identifiers):
-            position, missing = self._position(table, name), self.settings.missing
+            position = self._position(table, name)
+            missing = self.settings.missing
             if position is not None and (own := Identifier.of(table, position, missing, units)):
                 found.append(replace(own, name=name))
         return pooled(found)

@@ -23,7 +23,9 @@ from samedist.results.record import Pool, Within
 
 # A subgroup with fewer of the original's units is pooled and not named.
 FEWEST_NAMED = 20
-POOL, EMPTY, UNNAMED = "(pooled)", "(missing)", "(not named)"
+POOL = "(pooled)"
+EMPTY = "(missing)"
+UNNAMED = "(not named)"
 _MIDNIGHT = re.compile(r" 00:00:00(\.0+)?$")
 
 

@@ -2,17 +2,15 @@
 
 from dataclasses import replace
 
-from samedist.explain import audit, copies, rules  # noqa: F401 (each registers its sentences)
-from samedist.explain.wording import sentence
+from samedist.explain import audit, copies, relations, rules  # noqa: F401 (each registers its sentences)
 from samedist.results.record import Terms
 from samedist.score.family import Outcome
 
 
 def in_words(outcome: Outcome, terms: Terms) -> Outcome:
-    """Return the outcome with its rules named, and its clues and notes as text."""
+    """Return the outcome with its rules named, and its clues as text."""
     outcome = rules.with_rule_names(outcome, terms)
     return replace(
         outcome,
         by_candidate=outcome.by_candidate | audit.clues(outcome.by_candidate),
-        messages=[*outcome.messages, *map(sentence, outcome.notes)],
     )

@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from samedist.core.likelihood import effective_size
+from samedist.explain.wording import sentence
 from samedist.results.findings import Finding, percent, percents
 from samedist.results.view import Cell
+from samedist.score.relations import ScoredInGroups
 
 # Rank correlations are quoted only where they lie this far apart. Under half of it, one is none.
 CLEAR_CORRELATION = 0.2
@@ -111,3 +113,11 @@ def coherence_finding(cell: Cell, by_g: bool) -> Finding:
 
 # By the name of each metric that has a `g_test`.
 REASON_FINDINGS = {"relation": relation_finding, "coherence": coherence_finding}
+
+
+@sentence.register
+def _(note: ScoredInGroups) -> str:
+    return (
+        f"With over {note.most_columns} columns, relations are scored within groups of at most "
+        f"{note.most_columns} adjacent columns, and not between them."
+    )

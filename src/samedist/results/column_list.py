@@ -62,7 +62,9 @@ class ColumnList(Sequence[ColumnInfo]):
     def __init__(
         self, names: Sequence[str], kinds: Array, facts: GridFacts | Callable[[], GridFacts]
     ) -> None:
-        self.names, self._kinds, self._facts = names, kinds, facts
+        self.names = names
+        self._kinds = kinds
+        self._facts = facts
         self._given: Sequence[ColumnInfo] | None = None  # as a saved result had them
 
     @staticmethod
@@ -80,7 +82,8 @@ class ColumnList(Sequence[ColumnInfo]):
             return columns
         depths = np.array([min(abs(column.depth or 0), MAX_DEPTH) for column in columns], np.int64)
         steady = np.array([column.judged_by_median_tree for column in columns], bool)
-        names, kinds = [c.name for c in columns], cls.codes([c.kind for c in columns])
+        names = [c.name for c in columns]
+        kinds = cls.codes([c.kind for c in columns])
         nulls = 0 * depths
         found = cls(names, kinds, GridFacts(nulls, nulls, depths, steady, nulls, nulls, nulls))
         found._given = columns

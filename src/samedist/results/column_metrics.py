@@ -12,6 +12,12 @@ from samedist.results.metrics import (
     Metric,
 )
 
+# What a column's `note` may say of its null values.
+NOTE_ABSENT = "The candidate lacks this column. To leave it out, use --ignore."
+NOTE_EMPTY = "The candidate has no value in this column."
+NOTE_INFINITE_TREE = "A median tree holds an infinity."
+NOTE_NO_ORIGINAL = "The original has no value here."
+
 
 def _count(name: str, title: str, meaning: str) -> Field:
     return Field(name, title, meaning, DType.INTEGER)

@@ -128,6 +128,6 @@ class Detail:
     bands: dict[str, Bands] | None = field(default=None, metadata=SPARSE)
 
 
-def largest_entity(fewest_rows: int) -> float:
-    """Return the mean size of the few largest entities, from which a rare share may all come."""
+def largest_unit(fewest_rows: int) -> float:
+    """Return the mean size of the few largest units, from which a rare share may all come."""
     return (fewest_rows - 1) / (FEWEST_ROWS - 1)

@@ -68,7 +68,8 @@ def read_ahead(
     reader: Reader, sources: Iterable[Source]
 ) -> Generator[Sample | Unreadable, None, None]:
     """Read the next sources on threads while the caller scores."""
-    room, threads = reader.budget.for_reading, reader.settings.threads
+    room = reader.budget.for_reading
+    threads = reader.settings.threads
 
     def share(source: Source) -> float:
         return max(source.size / room, 1 / (4 * threads))
@@ -87,7 +88,8 @@ def batches(
     samples: Iterable[Sample | Unreadable], room: Room, columns: int
 ) -> Iterator[list[Sample] | Unreadable]:
     waiting: dict[object, list[Sample]] = defaultdict(list)
-    held, since = 0, time.monotonic()
+    held = 0
+    since = time.monotonic()
     for sample in samples:
         if isinstance(sample, Unreadable):
             yield sample
@@ -95,7 +97,8 @@ def batches(
         if not isinstance(block := sample.content, Block):
             yield [sample]
             continue
-        each, most = columns * room.segment(sample.rows), room.batch_values(sample)
+        each = columns * room.segment(sample.rows)
+        most = room.batch_values(sample)
         *whole, rest = sample.pieces(max(1, most // each))
         yield from ([piece] for piece in whole)
         if held + each * len(rest.names) > most:
@@ -106,7 +109,8 @@ def batches(
         held += each * len(rest.names)
         if time.monotonic() - since > LONGEST_WAIT_SECONDS:
             yield from _flush(waiting)
-            held, since = 0, time.monotonic()
+            held = 0
+            since = time.monotonic()
     yield from _flush(waiting)
 
 

@@ -89,7 +89,8 @@ class Cluster:
             # As a task's result, it is fetched once by each worker, and rebuilt if its holders die.
             self._prepared = self._submit(_unpack, pickle.dumps(job.original, protocol=5))
         holdout = job.holdout and self._submit(_unpack, pickle.dumps(job.holdout, protocol=5))
-        tasks, running = self._tasks(job, sources, slots), dict[Any, list[Source]]()
+        tasks = self._tasks(job, sources, slots)
+        running = dict[Any, list[Source]]()
         try:
             while True:
                 for group, replicates in islice(tasks, 2 * slots - len(running)):
@@ -193,13 +194,17 @@ def _pieces(source: Source, job: Job[Any], slots: int) -> Iterator[Source]:
 
 def _grouped(sources: Iterable[Source], slots: int) -> Iterator[list[Source]]:
     """Group the sources. The first groups are small, so that a short run reaches every worker."""
-    group, size, made = list[Source](), 0, 0
+    group = list[Source]()
+    size = 0
+    made = 0
     for source in sources:
         group.append(source)
         size += source.size
         if size >= TASK_BYTES or len(group) >= min(TASK_SOURCES, 1 + made // slots):
             yield group
-            group, size, made = [], 0, made + 1
+            group = []
+            size = 0
+            made = made + 1
     if group:
         yield group
 
@@ -222,7 +227,9 @@ class _Task:
     def __init__(self, job: Job[Any], sources: list[Source], replicates: range) -> None:
         # A worker runs as many tasks at once as it has threads.
         self.settings = replace(job.settings, jobs=job.settings.jobs or 1, metadata=None)
-        self.study, self.sources, self.replicates = job.study, sources, replicates
+        self.study = job.study
+        self.sources = sources
+        self.replicates = replicates
         # Noted here, so that a worker can tell a file it cannot see from one that is not there.
         paths = (source.content for source in sources if isinstance(source.content, Path))
         self.files = [str(path) for path in paths if path.exists()]
@@ -260,5 +267,6 @@ def _run_task(original: Any, task: _Task, holdout: Any) -> tuple[list[Part[Any]]
 
     for file in _unseen(task.files):
         raise InputError(_cannot_see(get_worker().address, file))
-    job, recording = Job(original, task.settings, task.study, holdout), _Recording()
+    job = Job(original, task.settings, task.study, holdout)
+    recording = _Recording()
     return list(run_job(job, task.sources, recording, task.replicates)), recording

@@ -87,7 +87,8 @@ def _count_curves(batch: CodedBatch, needs: Needs) -> Array:
 def _worst_cases(batch: Batch, candidate: int, distances: Array, room: Room) -> Detail:
     workspace = batch.workspace
     sample = batch.samples[candidate]
-    ours, theirs = workspace.original.cases, sample.cases
+    ours = workspace.original.cases
+    theirs = sample.cases
     assert ours and theirs
     fitting = max(1, workspace.host.values // (2 * (ours.rows + theirs.rows)))
     chosen = choice.worst_cases(distances, fitting)

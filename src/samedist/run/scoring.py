@@ -13,7 +13,7 @@ from samedist.count.batch import CodedBatch
 from samedist.count.workspace import Workspace
 from samedist.explain.bands import worded_fields
 from samedist.explain.outcomes import in_words
-from samedist.explain.wording import worded
+from samedist.explain.wording import sentence, worded
 from samedist.judge.verdict import judge
 from samedist.options.settings import Settings
 from samedist.results.disclosure import Disclosure
@@ -136,7 +136,7 @@ def _joined(batch: Batch, outcomes: dict[str, Outcome], terms: Terms) -> Part[An
         scores,
         batch.workspace.backend.name,
         [message for sample in samples for message in sample.messages]
-        + [message for outcome in outcomes.values() for message in outcome.messages],
+        + [sentence(note) for outcome in outcomes.values() for note in outcome.notes],
         flagged={family: outcome.flagged for family, outcome in outcomes.items()},
         unlisted={names[i] for outcome in outcomes.values() for i in outcome.unlisted},
         ignored={name for sample in samples for name in sample.ignored},

@@ -22,6 +22,7 @@ from samedist.explain.bands import worded_fields
 from samedist.explain.plots.choice import with_close_ups, worst_cells
 from samedist.explain.wording import worded
 from samedist.judge.subgroups import shortfalls
+from samedist.results.column_metrics import NOTE_NO_ORIGINAL
 from samedist.results.detail import CLOSE_UP_GROUPS, CloseUp
 from samedist.results.scores import Scores
 from samedist.run.batches import Room
@@ -31,7 +32,6 @@ from samedist.score import catalogue
 from samedist.score.family import Batch
 from samedist.score.summary import column_distances
 
-NO_ORIGINAL = "The original has no value here."
 # Subgroups are padded to at most twice their rows. They are kept in row order and sorted.
 KEPT_BYTES_PER_VALUE = 2 * 16 + 8
 # A pair's counts and distance take about as much memory as this many values.
@@ -150,7 +150,7 @@ class SubgroupCounts:
             ]
             m = np.concatenate(list(map(GroupIds.count_rows, self._ids, marks)))[:, empty]
             share = np.where(m > 0, m / self._rows[:, empty].clip(min=1), np.nan)
-            found = {"n": 0, "m": m, "missing": share, "distance": share, "note": NO_ORIGINAL}
+            found = {"n": 0, "m": m, "missing": share, "distance": share, "note": NOTE_NO_ORIGINAL}
             if "m_entities" in cells:
                 found |= {"n_entities": 0, "m_entities": self._count_units(marks)[:, empty]}
             for name, values in found.items():

@@ -11,13 +11,10 @@ from samedist.core.arrays import TOLERANCE, Array, offsets_of
 from samedist.core.likelihood import effective_size
 from samedist.count.batch import CodedBatch, Slab
 from samedist.count.measures import Measures
-from samedist.results.column_metrics import reported
+from samedist.results.column_metrics import NOTE_ABSENT, NOTE_EMPTY, NOTE_INFINITE_TREE, reported
 from samedist.results.scores import nulls
 from samedist.score.shares import share_fields
 
-ABSENT = "The candidate lacks this column. To leave it out, use --ignore."
-EMPTY = "The candidate has no value in this column."
-INFINITE_TREE = "A median tree holds an infinity."
 LABEL_DISTANCE = "label_distance"
 RANGE_RUNS = ("below_original", "above_original", "below_candidate", "above_candidate")
 LABEL_RUNS = ("new_label", "lost_label")
@@ -52,7 +49,8 @@ def compact(values: Array) -> Array:
 
 def independent_values(values: dict[str, Array]) -> tuple[Array, Array]:
     """Return how many independent values each table's column is worth."""
-    n, m = compact(values["n"]), compact(values["m"])
+    n = compact(values["n"])
+    m = compact(values["m"])
     effects = values.get("design_effect")
     return (n, m) if effects is None else (n / effects, m / effects)
 
@@ -83,7 +81,7 @@ def joined_slabs(pieces: list[dict[str, Array]], batch: CodedBatch) -> dict[str,
         fields["note"] = fields["note"].copy()
         firsts = offsets_of([sample.names for sample in batch.samples])
         for sample, (first, stop) in zip(batch.samples, pairwise(firsts), strict=True):
-            fields["note"][first:stop, sample.absent] = ABSENT
+            fields["note"][first:stop, sample.absent] = NOTE_ABSENT
     return fields
 
 
@@ -99,11 +97,14 @@ def _metrics(
 
     `original_rows` and `rows` broadcast to that shape.
     """
-    n, categorical = panel.grids.counts.astype(float), panel.grids.categorical
-    count, shape = measures.by_name["count"], measures.by_name["count"].shape
+    n = panel.grids.counts.astype(float)
+    categorical = panel.grids.categorical
+    count = measures.by_name["count"]
+    shape = measures.by_name["count"].shape
     # Candidates without missing values share all that follows from their sizes.
     if (rows == rows[0]).all() and (count == count[0]).all():
-        count, rows = count[:1], rows[:1]
+        count = count[:1]
+        rows = rows[:1]
     unscored = count == 0
     found = _Measured(n, np.where(unscored, np.nan, count), measures.by_name)
 
@@ -123,7 +124,7 @@ def _metrics(
         out["design_effect"] = effects = panel.grids.traits.design_effect
     else:
         effects = np.ones(1)
-    notes = [(unscored, EMPTY)]
+    notes = [(unscored, NOTE_EMPTY)]
     for metric in reported(metrics):
         if metric.formula:
             applies = ~categorical | ("categorical" in metric.kinds)
@@ -138,7 +139,7 @@ def _metrics(
     if "median_tree" in out:
         depths = panel.pair_depths(count)
         out["depth"] = where(depths > 0, depths)
-        notes.append(((depths > 0) & np.isnan(out["median_tree"]), INFINITE_TREE))
+        notes.append(((depths > 0) & np.isnan(out["median_tree"]), NOTE_INFINITE_TREE))
 
     if categorical.any():
         of_labels = _label_distance(found, panel.grids.rare_labels, effects)
@@ -159,7 +160,8 @@ def _metrics(
 
 def _label_distance(found: _Measured, rare_in_original: Array, effects: Array) -> Array:
     """Return the largest of three shares, each less what chance gives it."""
-    n, m = found.n, found.m
+    n = found.n
+    m = found.m
     by_chance = found["label_spread"] / (2 * np.sqrt(n * m * (n + m - 1) / effects))
     moved = found["tv"] / (2 * n * m) - by_chance
     new = (

@@ -20,7 +20,7 @@ from samedist.count.encoded import Pairs
 from samedist.count.pair_distances import PairDistances
 from samedist.count.relations import cell_variances, surprises
 from samedist.results.bands import Combination
-from samedist.results.detail import largest_entity
+from samedist.results.detail import largest_unit
 from samedist.results.disclosure import PAIR_UNITS, Disclosure
 from samedist.results.scores import scattered
 from samedist.score.bands import BandPlace, bands_at
@@ -68,7 +68,7 @@ def combination_fields(pairs: PairDistances, batch: CodedBatch) -> dict[str, Arr
     columns = pairs.columns(chosen)
     found = _strongest(pairs, chosen, ~original.described.are("categorical")[columns])
     g = np.zeros(partners.shape)
-    g[places] = found.g[of_place] / largest_entity(original.fewest_rows)
+    g[places] = found.g[of_place] / largest_unit(original.fewest_rows)
     index = np.full(partners.shape, -1)
     index[places] = of_place
 
@@ -131,7 +131,8 @@ def _best_bands(original: Array, candidate: Array, are_ordered: Array) -> tuple[
 
     def shares(counts: Array) -> tuple[Array, Array, Array]:
         counts = counts / counts.sum(axis=(1, 2), keepdims=True)
-        down, across = _CELLS_OF_BANDS @ counts, counts.sum(axis=1) @ _CELLS_OF_BANDS.T
+        down = _CELLS_OF_BANDS @ counts
+        across = counts.sum(axis=1) @ _CELLS_OF_BANDS.T
         return down @ _CELLS_OF_BANDS.T, down.sum(axis=2)[:, :, None], across[:, None]
 
     n, m = (counts.sum(axis=(1, 2), keepdims=True) for counts in (original, candidate))
@@ -156,12 +157,16 @@ def g_of_odds_ratios(ours: Array, theirs: Array) -> Array:
     """
     seen = np.concatenate([ours, theirs])
     # A fit keeps every margin, so it adds one amount to these counts, and takes it from the others.
-    rising, falling = seen[[0, 3, 5, 6]], seen[[1, 2, 4, 7]]
-    low, high = -rising.min(axis=0), falling.min(axis=0)
+    rising = seen[[0, 3, 5, 6]]
+    falling = seen[[1, 2, 4, 7]]
+    low = -rising.min(axis=0)
+    high = falling.min(axis=0)
     for _ in range(40):
         shift = (low + high) / 2
         is_over = (rising + shift).prod(axis=0) > (falling - shift).prod(axis=0)
-        low, high = np.where(is_over, low, shift), np.where(is_over, shift, high)
-    seen, fitted = np.vstack([rising, falling]), np.vstack([rising + shift, falling - shift])
+        low = np.where(is_over, low, shift)
+        high = np.where(is_over, shift, high)
+    seen = np.vstack([rising, falling])
+    fitted = np.vstack([rising + shift, falling - shift])
     ratios = np.divide(seen, fitted, out=np.ones(seen.shape), where=seen > 0)
     return 2 * (seen * np.log(ratios)).sum(axis=0)

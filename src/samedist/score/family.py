@@ -60,7 +60,6 @@ class Outcome:
     findings: dict[int, list[Finding]] = field(default_factory=lambda: defaultdict(list))
     flagged: dict[int, pa.Table] = field(default_factory=dict)  # only if they are `listed`
     unlisted: set[int] = field(default_factory=set)  # their rows could not all be flagged
-    messages: list[str] = field(default_factory=list)
     by_subgroup: dict[str, Array] = field(default_factory=dict)  # [candidate, subgroup]
     notes: list[object] = field(default_factory=list)  # evidence, which `explain` makes messages of
 

@@ -68,7 +68,8 @@ _OF_SUBGROUP = (
 
 
 def _of_whole_table(of_column: Field) -> Field:
-    title, meaning = f"{of_column.title}, whole table", "The same with no subgroups."
+    title = f"{of_column.title}, whole table"
+    meaning = "The same with no subgroups."
     return replace(of_column, name=WHOLE + of_column.name, title=title, meaning=meaning)
 
 
@@ -139,7 +140,8 @@ class Fields:
 
     def blank(self, header: Header) -> Scores:
         """Make the scores of no candidate. Joined to others, it gives them every field."""
-        columns, within = len(header.columns), header.within
+        columns = len(header.columns)
+        within = header.within
         subgroups, others = (
             (len(within.subgroups), columns - len(within.columns)) if within else (0, 0)
         )

@@ -14,11 +14,6 @@ from samedist.results.scores import Scores
 from samedist.score.combinations import TESTS_A_PAIR, combination_fields
 from samedist.score.family import GroupFamily, Outcome
 
-GROUPED = (
-    f"With over {GROUP_COLUMNS} columns, relations are scored within groups of at most "
-    f"{GROUP_COLUMNS} adjacent columns, and not between them."
-)
-
 RELATION = Metric(
     name="relation",
     title="Relation",
@@ -66,6 +61,12 @@ RELATION = Metric(
 )
 
 
+class ScoredInGroups(NamedTuple):
+    """The table is so wide that only some of its pairs are scored."""
+
+    most_columns: int
+
+
 class Relation(GroupFamily):
     metrics = (RELATION,)
     needs = Needs.PAIRS
@@ -79,7 +80,7 @@ class Relation(GroupFamily):
         return Outcome(
             by_candidate={"relation_if_shuffled": if_shuffled},
             by_column={name: values.reshape(shape) for name, values in fields.items()},
-            messages=[GROUPED] if len(pairs.groups) > 1 else [],
+            notes=[ScoredInGroups(GROUP_COLUMNS)] if len(pairs.groups) > 1 else [],
         )
 
 
@@ -114,7 +115,8 @@ def worst_pairs(scores: Scores, i: int, columns: list[str]) -> list[WorstPair]:
         return []
     scores = scores.of_whole_table()
     distances, partners, *correlations = (scores.by_column[f.name][i] for f in RELATION.fields[:4])
-    places, found = {name: j for j, name in enumerate(columns)}, dict[tuple[int, ...], WorstPair]()
+    places = {name: j for j, name in enumerate(columns)}
+    found = dict[tuple[int, ...], WorstPair]()
     for j in np.argsort(-distances, kind="stable").tolist():
         if partners[j] in places:
             first, second = sorted((j, places[partners[j]]))

@@ -3,12 +3,15 @@
 import numpy as np
 
 from samedist.code.grids import shares
+from samedist.code.grids.blocks import Panel
 from samedist.code.grids.grid import fewest_named
+from samedist.code.grids.grids import Grids
 from samedist.core.arrays import Array
 from samedist.core.likelihood import g_of_table
 from samedist.count.batch import CodedBatch, Slab
 from samedist.count.measures import Measures
-from samedist.results.detail import largest_entity
+from samedist.read.columns.labels import Labels
+from samedist.results.detail import largest_unit
 from samedist.results.scores import scattered
 from samedist.score.tails import tail_cuts
 
@@ -19,52 +22,82 @@ REASONS = {
     **dict.fromkeys(("empty", "filled"), "missing"),
 }
 _KINDS = np.array(list(REASONS), object)
-_LABEL, _TAIL, _EMPTY = 0, 2, 4
+# Places among those.
+_LABEL = 0
+_TAIL = 2
+_EMPTY = 4
 
 
 def share_fields(measures: Measures, batch: CodedBatch, slab: Slab) -> dict[str, Array]:
     """Return arrays [candidate, column], or none if no share is worth a test."""
-    grids, found, lengths = slab.panel.grids, measures.by_name, batch.lengths(slab.span)
-    m, shape = found["count"], found["count"].shape
-    has_empty = (m > 0) & ((grids.counts < lengths[0]) | (m < lengths[1]))
-    cells = _, j = np.divmod(np.flatnonzero((found["share_place"] > 0) | has_empty), shape[1])
-    if not len(j):
+    grids = slab.panel.grids
+    found = measures.by_name
+    counts = found["count"]
+    lengths = batch.lengths(slab.span)
+    has_empty = (counts > 0) & ((grids.counts < lengths[0]) | (counts < lengths[1]))
+    cells = np.divmod(np.flatnonzero((found["share_place"] > 0) | has_empty), counts.shape[1])
+    columns = cells[1]
+    if not len(columns):
         return {}
-    places, n, m = found["share_place"][cells].astype(np.intp) - 1, grids.counts[j], m[cells]
-    is_label, is_tail = (places >= 0) & [grids.categorical[j], ~grids.categorical[j]]
-    picked = np.array([0 * n, found["share_count"][cells], n, m], np.int64)
-    picked[0, is_tail] = slab.panel.tails.counts[j[is_tail], places[is_tail]]
-    if is_label.any():
-        picked[0, is_label] = grids.labels.lengths[(grids.labels.starts[j] + places)[is_label]]
 
-    rows = [np.broadcast_to(side, shape)[cells] for side in lengths]
-    empty = np.array([rows[0] - n, rows[1] - m, *rows], np.int64)
-    priorities = [shares.priority(*np.vstack([c, slab.panel.clear_g[j]])) for c in (picked, empty)]
-    is_empty, is_tested = priorities[1] > priorities[0], np.maximum(*priorities) > 0
+    places = found["share_place"][cells].astype(np.intp) - 1
+    in_original = _original_counts(slab.panel, columns, places)
+    n = grids.counts[columns]
+    picked = np.array([in_original, found["share_count"][cells], n, counts[cells]], np.int64)
+    rows = np.array([np.broadcast_to(side, counts.shape)[cells] for side in lengths], np.int64)
+    empty = np.vstack([rows - picked[2:], rows])
+    clear_g = slab.panel.clear_g[columns]
+    of_picked, of_empty = (shares.priority(*np.vstack([c, clear_g])) for c in (picked, empty))
+    is_empty = of_empty > of_picked
     ours, theirs, n, m = np.where(is_empty, empty, picked)
-    kinds = np.select([is_empty, is_label], [_EMPTY, _LABEL], _TAIL) + (2 * (ours + theirs) > n + m)
+    is_rest = 2 * (ours + theirs) > n + m
     ours, theirs = shares.smaller_side(ours, theirs, n, m)
 
-    names = np.full(len(j), None)
-    if (is_named := is_tail & ~is_empty).any():
-        chosen = (by_cell[is_named] for by_cell in (j, places, kinds > _TAIL))
-        names[is_named] = tail_cuts(slab.panel, *chosen)
-    for k in np.flatnonzero(is_label & ~is_empty).tolist():
-        labels, place = batch.original.columns[slab.span[j[k]]].labels, places[k]
+    is_label = grids.categorical[columns] & (places >= 0) & ~is_empty
+    is_tail = ~grids.categorical[columns] & (places >= 0) & ~is_empty
+    names = np.full(len(columns), None)
+    if is_tail.any():
+        names[is_tail] = tail_cuts(slab.panel, columns[is_tail], places[is_tail], is_rest[is_tail])
+    if is_label.any():
+        # The rest of two labels is the other.
+        is_other = is_label & is_rest & (grids.labels.sizes[columns] == 2)
+        is_other &= found["outside"][cells] == 0
+        places = np.where(is_other, 1 - places, places)
+        is_rest &= ~is_other
+    for k in np.flatnonzero(is_label).tolist():
+        labels = batch.original.columns[slab.span[columns[k]]].labels
         assert labels
-        first, size = grids.labels.starts[j[k]], grids.labels.sizes[j[k]]
-        if kinds[k] != _LABEL and size == 2 and not found["outside"][cells[0][k], j[k]]:
-            kinds[k], place = _LABEL, 1 - place  # the rest of two labels is the other
-        code, count = grids.labels.values[first + place], grids.labels.lengths[first + place]
-        if count >= fewest_named(n[k], size, grids.fewest_rows) and labels.may_name(code):
-            names[k] = labels.names[labels.codes.searchsorted(code)]
+        names[k] = _label_name(labels, grids, columns[k], places[k])
+
+    g = g_of_table(ours, n - ours, theirs, m - theirs)
     fields = {
-        "share_of": _KINDS[kinds],
+        "share_of": _KINDS[np.select([is_empty, is_label], [_EMPTY, _LABEL], _TAIL) + is_rest],
         "share_label": names,
         "share": theirs / m,
         "original_share": ours / n,
-        "share_g": g_of_table(ours, n - ours, theirs, m - theirs)
-        / largest_entity(grids.fewest_rows),
+        "share_g": g / largest_unit(grids.fewest_rows),
     }
-    cells = cells[0][is_tested], j[is_tested]
-    return {name: scattered(values[is_tested], cells, shape) for name, values in fields.items()}
+    is_tested = np.maximum(of_picked, of_empty) > 0
+    tested = cells[0][is_tested], columns[is_tested]
+    return {name: scattered(v[is_tested], tested, counts.shape) for name, v in fields.items()}
+
+
+def _original_counts(panel: Panel, columns: Array, places: Array) -> Array:
+    """Count the original's values in the label or tail at each place, or give 0 for none."""
+    counts = np.zeros(len(columns), np.int64)
+    is_tail = (places >= 0) & ~panel.grids.categorical[columns]
+    counts[is_tail] = panel.tails.counts[columns[is_tail], places[is_tail]]
+    if (is_label := (places >= 0) & ~is_tail).any():
+        labels = panel.grids.labels
+        counts[is_label] = labels.lengths[(labels.starts[columns] + places)[is_label]]
+    return counts
+
+
+def _label_name(labels: Labels, grids: Grids, column: int, place: int) -> str | None:
+    """Name one of a column's labels, unless it is too rare or too private."""
+    runs = grids.labels
+    run = runs.starts[column] + place
+    fewest = fewest_named(grids.counts[column], runs.sizes[column], grids.fewest_rows)
+    if runs.lengths[run] < fewest or not labels.may_name(runs.values[run]):
+        return None
+    return labels.names[labels.codes.searchsorted(runs.values[run])]

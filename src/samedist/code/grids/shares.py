@@ -12,7 +12,7 @@ from samedist.core.arrays import Array
 from samedist.core.likelihood import g_of_table
 from samedist.core.noise import greatest_equal, just_under, least_equal
 from samedist.core.thresholds import CLEAR_SHARE_G, FEWEST_IN_A_TAIL, LEAST_SHARE_G, TAIL_SHARES
-from samedist.results.detail import largest_entity
+from samedist.results.detail import largest_unit
 
 TAIL_TESTS = 2 * len(TAIL_SHARES)
 # The priority of a clear doubling starts here, above any G.
@@ -43,7 +43,7 @@ def tails_of(grids: Grids) -> Tails:
 def clear_g(grids: Grids) -> Array:
     """Return by column the G from which a share differs, whatever the number of columns."""
     tests = np.where(grids.categorical, grids.bin_counts, TAIL_TESTS)
-    return (CLEAR_SHARE_G + 2 * np.log(tests)) * largest_entity(grids.fewest_rows)
+    return (CLEAR_SHARE_G + 2 * np.log(tests)) * largest_unit(grids.fewest_rows)
 
 
 def smaller_side(ours: Array, theirs: Array, n: Array, m: Array) -> tuple[Array, Array]:

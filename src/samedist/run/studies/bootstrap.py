@@ -143,7 +143,8 @@ def _resample(
     """
     resampler = resampling.resampler
     (sample,) = batch.samples
-    ours, theirs = batch.original.layout, sample.layout
+    ours = batch.original.layout
+    theirs = sample.layout
     places = np.arange(len(batch.original.columns))
     if ours:
         width = len(ours.columns)
@@ -161,7 +162,8 @@ def _resample(
         if batch.pairs and len(following):
             pairs = ResampledPairs(resampling.workspace.backend, batch.pairs, following)
         if ours and theirs:
-            real, given = ours.rows_of(span), theirs.rows_of(span)
+            real = ours.rows_of(span)
+            given = theirs.rows_of(span)
             first, second = map(resampler.renumber, (first, second), (real, given), rows)
             in_pool = np.hstack([real, np.where(given < 0, -1, rows[0] + given)])
             both = resampler.renumber(both, in_pool, sum(rows))
@@ -186,7 +188,8 @@ def _resample(
         return compute
 
     def take(span: range, chunk: range, found: _Chunk) -> None:
-        resampled, permuted = found.resampled.first(len(chunk)), found.permuted.first(len(chunk))
+        resampled = found.resampled.first(len(chunk))
+        permuted = found.permuted.first(len(chunk))
         summary.add(
             places[as_slice(span)], chunk, resampled, permuted, found.relations[:, : len(chunk)]
         )

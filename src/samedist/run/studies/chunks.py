@@ -65,7 +65,9 @@ class Chunker:
 
     def _width(self, name: str, rows: int, replicates: int) -> int:
         """Choose the most columns that fit, since each group of them draws the replicates again."""
-        backend, working, each = self.backend, self.budget.working, self._column_bytes(rows)
+        backend = self.backend
+        working = self.budget.working
+        each = self._column_bytes(rows)
         # Sorted columns may take half of the memory, and all that chunks at full speed leave.
         half = int(self.budget.columns_at_once(rows, name, LEAST_BYTES_PER_ROW) / self.filled)
         at_once = backend.concurrent_chunks * min(backend.replicates_at_once(rows), replicates)
