@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 from xml.etree import ElementTree
 
 import numpy as np
@@ -202,14 +203,12 @@ def test_power_says_how_many_rows_are_enough(opened, random):
     page = opened(result)
     assert "100 rows of shifted" in page.inner_text(".headline")
     assert "in y" in page.inner_text("#study-title")
-    by_column = page.inner_text("#rows-by-column tbody").split()
-    assert by_column == ["y", "not", "reached", "100", "x", *["not", "reached"] * 2]
-    assert page.inner_text("#rows-needed tbody").split()[:3] == ["same", "not", "reached"]
-    assert page.inner_text("#rows-needed tbody tr:last-child").split()[:3] == [
-        "shifted",
-        "100",
-        "y",
-    ]
+    by_column = page.locator("#rows-by-column td").all_inner_texts()
+    sizes = [cell.partition(" (")[0] for cell in by_column]
+    assert sizes == ["y", "more than 500", "100", "x", "more than 500", "more than 500"]
+    needed = page.locator("#rows-needed tbody tr").all_inner_texts()
+    assert needed[0].split()[:4] == ["same", "more", "than", "500"]
+    assert re.match(r"shifted\s100 \(\d+%\)\sy", needed[1])
     for name in "xy":
         page.click(f"#rows-by-column a:text-is('{name}')")
         assert page.text_content("#study-menu option:checked") == name

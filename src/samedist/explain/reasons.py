@@ -124,7 +124,7 @@ def _is_a_finding(entry: Entry, failure: Failure) -> bool:
     is_usual = (
         metric
         and metric.flaw
-        and failure.limit == metric.tolerated(entry.record.settings.tolerance)
+        and failure.limit == metric.tolerated(entry.record.settings.accepted_risk)
     )
     saved = entry.scores.findings.get(entry.name, ())
     return bool(is_usual) and any(finding.metric == failure.metric for finding in saved)

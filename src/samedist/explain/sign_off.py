@@ -2,30 +2,31 @@
 
 import math
 import re
-import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from samedist.core.checks import flag
 from samedist.core.errors import counted, listed
 from samedist.explain import summary
+from samedist.explain.changes import changes_of
 from samedist.explain.entries import Entry
 from samedist.explain.failures import INCOMPLETE
 from samedist.explain.gate_message import Advice
+from samedist.explain.limits import would_pass
 from samedist.explain.reasons import differences, reasons_of
+from samedist.explain.settings import options_in_force
 from samedist.explain.standings import Tone, gate_demands
 from samedist.explain.wording import joined
 from samedist.judge.gate import Gate
 from samedist.results.findings import Finding
 from samedist.results.metrics import Level, Metric
 from samedist.results.record import Failure, Input, Record
-from samedist.results.saving import plain
 from samedist.score import catalogue
 
 # With more, the other candidates' files are listed after the page.
 MOST_INPUTS = 6
 # Of the causes that have no row of their own.
 MOST_CAUSES = 2
+MOST_CHANGES = 3
 
 # The page defines those of these that it uses.
 TERMS = {
@@ -35,6 +36,7 @@ TERMS = {
     "Gate": "the limits that were set for a release.",
     "Chance": "what other real people would give. Beyond chance is more than luck explains.",
     "Tolerance": "how much beyond chance the gate accepts, from 0 to 1.",
+    "Policy": "a file of the settings.",
     "Risk": "how much better an attack does on the original's people than on the holdout's, "
     "from 0 (no better) to 1 (it always works).",
     "Membership": "whether a person was in the original.",
@@ -60,6 +62,7 @@ class Badge(NamedTuple):
 
 
 FAILS = Badge("Fails", "bad")
+PASSES = Badge("Passes", "good")
 ACCEPTED = Badge("Accepted", "warning")
 
 
@@ -71,19 +74,26 @@ class Measure(NamedTuple):
     sentence: str
 
 
+class File(NamedTuple):
+    name: str
+    about: str
+    sha256: str | None
+
+
 class SignOff(NamedTuple):
     candidate: str
-    file: Input | None  # the candidate's
+    file: File  # the candidate's
     headline: str
     tone: Tone
     sentences: list[str]
+    would_pass: str | None  # the least limits under which it would
     privacy: list[Measure]
     quality: list[Measure]
     untested: list[str]
     terms: dict[str, str]
     settings: list[str]
-    inputs: list[Input]
-    other_inputs: list[Input]
+    inputs: list[File]
+    other_inputs: list[File]
 
 
 def sign_off(record: Record, entries: list[Entry]) -> SignOff | None:
@@ -94,24 +104,39 @@ def sign_off(record: Record, entries: list[Entry]) -> SignOff | None:
     entry = next((e for e in candidates if e.value("passed") == 1), candidates[0])
     found = measures(entry)
     inputs = record.inputs or []
-    own = next((i for i in inputs if i.role == "candidate" and i.name == entry.name), None)
+    own = Input(entry.name, "candidate", None, None)
+    own = next((i for i in inputs if (i.name, i.role) == (own.name, own.role)), own)
     others = []
     if len(inputs) > MOST_INPUTS:
         others = [i for i in inputs if i.role == "candidate" and i is not own]
+    usefulness = [row for metric, row in found.items() if not metric.flaw]
     page = SignOff(
         entry.name,
-        own,
+        _file(own),
         *_headline(entry),
         list(_about(entry, candidates)),
+        would_pass(record, entry.name),
         [measure for metric, measure in found.items() if metric.flaw],
-        [*_likeness(entry, set(found)), *(row for metric, row in found.items() if not metric.flaw)],
+        [*_likeness(entry, set(found)), *_against_earlier(entry), *usefulness],
         list(_untested(record)),
         {},
-        _settings(record),
-        [given for given in inputs if given not in others],
-        others,
+        options_in_force(record),
+        [*(_file(given) for given in inputs if given not in others), *_other_files(record)],
+        list(map(_file, others)),
     )
     return page._replace(terms=_terms(page))
+
+
+def _file(given: Input) -> File:
+    rows = "unreadable" if given.rows is None else counted(given.rows, "row")
+    return File(given.file or given.name, f"{given.role}, {rows}", given.sha256)
+
+
+def _other_files(record: Record) -> Iterator[File]:
+    if record.gate and (baseline := record.gate.baseline):
+        yield File(baseline.name, "earlier release", baseline.sha256)
+    if record.policy:
+        yield File(record.policy.name, "policy", record.policy.sha256)
 
 
 def measures(entry: Entry) -> dict[Metric, Measure]:
@@ -190,7 +215,7 @@ def _measure(entry: Entry, metric: Metric, limit: float | None) -> Measure:
         if not metric.flaw and limit is not None:
             told.append(f"The gate's limit is {limit:g}.")
     elif not metric.flaw:
-        badge = Badge("", "neutral") if limit is None else Badge("Passes", "good")
+        badge = Badge("", "neutral") if limit is None else PASSES
     elif not metric.shows_flaw(entry.value, 0):
         badge = Badge("None found", "good")
         told.append(_not_ruled_out(entry, metric))
@@ -229,7 +254,12 @@ def _likeness(entry: Entry, with_rows: set[Metric]) -> Iterator[Measure]:
     if not entry.is_readable:
         return
     elsewhere = {metric.name for metric in with_rows}
-    failures = [f for f in _failures(entry) if f.column is not None or f.metric not in elsewhere]
+    failures = [
+        failure
+        for failure in _failures(entry)
+        if failure.kind != "worse"
+        and (failure.column is not None or failure.metric not in elsewhere)
+    ]
     advice = Advice()
     causes = [
         advice.without(reason.text)
@@ -250,6 +280,27 @@ def _likeness(entry: Entry, with_rows: set[Metric]) -> Iterator[Measure]:
     else:
         badge = Badge("Alike", "good")
     yield Measure("Likeness", badge, " ".join(told))
+
+
+def _against_earlier(entry: Entry) -> Iterator[Measure]:
+    """Yield the row of `--no-worse-than`: what got worse, or else what rose most."""
+    gate = entry.record.gate
+    if not gate or not gate.baseline or not entry.is_readable:
+        return
+    changes = changes_of(entry.record, entry.name)
+    worse = [change for change in changes if change.fails]
+    told = "; ".join(
+        f"{change.what} from {change.before} to {change.after}"
+        for change in worse[:MOST_CHANGES] or changes[:1]
+    )
+    if worse[MOST_CHANGES:]:
+        told += f"; and {len(worse) - MOST_CHANGES:,} more"
+    name = gate.baseline.name
+    if worse:
+        yield Measure("Before and after", FAILS, f"It is worse than {name}: {told}.")
+    else:
+        sentence = f"Nothing is worse than in {name}, beyond chance and any tolerance."
+        yield Measure("Before and after", PASSES, f"{sentence} The worst change is {told}.")
 
 
 def _untested(record: Record) -> Iterator[str]:
@@ -280,30 +331,13 @@ def _untested(record: Record) -> Iterator[str]:
 
 def _terms(page: SignOff) -> dict[str, str]:
     rows = [f"{row.title} {row.sentence}" for row in (*page.privacy, *page.quality)]
+    files = [file.about for file in page.inputs]
     always = "Original, candidate, holdout and SHA-256."
-    text = " ".join([always, page.headline, *page.sentences, *rows, *page.untested, *page.settings])
+    text = " ".join(
+        [always, page.headline, *page.sentences, *rows, *page.untested, *page.settings, *files]
+    )
     return {
         term: meaning
         for term, meaning in TERMS.items()
         if re.search(rf"\b{term.removesuffix('y')}", text, re.IGNORECASE)
     }
-
-
-def _settings(record: Record) -> list[str]:
-    """Spell the settings as the options that would set them."""
-    given = plain(record.settings) | {"entity": record.entity}
-    given["tolerance"] = record.settings.tolerance or None
-    given["rule"] = [rule.rule for rule in record.rules or () if rule.kind == "declared"]
-    given["within"] = record.within and list(record.within.columns)
-    given["metrics"] = " ".join(given["metrics"])
-    if record.gate:
-        given |= {"max": record.gate.max, "min": record.gate.min}
-    words = [
-        f"{flag(name)} {shlex.quote(str(value))}"
-        for name, held in given.items()
-        for value in (held if isinstance(held, list) else [held])
-        if value is not None
-    ]
-    if record.gate and record.gate.fail_on_different:
-        words.append("--fail-on-different")
-    return words

@@ -51,6 +51,13 @@ def people(record: Record) -> str:
     )
 
 
+def policy(record: Record) -> list[str]:
+    """Name the policy file, if the run had one."""
+    if not record.policy:
+        return []
+    return [f"The policy is {record.policy.name}, with SHA-256 {record.policy.sha256}."]
+
+
 def column_kinds(record: Record) -> list[str]:
     """Say what each column was taken for, and what was skipped and why."""
     if record.paired:

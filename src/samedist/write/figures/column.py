@@ -79,6 +79,10 @@ class ColumnFigures:
             Bin(EMPTY, "", EMPTY, 1.0, None),
         ]
         self._caveat = APPROXIMATE if original.histogram.step else ""
+        if unit := original.histogram.unit:
+            self._caveat += (
+                f" Real counts are rounded to multiples of {unit:,} rows, and fewer to 0."
+            )
         self._ticks: dict[tuple[int, ...], Json] = {}
 
     def of(self, candidate: Side) -> dict[str, Figure]:
@@ -118,7 +122,7 @@ class ColumnFigures:
         down = named_axis(names, LONGEST_LABEL, LABEL_LINES, is_reversed=True)
         return Figure(
             "Share of rows with each label",
-            caption if others in names else "",
+            ((caption if others in names else "") + self._caveat).lstrip(),
             bars,
             layout(
                 max(180, 80 + row_height(down, 26) * len(shown)),

@@ -4,15 +4,17 @@ import base64
 import json
 import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from samedist.core.arrays import Array
+from samedist.explain.disclosure import shown_values
 from samedist.explain.entries import Entry
 from samedist.explain.findings import clause, why_columns_differ
 from samedist.explain.standings import excess
+from samedist.results.column_metrics import LOST_VALUES
 from samedist.results.findings import Finding
 from samedist.results.metrics import DType, Field
 from samedist.results.record import Record
@@ -32,7 +34,7 @@ from samedist.write.text import visible
 # Beyond this many cells, only plotted candidates have all of their numbers, and their words.
 FULLY_TOLD_CELLS = 10_000
 # The sentences tell these.
-UNLISTED = ("note", "reason", WHOLE + "reason")
+UNLISTED = ("note", "reason", WHOLE + "reason", *LOST_VALUES.values())
 LONGEST_IN_MENU = 32
 ALIKE, DIFFERS, FAILS = range(3)
 
@@ -90,12 +92,7 @@ def page_data(record: Record, verdicts: list[Verdict], gallery: Gallery, links: 
                 "standing": [standing.word, standing.tone, visible(standing.sentence)],
                 "noPlots": detail if isinstance(detail, str) else None,
                 "marks": marks.tolist(),
-                "values": [
-                    _rounded(entry.by_column(field.name), field)
-                    if in_full or field.name in metrics
-                    else None
-                    for field in fields
-                ],
+                "values": _values(entry, fields, None if in_full else metrics),
                 "words": _words(verdict, i, findings, links) if is_told else None,
                 "relations": _relations(entry, findings, gallery, links) if is_told else None,
             }
@@ -155,6 +152,18 @@ def _names(names: list[str]) -> Json:
         "short": list(map(visible, ticks)),
         "menu": list(map(visible, shortened(names, LONGEST_IN_MENU))),
     }
+
+
+def _values(entry: Entry, fields: list[Field], only: Container[str] | None) -> list[Any]:
+    """List each field's values by column, as a page may show them. `only` limits the fields."""
+    terms = entry.record.terms_of(entry.scores)
+    held = {name: entry.by_column(name) for name in entry.scores.by_column}
+    return [
+        _rounded(shown_values(terms, held, field.name, entry.value("rows")), field)
+        if only is None or field.name in only
+        else None
+        for field in fields
+    ]
 
 
 def _rounded(values: Array, field: Field) -> list[Any]:

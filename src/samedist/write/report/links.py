@@ -11,6 +11,9 @@ from samedist.score import catalogue
 from samedist.score.relations import RELATION
 from samedist.write.figures.gallery import Gallery
 
+# The section on --no-worse-than.
+CHANGES = "changes"
+
 
 class Link(NamedTuple):
     address: str
@@ -59,9 +62,7 @@ class Links:
     def of_reason(self, i: int, source: Finding | Failure) -> list[Link]:
         """Lead to what shows a finding or a failure: a plot if there is one, and its rule."""
         if isinstance(source, Failure):
-            if source.column is None:
-                return self._of_metric(i, source.metric)
-            return [Link(to_column(i, self.columns[source.column]), "see the column")]
+            return self._of_failure(i, source)
         columns = [self.columns[name] for name in source.columns if name in self.columns]
         if self.is_of_pair(source):
             return [_to_pair(i, *columns)]
@@ -76,6 +77,15 @@ class Links:
     def is_of_pair(self, finding: Finding) -> bool:
         """Tell whether a finding is about what the plot of its two columns shows."""
         return finding.kind == RELATION.name and len(self.columns.keys() & finding.columns) == 2
+
+    def _of_failure(self, i: int, failure: Failure) -> list[Link]:
+        if failure.column is None:
+            found = self._of_metric(i, failure.metric)
+        else:
+            found = [Link(to_column(i, self.columns[failure.column]), "see the column")]
+        if failure.kind == "worse":
+            found.append(Link(address(CHANGES, changes=i), "see before and after"))
+        return found
 
     def _of_metric(self, i: int, name: str | None) -> list[Link]:
         is_listed = any(metric.name == name for metric in self._of_tables)

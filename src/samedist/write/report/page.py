@@ -10,15 +10,18 @@ from plotly.offline import get_plotlyjs
 from samedist.core.errors import counted
 from samedist.core.version import __version__
 from samedist.explain import enough_rows, summary
+from samedist.explain.disclosure import still_revealed
 from samedist.explain.entries import Entry, entries_of
+from samedist.explain.settings import options_in_force
 from samedist.explain.sign_off import sign_off
 from samedist.explain.standings import decision, gate_demands
 from samedist.results.metrics import Level, Metric
 from samedist.results.record import Record
 from samedist.score import catalogue
+from samedist.score.copies.family import COPIED
 from samedist.write.figures.gallery import Gallery
 from samedist.write.figures.style import Json
-from samedist.write.report import study, subgroups, tables
+from samedist.write.report import changes, study, subgroups, tables
 from samedist.write.report.data import Panel, figure_data, packed, page_data
 from samedist.write.report.folders import shareable
 from samedist.write.report.links import Links, address, row_id
@@ -44,7 +47,7 @@ _QUESTIONS = {
 class Measured(NamedTuple):
     metric: Metric
     numbers: tables.PageTable
-    records: list[tuple[str, tables.PageTable]]  # each with its title
+    records: list[tables.Titled]
 
 
 def html_report(record: Record) -> str:
@@ -62,6 +65,8 @@ def html_report(record: Record) -> str:
     if record.within and entries:
         links = subgroups.SubgroupLinks(record, entries, gallery)
         panels.append(subgroups.panel(entries, gallery, links))
+    if record.gate and record.gate.baseline and entries:
+        panels.append(changes.panel(record.gate.baseline, entries))
     by_size = study.panel(record, links) if record.study else None
     parts = _parts(record, everyone, entries, links, MOST_REASONS)
     data = page_data(record, parts["verdicts"], gallery, links)
@@ -80,6 +85,8 @@ def html_report(record: Record) -> str:
         rules=tables.rules(record, entries, links),
         sign_off=sign_off(record, everyone),
         kinds=summary.column_kinds(record),
+        settings=options_in_force(record),
+        revealed=still_revealed(record),
         made_with=record.version,
         version=__version__,
         data=packed(data),
@@ -113,16 +120,23 @@ def _topics(record: Record, entries: list[Entry]) -> dict[str, list[Measured]]:
     }
     topics: dict[str, list[Measured]] = {}
     for metric in catalogue.of_families(record.settings.metrics, Level.TABLE):
-        if numbers := tables.of_metric(metric, entries):
-            records = [
-                table
-                for entry in entries[:MOST_WITH_RECORDS]
-                for tabulate in (subgroups.metric_tables, tables.of_records)
-                for table in tabulate(metric, entry)
-            ]
-            measured = Measured(metric, numbers, records)
+        if measured := _measured(metric, entries):
             topics.setdefault(titles.get(metric.name, metric.title), []).append(measured)
     return topics | ({"Rules": topics.get("Rules", [])} if record.rules else {})
+
+
+def _measured(metric: Metric, entries: list[Entry]) -> Measured | None:
+    if metric is COPIED:
+        found = tables.copies(entries)
+        return found and Measured(metric, *found)
+    records = [
+        table
+        for entry in entries[:MOST_WITH_RECORDS]
+        for tabulate in (subgroups.metric_tables, tables.of_records)
+        for table in tabulate(metric, entry)
+    ]
+    numbers = tables.of_metric(metric, entries)
+    return numbers and Measured(metric, numbers, records)
 
 
 def notebook_html(record: Record) -> str:
@@ -142,8 +156,9 @@ def _parts(
     parts: dict[str, Any] = {
         "result": record,
         "headline": summary.headline(record),
+        "people": summary.people(record),
         "decision": decided,
-        "fine_print": [*gate_demands(record), *decided.notes],
+        "fine_print": [*gate_demands(record), *decided.notes, *summary.policy(record)],
         "verdicts": verdicts,
         "unlisted": len(everyone) - len(entries),
         "ranking": tables.ranking(record, entries, [v.standing for v in verdicts], links),

@@ -18,7 +18,6 @@ from samedist.write.report.tables import (
     TableCell,
     number,
     split,
-    whole,
 )
 
 
@@ -51,21 +50,19 @@ def rows_needed(
         Heading(
             f"Fewest {record.unit}",
             f"The smallest tested size with {enough_rows.GOAL} power in one column. "
-            "Others may need more.",
+            "Others may need more. In brackets is the power at that size.",
         ),
         Heading("In column", is_text=True),
         Heading("Metric", is_text=True),
-        Heading("Power", "At that size; or else the most that any tested size had."),
     ]
     rows = []
     for entry, reach in zip(entries, reaches, strict=True):
-        row = [TableCell(entry.label), *[NOTHING] * 4]
+        row = [TableCell(entry.label), *[NOTHING] * 3]
         if reach:
             row[1:] = (
                 _size(reach),
                 _studied(reach.column, links),
                 TableCell(catalogue.metrics()[reach.metric].title),
-                _power(reach.power),
             )
         rows.append(row)
     return split(headings, rows, entries)
@@ -88,7 +85,7 @@ def rows_by_column(record: Record, links: Links) -> PageTable | None:
 def _size(reach: enough_rows.Reach | None) -> TableCell:
     if not reach:
         return NOTHING
-    return whole(reach.size) if reach.is_enough else TableCell("not reached")
+    return TableCell(enough_rows.size_words(reach), reach.size if reach.is_enough else None)
 
 
 def _studied(column: str, links: Links) -> TableCell:

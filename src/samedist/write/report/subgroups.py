@@ -159,10 +159,11 @@ def _table(entry: Entry, i: int, links: SubgroupLinks) -> PageTable:
     return PageTable(headings, rows, [], note)
 
 
-def metric_tables(metric: Metric, entry: Entry) -> Iterator[tuple[str, tables.PageTable]]:
+def metric_tables(metric: Metric, entry: Entry) -> Iterator[tables.Titled]:
     """Tabulate a metric of whole tables by subgroup, if it is measured so."""
     if rows := entry.by_subgroup(metric)[:MOST_LISTED_SUBGROUPS]:
-        yield f"Subgroups of {entry.label}", tables.of_rows((_NAME, *metric.of_subgroups), rows)
+        table = tables.of_rows((_NAME, *metric.of_subgroups), rows)
+        yield tables.Titled(f"Subgroups of {entry.label}", table)
 
 
 def _within(entry: Entry) -> Within:

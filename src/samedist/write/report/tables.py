@@ -3,11 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from samedist.core.arrays import Array
+from samedist.explain.copies import WHY_COUNTED
 from samedist.explain.entries import Entry
 from samedist.explain.standings import Standing
 from samedist.judge.ranking import CONFIDENCE
@@ -16,6 +18,7 @@ from samedist.results.metrics import DType, Field, Metric
 from samedist.results.record import Generator, Record, RuleInfo
 from samedist.results.scores import OBJECTS
 from samedist.score import catalogue
+from samedist.score.copies.family import COPIED
 from samedist.score.fields import Fields
 from samedist.score.summary import score_is_distinct
 from samedist.write.report.links import Link, Links, address, row_id, to_column
@@ -45,6 +48,14 @@ class PageTable(NamedTuple):
     note: str = ""
 
 
+class Titled(NamedTuple):
+    """A table that is folded under its title."""
+
+    title: str
+    table: PageTable
+    is_open: bool = False
+
+
 class Rules(NamedTuple):
     broken: PageTable | None
     kept: PageTable | None  # by every candidate
@@ -52,6 +63,7 @@ class Rules(NamedTuple):
 
 NOTHING = TableCell("–")
 MOST_LINKED = 5
+MOST_WITH_PARTS = 10
 
 
 def number(value: float | None, spell: Callable[[float], str] = "{:.4f}".format) -> TableCell:
@@ -110,7 +122,7 @@ def ranking(
     shown += [m.name for m in catalogue.beside_distance(record.settings.metrics)]
     shown += [m.name for m in catalogue.audited(record.settings.metrics) if m.name == rank_by]
     if record.command == "bootstrap":
-        shown += ["p_value", "best_share", "tied_for_best"]
+        shown += ["score_low", "score_high", "p_value", "best_share", "tied_for_best"]
     numbers = {name: _heading(declared.by_candidate[name]) for name in shown}
     if "score" in numbers and rank_by != "score":
         metric = catalogue.metrics()[rank_by]
@@ -237,14 +249,40 @@ def of_metric(metric: Metric, entries: list[Entry]) -> PageTable | None:
     rows = []
     for entry in ordered:
         value, *beside = (_value(field, entry) for field in fields)
-        tone = "bad" if metric.shows_flaw(entry.value, entry.record.settings.tolerance) else ""
+        tone = "bad" if metric.flaw in entry.flaws else ""
         name = TableCell(entry.label, id=row_id(metric.name, measured[entry]))
         rows.append([name, value._replace(tone=tone), *beside])
-    # On a phone, a heading may not stand next to the one that it refers to.
-    titles = {f"{field.name}_chance": f"{field.title} by chance" for field in fields}
-    headings = [Heading("Candidate", is_text=True)]
-    headings += [_heading(f)._replace(title=titles.get(f.name, f.title)) for f in fields]
+    headings = [Heading("Candidate", is_text=True), *map(_heading, fields)]
     return split(headings, rows, ordered) if rows else None
+
+
+def copies(entries: list[Entry]) -> tuple[PageTable, list[Titled]] | None:
+    """Tabulate `copied`, and for the worst few how the kinds of copy add up to it."""
+    named = tuple(field for field in COPIED.beside if field.dtype is DType.NAMES)
+    if not (totals := of_metric(replace(COPIED, beside=named), entries)):
+        return None
+    headings = [
+        Heading("Rows that are", is_text=True),
+        Heading("Found"),
+        Heading("By chance", "What fresh real rows would give."),
+        Heading("Counted"),
+    ]
+    measured = [entry for entry in entries if entry.value(COPIED.name) >= 0]
+    parts = []
+    for entry in sorted(measured, key=lambda e: -e.value(COPIED.name))[:MOST_WITH_PARTS]:
+        copied = entry.value(COPIED.name)
+        rows = [
+            [TableCell(title), *(number(share, _fine_share) for share in shares)]
+            for title, *shares in entry.copy_parts
+        ]
+        total = [TableCell(COPIED.title), TableCell(""), TableCell(""), number(copied, _fine_share)]
+        table = PageTable(headings, rows, [total], WHY_COUNTED)
+        parts.append(Titled(f"The matches of {entry.label}", table, is_open=copied > 0))
+    return totals, parts
+
+
+def _fine_share(share: float) -> str:
+    return "< 0.01%" if 0 < share < 1e-4 else f"{share:.2%}"
 
 
 def rules(record: Record, entries: list[Entry], links: Links) -> Rules:
@@ -266,8 +304,8 @@ def rules(record: Record, entries: list[Entry], links: Links) -> Rules:
         row = [
             TableCell(rule.rule, id=row_id("rule", k)),
             TableCell(rule.kind),
-            whole(rule.original_rows),
-            number(rule.chance, _share),
+            TableCell(record.terms.disclosure.words(rule.original_rows), rule.original_rows),
+            number(rule.chance, lambda share: _share(share) if share else "next to none"),
         ]
         if worst := sorted(breakers[rule.rule], key=lambda found: -found[0]):
             broken.append([*row, *_rule_links(rule, worst, entries, links)])
@@ -313,11 +351,11 @@ def of_rows(fields: Sequence[Field], rows: Sequence[Sequence[Any]]) -> PageTable
     return PageTable(list(map(_heading, fields)), cells, [])
 
 
-def of_records(metric: Metric, entry: Entry) -> Iterator[tuple[str, PageTable]]:
+def of_records(metric: Metric, entry: Entry) -> Iterator[Titled]:
     """Tabulate each of a metric's fields that holds records, after its title."""
     for field in metric.fields:
         if field.parts and (rows := entry.value(field.name)):
-            yield f"{field.title} of {entry.label}", of_rows(field.parts, rows)
+            yield Titled(f"{field.title} of {entry.label}", of_rows(field.parts, rows))
 
 
 def generators(found: list[Generator], confidence: float | None) -> PageTable:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from samedist.explain.entries import Entry
 from samedist.explain.gate_message import Advice, by_candidate, merged, worst_first
+from samedist.explain.limits import would_pass
 from samedist.explain.reasons import in_a_sentence, reasons_of
 from samedist.explain.standings import Standing, standing
 from samedist.results.findings import Finding
@@ -19,6 +20,8 @@ MOST_FAILURES = 5000
 FEWEST_EACH = 3
 # A folded list shows so many of the best, and so many of the others in trouble.
 LEADING = 5
+# The least limits take a search, so only so many of the best are told theirs.
+MOST_WITH_LIMITS = 20
 LONGEST_LINE = 110
 FEWEST_WORDS = 6
 # What is quoted or in brackets is passed over.
@@ -35,6 +38,7 @@ class Verdict(NamedTuple):
     standing: Standing
     first: list[Line]  # what is read at once
     folded: list[Line]
+    would_pass: str | None  # the least limits under which it would
     has_more: bool  # reasons than those
     failures: list[Failure]  # all, worst first
     in_full: list[Line]  # the first of them
@@ -76,7 +80,9 @@ def verdicts_of(
         own = merged(entry, own)
         in_full = [line(in_a_sentence(failure), failure) for failure in own[:most_failures]]
         folded += [Line(text, []) for text in advice.taken]
-        return Verdict(entry, stands, first, folded, len(reasons) > len(lines), own, in_full)
+        limits = would_pass(record, entry.name) if own and i < MOST_WITH_LIMITS else None
+        has_more = len(reasons) > len(lines)
+        return Verdict(entry, stands, first, folded, limits, has_more, own, in_full)
 
     return [verdict(i, entry) for i, entry in enumerate(entries)]
 

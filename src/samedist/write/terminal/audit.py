@@ -33,7 +33,7 @@ def audit_of_several(record: Record, entries: list[Entry]) -> Iterator[Piece]:
         legend += f" At best, each is 0, but {bests}."
     if risks:
         legend += " * is beyond chance"
-        legend += " and the tolerance." if record.settings.tolerance else "."
+        legend += " and the risk tolerance." if record.settings.accepted_risk else "."
         legend += f" {risks[0].caveat}"
     yield Footnote(legend)
 

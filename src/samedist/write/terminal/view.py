@@ -12,6 +12,7 @@ from rich.text import Text
 from samedist.core.errors import listed
 from samedist.explain import summary
 from samedist.explain.entries import Entry, entries_of
+from samedist.explain.settings import options_in_force
 from samedist.explain.standings import decision, gate_demands
 from samedist.results.record import Record
 from samedist.write.terminal import power
@@ -80,6 +81,8 @@ def _pieces(record: Record, candidate: int | None) -> Iterator[Piece]:
     decided = decision(record, entries)
     yield Headline(decided.headline, decided.tone)
     yield from decided.sentences
+    if record.unit != "rows":
+        yield summary.people(record)
     if not is_brief:
         yield from decided.notes
     elif record.gate and record.gate.passed:
@@ -99,10 +102,13 @@ def _pieces(record: Record, candidate: int | None) -> Iterator[Piece]:
 
     yield from _remarks(entries, in_full)
     yield from map(Footnote, [*gate_demands(record), f"{summary.headline(record)}."])
+    yield from map(Footnote, summary.policy(record))
+    if in_full or (record.policy and not is_brief):
+        yield Footnote(f"Settings: {' '.join(options_in_force(record))}")
     if alone and is_brief:
         skipped = listed(skip.name or "(unnamed)" for skip in record.skipped)
         opening = f"Not compared: {skipped}. " if skipped else ""
-        yield Footnote(f"{opening}--show {shlex.quote(alone.name)} tells all, column by column.")
+        yield Footnote(f"{opening}--show {shlex.quote(alone.name)} tells every column and setting.")
     else:
         yield from map(Footnote, summary.column_kinds(record))
 
