@@ -22,6 +22,7 @@ def require(holds: object, problem: str) -> None:
 
 def require_agreement(record: Record) -> None:
     require(0 < record.original.rows <= 2**53, "its original has no rows")
+    require(record.count_unit is None or 0 < record.count_unit <= 2**53, "its count_unit is wrong")
     require(len(set(record.names)) == len(record.names), "two candidates share a name")
     require(not record.holdout or record.holdout.readable[0], "its holdout has an error")
     ranks = record.scores.by_candidate["rank"]
@@ -162,6 +163,7 @@ def _check_detail(record: Record, detail: Detail) -> None:
             trees = (histogram.tree, ours.tree)
             require(len(counts) == len(bins or ()) + 1 > 1, "a histogram has the wrong bins")
             require(min(counts) >= 0 and 0 < sum(counts) <= 2**53, "a histogram's counts are wrong")
+            require(0 <= (histogram.empty or 0) <= 2**53, "a histogram's empty cells are wrong")
             for beyond, end in ((histogram.below, counts[0]), (histogram.above, counts[-1])):
                 require(not beyond or 0 < beyond.rows <= end, "a bin has too few values")
             sizes = [len(tree) + 1 for tree in trees if isinstance(tree, list)]
