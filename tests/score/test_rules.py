@@ -305,11 +305,12 @@ def _by_weight(random, rows):
     return {"weight": weight, "price": price, "cost": (weight * price).round(2)}
 
 
+ROUNDED_SUM = "t = a + b + c, rounding aside"
 EQUATIONS = {
     "exact": (_sum_of, ["t = a + b + c"]),
-    "each rounded": (lambda r, n: _sum_of(r, n, lambda v: v.round(1)), ["t = a + b + c"]),
+    "each rounded": (lambda r, n: _sum_of(r, n, lambda v: v.round(1)), [ROUNDED_SUM]),
     "float32": (lambda r, n: _sum_of(r, n, np.float32), ["t = a + b + c"]),
-    "six digits": (lambda r, n: _sum_of(r, n, lambda v: [f"{x:g}" for x in v]), ["t = a + b + c"]),
+    "six digits": (lambda r, n: _sum_of(r, n, lambda v: [f"{x:g}" for x in v]), [ROUNDED_SUM]),
     "wide": (lambda r, n: _sum_of(r, n, noise=70), ["t = a + b + c"]),
     "empty cells": (lambda r, n: _holed(r, _sum_of(r, n, noise=12)), ["t = a + b + c"]),
     "wild rows": (_wild, ["t = a + b + c"]),
@@ -318,7 +319,7 @@ EQUATIONS = {
     "constant": (_fee, ["t = a + b + c + fee"]),
     "dates": (_stay, ["end = start + nights"]),
     "counts": (_counts, ["people = adults + children"]),
-    "product": (_by_weight, ["cost = price × weight"]),
+    "product": (_by_weight, ["cost = price × weight, rounding aside"]),
     "nearly": (lambda r, n: _sum_of(r, n, lambda v: v * r.normal(1, 0.001, n)), []),
 }
 

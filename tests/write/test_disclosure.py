@@ -322,6 +322,21 @@ def page_text(path):
     return page.partition("<script")[0] + zlib.decompress(base64.b64decode(packed)).decode()
 
 
+def test_the_page_rounds_the_fields_that_the_json_keeps_exact(folder, random):
+    original, candidate = ({k: random.uniform(1, 2, 403) for k in "xy"} for _ in range(2))
+    original["x"][:3], original["y"][:2] = 0.5, np.nan
+    candidate["x"][0] = 0.9
+    result = samedist.compare(original, candidate)
+    result.save("r.html")
+    page, _, data = page_text(folder / "r.html").rpartition("\n")
+    data = json.loads(data[data.index('{"') :])
+    titles = [field["title"] for field in data["fields"]]
+    shown = dict(zip(titles, data["candidates"][0]["values"], strict=True))
+    assert result["below_candidate"][0, 0] == 3 and shown["Low values lost"][0] == 0
+    assert result["n"][0, 1] == 401 and not any(401 in (own or ()) for own in shown.values())
+    assert "rounds counts of real rows to multiples of 5" in page
+
+
 def test_the_page_names_no_folder(folder, random):
     private = folder / "Doe, Jane" / "secret project"
     write_csv(private / "real.csv", mixed_table(random, 60))

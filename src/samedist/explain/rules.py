@@ -54,6 +54,8 @@ def _declared(claim: Declared) -> Words:
 def _equation(claim: Equation) -> Words:
     added = (" × " if claim.is_product else " + ").join(claim.added)
     right = " − ".join([added, *claim.taken])
+    if claim.is_rounded:
+        right += ", rounding aside"
     return Words(f"{claim.target} = {right}", f"{claim.target} not equal to {right}")
 
 

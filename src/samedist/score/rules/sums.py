@@ -14,6 +14,7 @@ import numpy as np
 from samedist.core.arrays import Array
 from samedist.core.thresholds import RULE_LEAST_ROWS
 from samedist.count.expressions import Check
+from samedist.results.detail import FEWEST_ROWS
 from samedist.score.rules.quantity import Quantity
 from samedist.score.rules.real_rows import Sampled, evaluated
 from samedist.score.rules.rule import Claim, Rule, RuleKind, is_telling, most_exceptions
@@ -46,6 +47,7 @@ class Equation(Claim):
     added: tuple[str, ...]
     taken: tuple[str, ...]
     is_product: bool
+    is_rounded: bool  # so a test for plain equality would fail in several real rows
 
     @property
     def kind(self) -> RuleKind:
@@ -200,7 +202,10 @@ def _rule(one: list[_Term], other: list[_Term], is_product: bool, rows: int) -> 
     ):
         return None
     check = Check(breaks, tuple(term.sampled.place for term in (target, *added, *taken)))
-    return Rule(Equation(target.sampled.name, _names(added), _names(taken), is_product), check)
+    unequal = np.count_nonzero(evaluated(target.quantity(False).differs_from(total), columns))
+    is_rounded = rounded or bool(unequal >= exceptions + FEWEST_ROWS)
+    claim = Equation(target.sampled.name, _names(added), _names(taken), is_product, is_rounded)
+    return Rule(claim, check)
 
 
 def _names(terms: list[_Term]) -> tuple[str, ...]:
