@@ -104,3 +104,33 @@ def broken(random, rows, fault):
     chosen = np.sort(random.permutation(rows)[: round(share * rows)])
     plant(table, chosen, random)
     return table, chosen
+
+
+def one_hot(name, codes, count):
+    """A column of 0 and 1 for each of so many codes."""
+    return {f"{name}{k:02}": (codes == k).astype(int) for k in range(count)}
+
+
+def shares(random, rows, count, total=100.0):
+    """Columns that add up to a total, of which the later ones are smaller."""
+    parts = total * random.dirichlet(4 / np.arange(1, count + 1), rows)
+    return {f"share{k:02}": parts[:, k] for k in range(count)}
+
+
+def letters(random, rows, late=0):
+    """Each is sent on its due day, or up to three days before; but the first are a day late."""
+    due = START + random.integers(0, 700, rows).astype("m8[D]")
+    days = np.where(np.arange(rows) < late, 1, -random.integers(0, 4, rows))
+    seconds = 86_400 * days + random.integers(0, 86_400, rows)
+    return {"due": due, "sent": due + seconds.astype("m8[s]")}
+
+
+def budgeted(random, rows, labels=30):
+    """A one-hot group whose later labels are rare, rounded shares, a due day and two steps."""
+    return {
+        **one_hot("is", random.geometric(0.2, rows).clip(max=labels) - 1, labels),
+        **{name: values.round(1) for name, values in shares(random, rows, 5).items()},
+        **letters(random, rows),
+        "grant": 25 * random.integers(0, 2000, rows),
+        "hours": random.integers(0, 160, rows) / 4,
+    }

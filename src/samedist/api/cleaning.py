@@ -183,10 +183,12 @@ def _rounded(
             days = values + column.origin_days
             mended = np.floor(days + slack(days)) - column.origin_days
         else:
-            mended = np.rint(values / rule.claim.step) * rule.claim.step + 0.0
+            mended = rule.claim.nearest(values)
         with np.errstate(invalid="ignore"):
             is_off = np.abs(mended - values) > slack(values)
         table = with_values(table, position, column, np.where(is_off, mended, values), settings)
+        # A cell that cannot hold the new value stays, as an integer does for a step of 2.5.
+        is_off &= column.read(table, position, settings, [], None) != values
         told[position] = f"Rounded {counted(int(is_off.sum()), 'value')}, as {name}."
     return table, told
 

@@ -163,6 +163,12 @@ ORDER_LEAST_RATIO = 20
 RULE_EXCEPTIONS = 0.01
 # A smooth tail crosses zero now and then, which is no dirt. So a sign is allowed fewer.
 SIGN_EXCEPTIONS = RULE_EXCEPTIONS / 2
+# An unusual step needs so many distinct values that chance gives it once in so many columns.
+STEP_LEAST_ODDS = 100
+# A finer step than this is left by converting units, unless the middle half of the values
+FINE_STEP = 0.01
+# spans no more than so many of them.
+MOST_FINE_STEPS = 1000
 # A pair of values is ruled out if it has at most one in so many of the rows of independence.
 RULED_OUT_RARITY = 50
 # With over one in so many it is usual, and so are the ranges beside it. A stray row is too few.

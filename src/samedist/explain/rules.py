@@ -25,11 +25,14 @@ from samedist.score.rules.forms import InSteps, NeverNegative
 from samedist.score.rules.orders import Order
 from samedist.score.rules.rule import Claim, Rule
 from samedist.score.rules.sums import Equation
+from samedist.score.rules.totals import Total
 
 # A rule's name has so many of the ways to break it.
 TOLD_BOXES = 2
 # A sentence tells it if fresh rows would break a rule this much more than the original's do.
 TOLD_OVERFIT = 0.005
+# A total of more columns is named by a few of them.
+TOLD_TERMS = 6
 LONGEST_LABEL = 60
 LONGEST_RULE = 200
 
@@ -60,9 +63,20 @@ def _equation(claim: Equation) -> Words:
 
 
 @words.register
+def _total(claim: Total) -> Words:
+    names = claim.columns
+    added = " + ".join(names)
+    if len(names) > TOLD_TERMS:
+        added = f"{names[0]} + {names[1]} + … + {names[-1]} ({len(names)} columns)"
+    return Words(f"{added} = {claim.total:.15g}", f"{added} not equal to {claim.total:.15g}")
+
+
+@words.register
 def _order(claim: Order) -> Words:
     low = claim.low
     high = claim.high
+    if claim.by_day:
+        return Words(f"{low} is never after the day of {high}", f"{low} after the day of {high}")
     if claim.of_dates:
         return Words(f"{high} is never before {low}", f"{high} before {low}")
     return Words(f"{high} is at least {low}", f"{high} below {low}")
@@ -88,7 +102,9 @@ def _in_steps(claim: InSteps) -> Words:
         return Words(f"{name} is a whole day", f"a time of day in {name}")
     if claim.step == 1:
         return Words(f"{name} is a whole number", f"a fraction in {name}")
-    return Words(f"{name} is a multiple of {claim.step}", f"{name} not a multiple of {claim.step}")
+    is_decimal = 10**6 % claim.step.denominator == 0
+    step = np.format_float_positional(float(claim.step), trim="-") if is_decimal else claim.step
+    return Words(f"{name} is a multiple of {step}", f"{name} not a multiple of {step}")
 
 
 @words.register

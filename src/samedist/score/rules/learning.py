@@ -12,9 +12,11 @@ from samedist.score.rules.combinations import combinations
 from samedist.score.rules.constants import constants
 from samedist.score.rules.forms import forms
 from samedist.score.rules.orders import orders
-from samedist.score.rules.real_rows import RealRows
+from samedist.score.rules.real_rows import RealRows, Sampled
+from samedist.score.rules.regression import Regression
 from samedist.score.rules.rule import Rule, RuleKind
 from samedist.score.rules.sums import sums
+from samedist.score.rules.totals import totals, with_rare_flags
 
 
 def learn(original: Original, settings: Settings) -> list[Rule]:
@@ -24,9 +26,21 @@ def learn(original: Original, settings: Settings) -> list[Rule]:
     real = RealRows(original, settings)
     rules = []
     for group in column_groups(original.row_columns):
-        columns = real.sampled(group)
         with np.errstate(all="ignore"):  # what overflows or is undefined makes no rule
-            found = [*sums(columns, real.rows), *orders(columns, real.rows), *forms(columns)]
-            rules += [*real.counted(found), *combinations(columns, real), *constants(columns, real)]
+            rules += _among(real.sampled(group), real)
     kinds = get_args(RuleKind)
     return sorted(rules, key=lambda r: (kinds.index(r.claim.kind), sorted(r.check.columns)))
+
+
+def _among(columns: list[Sampled], real: RealRows) -> list[Rule]:
+    """Learn the rules that tie some columns."""
+    terms = [c for c in columns if c.is_quantity and len(c.ascending) >= RULE_LEAST_ROWS]
+    numbers = Regression(terms) if len(terms) > 1 else None
+    found = [
+        *(sums(numbers, real.rows) if numbers else ()),
+        *totals(columns, numbers, real),
+        *orders(columns, real.rows),
+        *forms(columns),
+    ]
+    counted = [with_rare_flags(rule, columns, real) for rule in real.counted(found)]
+    return [*counted, *combinations(columns, real), *constants(columns, real)]

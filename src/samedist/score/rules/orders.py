@@ -1,4 +1,8 @@
-"""Rules that one column is at most another, among numbers or among dates."""
+"""Rules that one column is at most another, among numbers or among dates.
+
+Beside a column of whole days, only the day of a timestamp counts: a letter is not late on the day
+that it is due.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +14,7 @@ from samedist.core.noise import least_equal
 from samedist.core.thresholds import ORDER_LEAST_RATIO, RULE_LEAST_SHARE
 from samedist.count.expressions import Check
 from samedist.score.rules.quantity import origin_days
-from samedist.score.rules.real_rows import Sampled
+from samedist.score.rules.real_rows import Sampled, evaluated
 from samedist.score.rules.rule import Claim, Rule, RuleKind, is_telling, most_exceptions, strongest
 
 PROBED_ROWS = 64
@@ -21,6 +25,7 @@ class Order(Claim):
     low: str
     high: str
     of_dates: bool
+    by_day: bool = False  # `low` has times of day, and may be on the day that `high` gives
 
     @property
     def kind(self) -> RuleKind:
@@ -34,11 +39,32 @@ def orders(columns: list[Sampled], rows: int) -> Iterator[Rule]:
         alike = [column for column in varied if column.is_date == of_dates]
         if len(alike) < 2:
             continue
-        strengths = _strengths(alike, rows)
-        for i, j in strongest(strengths):
-            low, high = (alike[i], alike[j]) if strengths[i, j] else (alike[j], alike[i])
-            check = Check(low.quantity.exceeds(high.quantity), (low.place, high.place))
-            yield Rule(Order(low.name, high.name, of_dates), check)
+        is_day = np.array([of_dates and _is_whole_days(column) for column in alike])
+        by_day = ~is_day[:, None] & is_day
+        strengths = _strengths(alike, by_day, rows)
+        for pair in strongest(strengths):
+            # Both hold where one column is the other's day.
+            for i, j in (pair, pair[::-1]):
+                if strengths[i, j]:
+                    yield _rule(alike[i], alike[j], by_day[i, j])
+
+
+def _rule(low: Sampled, high: Sampled, by_day: bool) -> Rule:
+    """Make an order. It is of instants, unless some that are late are on the very day."""
+    breaks = low.quantity.exceeds(high.quantity)
+    if by_day:
+        breaks_by_day = low.quantity.day().exceeds(high.quantity)
+        by_day = bool(
+            (evaluated(breaks, [low, high]) > evaluated(breaks_by_day, [low, high])).any()
+        )
+        breaks = breaks_by_day if by_day else breaks
+    claim = Order(low.name, high.name, low.is_date, bool(by_day))
+    return Rule(claim, Check(breaks, (low.place, high.place)))
+
+
+def _is_whole_days(column: Sampled) -> bool:
+    has_time = evaluated(column.quantity.differs_from(column.quantity.day()), [column])
+    return np.count_nonzero(has_time) <= most_exceptions(len(column.ascending))
 
 
 def _has_three_values(ascending: Array) -> bool:
@@ -49,31 +75,44 @@ def _has_three_values(ascending: Array) -> bool:
     )
 
 
-def _strengths(columns: list[Sampled], rows: int) -> Array:
+def _strengths(columns: list[Sampled], by_day: Array, rows: int) -> Array:
     """Return [lower column, higher column]: the share that shuffling breaks, of each order."""
     strengths = np.zeros((len(columns),) * 2)
     values = np.array([column.absolute for column in columns])
     size = values.shape[1]
     present = ~np.isnan(values)
     lowest, highest = np.array([_bulk(column) for column in columns]).T
-    for low, floor in enumerate(least_equal(values)):
+    for low, floor, may_be_high in _floors(columns, values, by_day):
         # Most pairs end at one of two cheap tests: they never overlap, or they often cross.
         crossings = (floor[:PROBED_ROWS] > values[:, :PROBED_ROWS]).sum(axis=1)
-        is_open = (highest[low] > lowest) & (crossings <= PROBED_ROWS // 12)
+        is_open = may_be_high & (highest[low] > lowest) & (crossings <= PROBED_ROWS // 12)
         is_open[low] = False
         rolled = np.roll(floor, size // 2)
         for high in np.flatnonzero(is_open).tolist():
             applicable = np.count_nonzero(present[low] & present[high])
+            most = most_exceptions(applicable)
             exceptions = np.count_nonzero(floor > values[high])
-            if exceptions > most_exceptions(applicable):
+            if exceptions > most:
                 continue
             # Columns that are empty in each other's rows have no order.
             share = applicable / (np.count_nonzero(~np.isnan(rolled) & present[high]) or 1)
             shuffled = np.count_nonzero(rolled > values[high]) / size * np.minimum(1, share)
-            is_equal = np.count_nonzero(values[low] < values[high]) <= most_exceptions(applicable)
+            is_equal = (
+                not by_day[low, high] and np.count_nonzero(values[low] < values[high]) <= most
+            )
             if is_telling(shuffled, exceptions / size, rows, ORDER_LEAST_RATIO) and not is_equal:
                 strengths[low, high] = shuffled
     return strengths
+
+
+def _floors(
+    columns: list[Sampled], values: Array, by_day: Array
+) -> Iterator[tuple[int, Array, Array]]:
+    """Yield each column with the least that a higher one may be, and which ones that is for."""
+    for low, column in enumerate(columns):
+        yield low, least_equal(values[low]), ~by_day[low]
+        if by_day[low].any():
+            yield low, least_equal(evaluated(column.quantity.day().value, [column])), by_day[low]
 
 
 def _bulk(column: Sampled) -> Array:

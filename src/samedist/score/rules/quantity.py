@@ -7,6 +7,7 @@ from samedist.read.columns.column import Column
 
 # What adding a date column's origin can lose, relative to that origin.
 _ROUNDING = 2.0**-50
+_LAST_BIT = 2.0**-52
 
 
 class Quantity(NamedTuple):
@@ -41,6 +42,10 @@ class Quantity(NamedTuple):
     def modulo(self, other: "Quantity") -> "Quantity":
         ratio = self.over(other)
         return self.minus(other.times(Quantity((ratio.value + ratio.slack).apply(Op.FLOOR))))
+
+    def day(self) -> "Quantity":
+        """Return the start of an instant's day. Only rounding may part midnight from it."""
+        return Quantity((self.value + abs(self.value) * _LAST_BIT).apply(Op.FLOOR))
 
     def absolute(self) -> "Quantity":
         return Quantity(abs(self.value), self.slack)

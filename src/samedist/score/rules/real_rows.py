@@ -37,6 +37,7 @@ class Sampled:
     column: Column
     values: Array
     is_float32: bool
+    fewest_rows: int  # so many rows are always of enough people to be told of
     fewest_named: int  # a sentence tells of no value with fewer rows at or beyond it
     label_counts: tuple[Array, Array] | None  # the codes of its labels, and all the rows of each
 
@@ -52,6 +53,21 @@ class Sampled:
     def is_quantity(self) -> bool:
         """Whether it has numbers or dates to compute with. Integers past 2^53 are inexact."""
         return not (self.column.labels or self.column.integers)
+
+    @property
+    def is_flag(self) -> bool:
+        """Whether it holds only 0 and 1, as numbers or as labels such as false and true."""
+        labels = self.column.labels
+        values = self.ascending
+        if (
+            self.is_date
+            or not len(values)
+            or not (labels.codes_are_values if labels else self.is_quantity)
+        ):
+            return False
+        if values[0] < 0 or values[-1] > 1:
+            return False
+        return bool(values.searchsorted(0, "right") == values.searchsorted(1))
 
     @cached_property
     def quantity(self) -> Quantity:
@@ -115,7 +131,11 @@ class RealRows:
                 counts = grid.distinct[0], np.diff(grid.distinct[1], prepend=0)
             values = on_host[i] if values is None else values[self._chosen]
             column = self._original.columns[j]
-            found.append(Sampled(j, column, values, grid.is_float32, grid.fewest_named, counts))
+            found.append(
+                Sampled(
+                    j, column, values, grid.is_float32, grid.fewest_rows, grid.fewest_named, counts
+                )
+            )
         return [found[j - span.start] for j in self.column_order if j in span]
 
     def values(self, place: int) -> Array:
@@ -138,7 +158,9 @@ class RealRows:
                 rows[places] = breaches.rows[0]
                 units[places] = units_breaking(ops, breaches, breaches.rows > 0, [self.units])[0]
         return [
-            replace(rule, original_rows=int(rows[k]), chance_units=int(units[k]))
+            replace(
+                rule, original_rows=int(rows[k]), chance_units=rule.chance_units + int(units[k])
+            )
             for k, rule in enumerate(rules)
         ]
 
@@ -164,6 +186,11 @@ class RealRows:
                 tallies = self._backend.rules.tally(program, self._table(program))
                 found.update(zip(places, tallies, strict=True))
         return [found[k] for k in range(len(checks))]
+
+    @cached_property
+    def sampled_units(self) -> Array:
+        """The unit of each of the sample's rows."""
+        return self.units.of_row[self._chosen]
 
     @cached_property
     def _chosen(self) -> Array:

@@ -4,7 +4,7 @@ A regression names the few columns that best predict each one. Every way to add 
 tried on a few rows, which dirty rows and empty cells cannot mislead. Products are sums of logs.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, reduce
 from itertools import product
@@ -17,15 +17,12 @@ from samedist.count.expressions import Check
 from samedist.results.detail import FEWEST_ROWS
 from samedist.score.rules.quantity import Quantity
 from samedist.score.rules.real_rows import Sampled, evaluated
+from samedist.score.rules.regression import Regression
 from samedist.score.rules.rule import Claim, Rule, RuleKind, is_telling, most_exceptions
 
 MOST_TERMS = 5
 # So many columns are tried as the terms of each.
 PARTNERS = 8
-# A column of which the others leave more variance than this unexplained is no sum.
-UNEXPLAINED = 0.7
-# A constant, such as a fee, correlates with nothing. It ranks as a partial correlation of this.
-CONSTANT_RANK = 0.1
 # Rounds of so many rows, of which a sum may miss so many.
 PROBES = ((4, 1), (64, 6))
 # They are the fullest of so many rows.
@@ -59,7 +56,7 @@ class _Term:
 
     def __init__(self, sampled: Sampled) -> None:
         self.sampled = sampled
-        self.unit = _last_digit(sampled.absolute)
+        self.unit = last_digit(sampled.absolute)
         values = sampled.ascending
         tail = len(values) // 100
         is_rounded = values[-1 - tail] >= values[tail] + ROUNDED_STEPS * self.unit
@@ -74,56 +71,32 @@ class _Term:
         return Quantity(value, slack)
 
 
-def sums(columns: list[Sampled], rows: int) -> Iterator[Rule]:
-    """Yield the sums, and then the products."""
-    usable = [c for c in columns if c.is_quantity and len(c.ascending) >= RULE_LEAST_ROWS]
+def sums(numbers: Regression, rows: int) -> Iterator[Rule]:
+    """Yield the sums among a regression's columns, and then their products."""
     term = cache(_Term)
-    for in_logs in (False, True):
-        among = [column for column in usable if not (in_logs and column.is_date)]
-        if len(among) < (3 if in_logs else 2):
-            continue
-        values = sizes = np.array([column.absolute for column in among])
-        if in_logs:
-            values = np.log(np.abs(sizes, out=sizes))
-        values[np.isinf(values)] = np.nan
-        if not (sets := list(_with_partners(values))):
-            continue
-        slack = np.array([term(column).slack for column in among]) / (sizes if in_logs else 1)
-        found: dict[frozenset[int], Rule] = {}
-        for chosen in sets:
-            signs = _signs(values, slack, chosen, _patterns(len(chosen), in_logs))
-            if signs is not None:
-                one, other = ([term(among[i]) for i in chosen[signs == sign]] for sign in (1, -1))
-                if rule := _rule(one, other, in_logs, rows):
-                    found.setdefault(frozenset(rule.check.columns), rule)
-        yield from found.values()
+    yield from _equations(numbers, term, rows)
+    factors = [column for column in numbers.columns if not column.is_date]
+    if len(factors) > 2:
+        yield from _equations(Regression(factors, in_logs=True), term, rows)
 
 
-def _with_partners(values: Array) -> Iterator[Array]:
-    """Yield each column that the others predict, and then those that do most to predict it."""
-    count, size = values.shape
-    present = size - np.isnan(values).sum(axis=1, keepdims=True)
-    ranks = (present.clip(min=1) - 1) * np.array([0, 1, 50, 99, 100]) // 100
-    least, low, median, high, greatest = np.take_along_axis(np.sort(values), ranks, 1).T[:, :, None]
-    scaled = (values - median) / np.where(high > low, high - low, greatest - least)
-    scaled[~np.isfinite(scaled)] = 0
-    # No row weighs much, however wild it is. Scaling a row keeps its sum.
-    weights = 1 / np.abs(scaled).max(axis=0).clip(min=1)
-    scaled *= weights
-    scaled -= np.outer(scaled @ weights / (weights @ weights), weights)
-    gram = scaled @ scaled.T
-    norms = np.sqrt(gram.diagonal())
-    norms = np.where(norms > 0, norms, 1)
-    correlations = gram / norms / norms[:, None]
-    np.fill_diagonal(correlations, 1 + 1e-10)
-    precision = np.linalg.inv(correlations)
-    scales = np.sqrt(np.abs(precision.diagonal()))
-    partial = np.abs(precision) / scales / scales[:, None]
-    partial[:, ((least == greatest) & (least != 0))[:, 0]] = CONSTANT_RANK
-    np.fill_diagonal(partial, 2)
-    for i in np.flatnonzero(scales**-2 * size < UNEXPLAINED * max(size - count, 1)).tolist():
-        target, *partners = np.argsort(-partial[i], kind="stable")[: 1 + PARTNERS].tolist()
-        yield np.array([target, *sorted(partners)])
+def _equations(regression: Regression, term: Callable[[Sampled], _Term], rows: int) -> list[Rule]:
+    """Try each predicted column against its partners. Some columns have one equation at most."""
+    if not len(regression.predicted):
+        return []
+    in_logs = regression.in_logs
+    terms = list(map(term, regression.columns))
+    slack = np.array([term.slack for term in terms])
+    if in_logs:
+        slack /= np.abs([column.values for column in regression.columns])
+    found: dict[frozenset[int], Rule] = {}
+    for chosen in regression.with_partners(PARTNERS):
+        signs = _signs(regression.values, slack, chosen, _patterns(len(chosen), in_logs))
+        if signs is not None:
+            one, other = ([terms[i] for i in chosen[signs == sign]] for sign in (1, -1))
+            if rule := _rule(one, other, in_logs, rows):
+                found.setdefault(frozenset(rule.check.columns), rule)
+    return list(found.values())
 
 
 @cache
@@ -212,7 +185,7 @@ def _names(terms: list[_Term]) -> tuple[str, ...]:
     return tuple(term.sampled.name for term in terms)
 
 
-def _last_digit(values: Array) -> float:
+def last_digit(values: Array) -> float:
     """Return the largest power of ten, up to 1, of which nearly all are multiples; or else 0."""
     values = values[np.abs(values) > 0][:256]
     for decimals in range(MOST_DECIMALS + 1):
