@@ -18,7 +18,7 @@ from benchmarks.report import Row, print_table, print_targets, seconds
 from devtools.decisions import QUICK, TABLES, related
 from devtools.panels import visits
 from devtools.populations import POPULATIONS
-from devtools.rule_cases import FAULTS, broken, lawful
+from devtools.rule_cases import FAULTS, broken, budgeted, lawful
 from samedist.options.settings import Settings
 from samedist.score import catalogue
 from samedist.score.rules.learning import learn
@@ -48,6 +48,10 @@ SIMULATED = {
     **{f"10 columns, {name}": partial(_one_shape, name) for name in POPULATIONS},
     **TABLES,
     "20 columns with every kind of rule": lambda random, rows: (lawful(random, rows), []),
+    "a one-hot group, shares, a due day and steps": lambda random, rows: (
+        budgeted(random, rows),
+        [],
+    ),
     "visits of a third as many people": lambda random, rows: (visits(random, rows // 3, 3), []),
 }
 

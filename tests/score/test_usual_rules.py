@@ -174,6 +174,13 @@ def test_a_label_too_rare_for_the_sample_is_still_in_its_group(random, monkeypat
     assert result["broken_rows"] == np.mean(codes == 0)
 
 
+def test_an_original_on_the_gpu_gives_the_same_group(random, monkeypatch, gpu):
+    monkeypatch.setattr(real_rows, "SAMPLE_ROWS", 100)
+    table = np.eye(6)[np.append(random.integers(0, 4, 1997), [4, 5, 5])]
+    result = samedist.compare(gpu.upload(table), table[:50], metrics="broken", detail=False)
+    assert totals_of(result) == [(list("012345"), "1")]
+
+
 def test_labels_that_the_original_never_drew_are_chance(random):
     original, fresh = (one_hot("is", random.integers(0, 100, n), 100) for n in (130, 3000))
     result = samedist.compare(original, fresh, **RULES_ONLY)

@@ -51,8 +51,8 @@ def _learned(original: Original, settings: Settings) -> _Learned:
 def _rulebook(learned: _Learned, original: Original, settings: Settings) -> Rulebook:
     def make() -> Rulebook:
         declared = [compiled(text, original) for text in dict.fromkeys(settings.rule)]
-        is_float32 = [original.prepared[j][0].is_float32 for j in range(len(original.columns))]
-        return Rulebook(RealRows(original, settings).counted(declared), learned.rules, is_float32)
+        real = RealRows(original, settings)
+        return Rulebook(real.counted(declared), learned.rules, real.is_float32)
 
     return learned.rulebooks.get(settings.rule, make)
 

@@ -16,7 +16,7 @@ from samedist.score.rules.real_rows import RealRows, Sampled
 from samedist.score.rules.regression import Regression
 from samedist.score.rules.rule import Rule, RuleKind
 from samedist.score.rules.sums import sums
-from samedist.score.rules.totals import totals, with_rare_flags
+from samedist.score.rules.totals import totals
 
 
 def learn(original: Original, settings: Settings) -> list[Rule]:
@@ -42,5 +42,4 @@ def _among(columns: list[Sampled], real: RealRows) -> list[Rule]:
         *orders(columns, real.rows),
         *forms(columns),
     ]
-    counted = [with_rare_flags(rule, columns, real) for rule in real.counted(found)]
-    return [*counted, *combinations(columns, real), *constants(columns, real)]
+    return [*real.counted(found), *combinations(columns, real), *constants(columns, real)]

@@ -18,7 +18,7 @@ from samedist.count.base import Backend
 from samedist.count.cpu.backend import CpuBackend
 from samedist.count.cpu.expressions import Evaluator
 from samedist.count.expressions import Check, Expression
-from samedist.count.programs import programs, units_breaking
+from samedist.count.programs import marked_rows, programs, units_breaking
 from samedist.count.rules import Program, Tables
 from samedist.options.settings import Settings
 from samedist.read.columns.column import Column
@@ -113,15 +113,22 @@ class RealRows:
         self.width = len(original.columns) if self._on_gpu else max(1, room // original.rows)
 
     @cached_property
+    def is_float32(self) -> list[bool]:
+        """By column: whether it was stored so."""
+        prepared = self._original.prepared
+        return [prepared[j][0].is_float32 for j in range(len(self._original.columns))]
+
+    @cached_property
     def column_order(self) -> list[int]:
         return self._original.by_content
 
-    def sampled(self, span: range) -> list[Sampled]:
-        """Return some columns. Neither they nor their rows keep the original's order."""
+    def sampled(self, span: range, rows: Array | None = None) -> list[Sampled]:
+        """Return some columns, in the sample or in other rows, in the order of their contents."""
+        rows = self._chosen if rows is None else rows
         if columns := self._on_gpu:
             with self._backend.stream():
                 by_row = columns.in_row_order[as_slice(span)].transpose(1, 0)
-                table = columns.device.download(by_row[columns.device.upload(self._chosen)])
+                table = columns.device.download(by_row[columns.device.upload(rows)])
             on_host = np.ascontiguousarray(table.T, np.float64)
         found = []
         for i, j in enumerate(span):
@@ -129,7 +136,7 @@ class RealRows:
             counts = None
             if grid.categorical:
                 counts = grid.distinct[0], np.diff(grid.distinct[1], prepend=0)
-            values = on_host[i] if values is None else values[self._chosen]
+            values = on_host[i] if values is None else values[rows]
             column = self._original.columns[j]
             found.append(
                 Sampled(
@@ -144,8 +151,7 @@ class RealRows:
 
     def computed(self, expression: Expression) -> Array:
         """Compute an expression in all the rows, on the host."""
-        prepared = self._original.prepared
-        return Evaluator(cache(self.values), lambda j: prepared[j][0].is_float32)(expression)
+        return Evaluator(cache(self.values), self.is_float32.__getitem__)(expression)
 
     def counted(self, rules: list[Rule]) -> list[Rule]:
         """Return the rules, with how many of all the rows and units break each."""
@@ -177,6 +183,14 @@ class RealRows:
                 later = panel.grids.counts[k] - counts.with_value[k]
                 found[j] = int(later), int(counts.varying[k])
         return found
+
+    def rows_meeting(self, check: Check) -> Array:
+        """Return all the rows that meet a check's condition."""
+        ops = self._backend.rules
+        ((_, program),) = self._programs([check])
+        with self._backend.stream():
+            marks = ops.marks_on_host(ops.check(program, self._table(program)).marks)
+        return marked_rows(marks[0, 0])
 
     def tallied(self, checks: list[Check]) -> list[tuple[Array, Array]]:
         """Return, for each check, the cases that occur in all the rows, and the rows of each."""
@@ -212,17 +226,17 @@ class RealRows:
         return programs(checks, self.width, range(self.width) if self._on_gpu else ())
 
     def _table(self, program: Program) -> Tables:
-        is_float32 = []
-        table = (
-            self._on_gpu.in_row_order
-            if self._on_gpu
-            else np.empty((len(program.columns), self.rows))
-        )
-        for i, j in enumerate(program.columns):
-            grid, values = self._original.prepared[j]
-            is_float32.append(grid.is_float32)
-            if not self._on_gpu:
-                table[i] = values
-            del grid, values  # before the next column is read
-        block = Block(table.transpose(1, 0)[None], tuple(is_float32))
-        return Tables([block], np.array([self.rows]), block.is_float32)
+        """Return a program's columns. Those of an original in memory are read where they lie."""
+        original = self._original
+        columns = tuple(program.columns)
+        if original.is_held:
+            table = original.prepared.grids(range(len(original.columns))).columns.in_row_order
+            picked = columns if len(columns) < len(original.columns) else None
+        else:
+            table = np.empty((len(columns), self.rows))
+            picked = None
+            for i, j in enumerate(columns):
+                table[i] = original.prepared[j][1]
+        is_float32 = tuple(self.is_float32[j] for j in columns)
+        block = Block(table.transpose(1, 0)[None], is_float32, picked)
+        return Tables([block], np.array([self.rows]), is_float32)

@@ -6,7 +6,7 @@ added or dropped while that steadies the total.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import chain, compress
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.core.thresholds import RULE_LEAST_ROWS
-from samedist.count.expressions import FLOAT32_NOISE, Check, Expression, Op, cell
+from samedist.count.expressions import FLOAT32_NOISE, Check, Op, any_of, cell
 from samedist.score.rules.quantity import Quantity
 from samedist.score.rules.real_rows import RealRows, Sampled, evaluated
 from samedist.score.rules.regression import Regression
@@ -41,7 +41,6 @@ CHANGE_DEVIATIONS = 3
 class Total(Claim):
     columns: tuple[str, ...]
     total: float
-    error: float  # by which rounding lets a row miss it
 
     @property
     def kind(self) -> RuleKind:
@@ -50,15 +49,33 @@ class Total(Claim):
 
 def totals(columns: list[Sampled], numbers: Regression | None, real: RealRows) -> Iterator[Rule]:
     """Yield the totals among flags, and then among `numbers`."""
-    taken: set[Sampled] = set()  # the columns that are in a rule need start no search
-    flags = [column for column in columns if column.is_flag]
+    taken: set[int] = set()  # the columns that are in a rule need start no search
+    flags = _with_rare_rows([column for column in columns if column.is_flag], real)
     for members in chain(_of_flags(flags, taken), _of_numbers(numbers, taken) if numbers else ()):
-        if len(members) > 1 and not taken.issuperset(members) and (rule := _rule(members, real)):
-            taken.update(members)
+        places = {column.place for column in members}
+        if len(places) > 1 and not places <= taken and (rule := _rule(members, real)):
+            taken |= places
             yield rule
 
 
-def _of_flags(flags: list[Sampled], taken: set[Sampled]) -> Iterator[list[Sampled]]:
+def _with_rare_rows(flags: list[Sampled], real: RealRows) -> list[Sampled]:
+    """Add to the sample the rows that have a flag which it lacks, so that groups are whole."""
+    unseen = tuple(flag.place for flag in flags if flag.ascending[-1] == 0)
+    if not unseen or len(flags[0].values) == real.rows:
+        return flags
+    rows = real.rows_meeting(Check(any_of([cell(j).apply(Op.EQUAL, 1) for j in unseen]), unseen))
+    if not len(rows):
+        return flags
+    places = [flag.place for flag in flags]
+    found = {c.place: c.values for c in real.sampled(range(min(places), max(places) + 1), rows)}
+    added = np.unique([found[j] for j in places], axis=1)  # whatever the original's order
+    return [
+        replace(flag, values=np.append(flag.values, more))
+        for flag, more in zip(flags, added, strict=True)
+    ]
+
+
+def _of_flags(flags: list[Sampled], taken: set[int]) -> Iterator[list[Sampled]]:
     """Yield, from each flag in turn, the commonest flags that exclude it and each other."""
     if len(flags) < 2:
         return
@@ -72,12 +89,17 @@ def _of_flags(flags: list[Sampled], taken: set[Sampled]) -> Iterator[list[Sample
     stems = [flag.name.rpartition("_")[0] for flag in flags]
     tried: set[bytes] = set()
     for first in commonest:
-        if flags[first] in taken or shares[first] + shares[excludes[first]].sum() < LEAST_COVERED:
+        if (
+            flags[first].place in taken
+            or shares[first] + shares[excludes[first]].sum() < LEAST_COVERED
+        ):
             continue
         is_member = np.arange(len(flags)) == first
         is_open = excludes[first].copy()
         # Where the values leave a choice, a name tips it, as job_none does beside job_cook.
-        for j in sorted(commonest, key=lambda j: (stems[j] != stems[first], flags[j] in taken)):
+        for j in sorted(
+            commonest, key=lambda j: (stems[j] != stems[first], flags[j].place in taken)
+        ):
             if is_open[j]:
                 is_member[j] = True
                 is_open &= excludes[j]
@@ -86,7 +108,7 @@ def _of_flags(flags: list[Sampled], taken: set[Sampled]) -> Iterator[list[Sample
             yield list(compress(flags, _steadied(values, is_member, counts > 0)))
 
 
-def _of_numbers(regression: Regression, taken: set[Sampled]) -> Iterator[list[Sampled]]:
+def _of_numbers(regression: Regression, taken: set[int]) -> Iterator[list[Sampled]]:
     """Yield, from each predicted column in turn, those that take from it what they gain."""
     columns = regression.columns
     is_number = np.array([not column.is_date for column in columns])
@@ -97,7 +119,7 @@ def _of_numbers(regression: Regression, taken: set[Sampled]) -> Iterator[list[Sa
     # The widest column comes first, as its slopes are the surest.
     for k in np.argsort(-regression.spreads[regression.predicted], kind="stable").tolist():
         is_member = starts[k]
-        if columns[regression.predicted[k]] in taken or is_member.tobytes() in tried:
+        if columns[regression.predicted[k]].place in taken or is_member.tobytes() in tried:
             continue
         tried.add(is_member.tobytes())
         if is_member.sum() > 1 and _cancel(regression, is_member):
@@ -178,38 +200,12 @@ def _of_total(members: list[Sampled], total: float, error: float, real: RealRows
     members = sorted(members, key=lambda column: column.name)
     added = reduce(Quantity.plus, (column.quantity for column in members))
     # Fresh units use a column that the original never does as often as a real one is alone in one.
-    users = (real.sampled_units[np.abs(column.values) > 0] for column in members)
+    sampled = real.sampled_units
+    users = (sampled[np.abs(column.values[: len(sampled)]) > 0] for column in members)
     lone_rows = [len(units) for units in users if len(units) and (units == units[0]).all()]
     return Rule(
-        Total(tuple(column.name for column in members), total, error),
+        Total(tuple(column.name for column in members), total),
         Check(added.differs_from(Quantity.of(total), error), tuple(c.place for c in members)),
         overfit=sum(lone_rows),
         chance_units=len(lone_rows),
     )
-
-
-def with_rare_flags(rule: Rule, columns: list[Sampled], real: RealRows) -> Rule:
-    """Complete a counted total with the flags that the sample never has, if they fill its gaps."""
-    if not isinstance(rule.claim, Total) or not rule.original_rows:
-        return rule
-    unseen = [column for column in columns if column.is_flag and column.ascending[-1] == 0]
-    if not unseen or not (filling := _set_where_broken(rule, unseen, real)):
-        return rule
-    members = [column for column in columns if column.place in rule.check.columns]
-    (wider,) = real.counted(
-        [_of_total(members + filling, rule.claim.total, rule.claim.error, real)]
-    )
-    return wider if wider.original_rows < rule.original_rows else rule
-
-
-def _set_where_broken(rule: Rule, flags: list[Sampled], real: RealRows) -> list[Sampled]:
-    """Return those of some rare flags that are set in a row that breaks the rule."""
-    # A row's case is the number of the flag that it has. Hardly any row has two.
-    numbers = range(2, 2 + len(flags))
-    terms = (
-        cell(flag.place).apply(Op.EQUAL, 1) * k for k, flag in zip(numbers, flags, strict=True)
-    )
-    case = reduce(Expression.__add__, terms) * rule.check.case
-    places = (*rule.check.columns, *(flag.place for flag in flags))
-    ((cases, _),) = real.tallied([Check(case, places, sum(numbers))])
-    return list(compress(flags, np.isin(numbers, cases)))
