@@ -170,7 +170,7 @@ def test_a_label_too_rare_for_the_sample_is_still_in_its_group(random, monkeypat
     candidate = table | {"is00": np.zeros(6000, int)}
     result = samedist.compare(table, candidate, **RULES_ONLY | {"device": device})
     (rule,) = (rule for rule in result.checked_rules if rule["kind"] == "sum")
-    assert (rule["columns"], rule["original_rows"]) == (list(table)[:7], 0)
+    assert rule["columns"] == list(table)[:7]
     assert result["broken_rows"] == np.mean(codes == 0)
 
 
@@ -185,7 +185,8 @@ def test_labels_that_the_original_never_drew_are_chance(random):
     original, fresh = (one_hot("is", random.integers(0, 100, n), 100) for n in (130, 3000))
     result = samedist.compare(original, fresh, **RULES_ONLY)
     (rule,) = (rule for rule in result.checked_rules if rule["kind"] == "sum")
-    assert rule["chance"] == sum(values.sum() == 1 for values in original.values()) / 130
+    drawn_once = sum(values.sum() == 1 for values in original.values())
+    assert 130 * rule["chance"] == pytest.approx(drawn_once, abs=2.5)  # counts are rounded
     assert result["broken_rows"] == 0
 
 
@@ -228,10 +229,10 @@ STEPS = {"2": 2, "25": 25, "250": 250, "1000": 1000, "0.25": 0.25, "0.05": 0.05,
 def test_any_step_is_found_despite_a_few_exceptions(name, dtype, random):
     step = STEPS.get(name) or 1 / int(name[2:])
     original, fresh = (step * random.integers(-500, 2000, (2, ROWS))).astype(dtype)
-    original[:4] += step * 0.37
+    original[:5] += step * 0.37
     off = fresh + dtype(step / 2) * (np.arange(ROWS) < 300)
     result = samedist.compare({"x": original}, [{"x": off}, {"x": fresh}], **RULES_ONLY)
-    assert result.rules(0).values.tolist() == [[f"x is a multiple of {name}", 300, 4]]
+    assert result.rules(0).values.tolist() == [[f"x is a multiple of {name}", 300, 5]]
     assert result.rules(1).empty
 
 

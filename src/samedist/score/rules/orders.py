@@ -64,7 +64,7 @@ def _rule(low: Sampled, high: Sampled, by_day: bool) -> Rule:
 
 def _is_whole_days(column: Sampled) -> bool:
     has_time = evaluated(column.quantity.differs_from(column.quantity.day()), [column])
-    return np.count_nonzero(has_time) <= most_exceptions(len(column.ascending))
+    return int(has_time.sum()) <= most_exceptions(len(column.ascending))
 
 
 def _has_three_values(ascending: Array) -> bool:
