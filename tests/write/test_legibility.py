@@ -99,7 +99,7 @@ LONG = "household_income_before_taxes_in_{}_as_reported_by_the_respondent"
 
 
 def demo(folder=Path("demo")):
-    original, holdout, candidates = write_demo(folder)
+    original, holdout, candidates, _ = write_demo(folder)
     return samedist.compare(original, candidates, holdout=holdout, fail_on_different=True)
 
 

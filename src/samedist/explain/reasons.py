@@ -1,5 +1,6 @@
 """What is wrong with one candidate, in the order in which the terminal and the report tell it."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -18,6 +19,11 @@ from samedist.score import catalogue
 
 # The few that are told are chosen among so many more.
 SPARE_FINDINGS = 10
+# A reason that is longer is cut to its first clause, of at least so many words.
+LONGEST_LINE = 110
+FEWEST_WORDS = 6
+# What is quoted or in brackets is passed over.
+_CLAUSE_END = re.compile(r"(?<!\w)'.*?'(?!\w)|\(.*?\)|(?P<end>: |\. (?=[A-Z]))")
 
 
 class Reason(NamedTuple):
@@ -142,6 +148,15 @@ def _limits(failures: list[Failure], in_full: bool) -> Iterator[Reason]:
     yield Reason(text, worst, True)
     if in_full:
         yield from (Reason(f"{f.column}: {excess(f) or f.cause}.", f, True) for f in others)
+
+
+def first_clause(text: str) -> str:
+    """Cut a long reason to what says what is wrong. The rest is its evidence."""
+    for found in _CLAUSE_END.finditer(text) if len(text) > LONGEST_LINE else ():
+        clause = text[: found.start()]
+        if found["end"] and len(clause.split()) >= FEWEST_WORDS:
+            return f"{clause}."
+    return text
 
 
 def in_a_sentence(failure: Failure) -> str:

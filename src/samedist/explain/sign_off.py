@@ -50,6 +50,8 @@ TERMS = {
     "Coefficient": "the weight that a linear model, a weighted sum, gives to a column.",
     "Significance": "whether a coefficient is clearly not 0.",
     "Subgroup": "the rows that share a value of the column named under --within.",
+    "Rule": "something that real rows keep to, such as that an end follows its start.",
+    "Wild": "far outside the range of the original's values.",
     "Distance": "how far a column is from the original's, from 0 to 1.",
     "Entity": "whom several rows belong to, such as a patient.",
     "SHA-256": "a file's fingerprint, which changes if the file does.",

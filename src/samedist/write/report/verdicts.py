@@ -1,12 +1,11 @@
 """The report's first screen: the candidates by rank, each with the cause of its verdict."""
 
-import re
 from typing import NamedTuple
 
 from samedist.explain.entries import Entry
 from samedist.explain.gate_message import Advice, by_candidate, merged, worst_first
 from samedist.explain.limits import would_pass
-from samedist.explain.reasons import in_a_sentence, reasons_of
+from samedist.explain.reasons import first_clause, in_a_sentence, reasons_of
 from samedist.explain.standings import Standing, standing
 from samedist.results.findings import Finding
 from samedist.results.record import Failure, Record
@@ -22,10 +21,6 @@ FEWEST_EACH = 3
 LEADING = 5
 # The least limits take a search, so only so many of the best are told theirs.
 MOST_WITH_LIMITS = 20
-LONGEST_LINE = 110
-FEWEST_WORDS = 6
-# What is quoted or in brackets is passed over.
-_CLAUSE_END = re.compile(r"(?<!\w)'.*?'(?!\w)|\(.*?\)|(?P<end>: |\. (?=[A-Z]))")
 
 
 class Line(NamedTuple):
@@ -72,7 +67,7 @@ def verdicts_of(
             first = [overall]
             folded = lines
         elif causes and entry.value("passed") != 1:
-            first = [cause._replace(text=_opening(cause.text)) for cause in lines[:causes]]
+            first = [cause._replace(text=first_clause(cause.text)) for cause in lines[:causes]]
             folded = [overall, *(reason for reason in lines if reason not in first)]
         else:
             first = [overall, *lines[: min(most_first, FEWEST_EACH)]]
@@ -85,16 +80,6 @@ def verdicts_of(
         return Verdict(entry, stands, first, folded, limits, has_more, own, in_full)
 
     return [verdict(i, entry) for i, entry in enumerate(entries)]
-
-
-def _opening(text: str) -> str:
-    """Cut a long reason to its first clause, which says what is wrong. The rest is evidence."""
-    if len(text) <= LONGEST_LINE:
-        return text
-    for found in _CLAUSE_END.finditer(text):
-        if found["end"] and len(text[: found.start()].split()) >= FEWEST_WORDS:
-            return f"{text[: found.start()]}."
-    return text
 
 
 def leading(verdicts: list[Verdict]) -> set[int]:

@@ -65,7 +65,7 @@ const { enliven, letNamesWrap } = (() => {
       if (/\S{17}/.test(node.data) && !node.parentNode.closest("script, style, svg, select")) long.push(node);
     }
     for (const node of long) {
-      const parts = node.data.split(/(?<=[_/\\]|[a-z]\.(?=[a-z])|[a-z](?=[A-Z]))/);
+      const parts = node.data.split(/(?<=[_/\\]|[a-z],|[a-z]\.(?=[a-z])|[a-z](?=[A-Z]))/);
       node.replaceWith(...parts.flatMap((part) => [document.createElement("wbr"), part]).slice(1));
     }
   }

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from samedist.core.errors import listed
 from samedist.explain.entries import Entry
 from samedist.explain.gate_message import Advice, by_candidate
-from samedist.explain.reasons import differences, reasons_of
+from samedist.explain.reasons import differences, first_clause, reasons_of
 from samedist.results.record import Failure, Record
 from samedist.write.terminal.cells import Bullet, Footnote, Piece
 
@@ -23,7 +23,9 @@ def reasons(record: Record, entries: list[Entry], in_full: bool) -> Iterator[Pie
     failures = by_candidate(record.gate.failures if record.gate else [])
     chosen = _that_matter([entry for entry in entries if entry.is_readable], failures)
     entries = [entry for entry in entries if entry in chosen[:MOST_EXPLAINED]]
-    most = None if in_full else _most_reasons(entries)
+    is_brief = not in_full and len(entries) == 1 and entries[0].value("passed") == 1
+    most = None if in_full else FEW_REASONS if len(entries) > 1 else MANY_REASONS
+    most = REASONS_OF_A_PASS if is_brief else most
     found = [
         [reason.text for reason in reasons_of(entry, failures[entry.name], most)]
         for entry in entries
@@ -36,7 +38,8 @@ def reasons(record: Record, entries: list[Entry], in_full: bool) -> Iterator[Pie
     for entry, texts in zip(entries, found, strict=True):
         texts = [text for text in texts if text not in shared]
         yield from ("", f"{entry.name}: {differences(entry, 30 if in_full else 5)}")
-        yield from (Bullet(advice.without(text)) for text in texts[:most])
+        told = map(advice.without, texts[:most])
+        yield from map(Bullet, map(first_clause, told) if is_brief else told)
         if most and len(texts) > most:
             yield Bullet(f"There is more: --show {shlex.quote(entry.name)}")
     if untold := chosen[MOST_EXPLAINED:]:
@@ -46,12 +49,6 @@ def reasons(record: Record, entries: list[Entry], in_full: bool) -> Iterator[Pie
     for failure in (failure for entry in entries for failure in failures[entry.name]):
         advice.without(failure.cause)
     yield from map(Footnote, advice.taken)
-
-
-def _most_reasons(entries: list[Entry]) -> int:
-    if len(entries) != 1:
-        return FEW_REASONS
-    return REASONS_OF_A_PASS if entries[0].value("passed") == 1 else MANY_REASONS
 
 
 def _that_matter(entries: list[Entry], failures: dict[str, list[Failure]]) -> list[Entry]:

@@ -15,6 +15,7 @@ from samedist.explain.entries import Entry, entries_of
 from samedist.explain.settings import options_in_force
 from samedist.explain.standings import decision, gate_demands
 from samedist.results.record import Record
+from samedist.write.names import wrapped
 from samedist.write.terminal import power
 from samedist.write.terminal.audit import audit_of_one, audit_of_several
 from samedist.write.terminal.candidate import column_table
@@ -56,9 +57,13 @@ def _print_table(console: Console, table: Table) -> list[str]:
 
 
 def _print(console: Console, text: str, style: str = "", first: str = "", later: str = "") -> None:
+    width = max(console.width, 20)
+    room = width - len(later)
+    # Left to itself, textwrap would break a word that is longer than a line anywhere.
+    words = (part for word in visible(text).split(" ") for part in wrapped(word, room))
     lines = textwrap.wrap(
-        visible(text),
-        max(console.width, 20),
+        " ".join(words),
+        width,
         initial_indent=first,
         subsequent_indent=later,
         break_on_hyphens=False,
