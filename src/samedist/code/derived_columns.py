@@ -28,6 +28,10 @@ class DerivedColumn(Protocol):
     def name(self) -> str: ...
 
     @property
+    def kind(self) -> str:
+        """What a result calls such columns, and words their findings by."""
+
+    @property
     def sources(self) -> tuple[str, ...]:
         """The original's columns that it needs. A candidate that lacks one lacks this too."""
 
@@ -40,6 +44,7 @@ class RowsPerUnit:
     """How many rows have each row's value of the column that names the units."""
 
     key: str
+    kind = "size"
 
     @property
     def name(self) -> str:

@@ -30,6 +30,16 @@ class OriginalInfo:
     name: str
     rows: int
     entities: int | None = field(default=None, metadata=SPARSE)
+    blocks: int | None = field(default=None, metadata=SPARSE)  # of time, if it is one series
+
+
+@dataclass(frozen=True)
+class DerivedInfo:
+    """A compared column that no file has."""
+
+    name: str
+    kind: str  # such as "size", "gap" or "length"
+    sources: tuple[str, ...]  # the columns that it is made from
 
 
 @dataclass(frozen=True)
@@ -103,6 +113,8 @@ class Terms(NamedTuple):
     paired: bool
     count_unit: int | None = None  # None in a result from before counts were rounded
     of_holdout: bool = False  # so the scored table is real too
+    time: str | None = None
+    derived: Sequence[DerivedInfo] = ()
 
     @property
     def disclosure(self) -> Disclosure:
@@ -297,6 +309,8 @@ class Header:
     original: OriginalInfo
     inputs: list[Input] | None = field(default=None, metadata=SPARSE)
     entity: str | None = None
+    time: str | None = field(default=None, metadata=SPARSE)  # the column that orders the rows
+    derived: list[DerivedInfo] | None = field(default=None, metadata=SPARSE)  # among `columns`
     # Counts of real rows are shown as multiples of this, and 0 stands for any fewer.
     count_unit: int | None = field(default=None, metadata=SPARSE)
     within: Within | None = field(default=None, metadata=SPARSE)
@@ -338,12 +352,14 @@ class Header:
             self.entity,
             bool(self.paired),
             self.count_unit,
+            time=self.time,
+            derived=self.derived or (),
         )
 
     @property
     def row_columns(self) -> int:
-        """How many columns a row has: the size of its entity is none."""
-        return len(self.columns) - (self.entity is not None)
+        """How many columns a row has: all but the derived ones."""
+        return len(self.columns) - len(self.derived or ())
 
     @property
     def column_names(self) -> list[str]:

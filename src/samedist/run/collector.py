@@ -192,6 +192,8 @@ class Collector(Generic[Summary]):
             options=self.job.settings.given or None,
             original=OriginalInfo(original.name, original.rows, units),
             entity=terms.entity,
+            time=terms.time,
+            derived=list(terms.derived) or None,
             count_unit=terms.count_unit,
             within=terms.within,
             paired=original.is_paired or None,

@@ -18,7 +18,7 @@ from samedist.judge.verdict import judge
 from samedist.options.settings import Settings
 from samedist.results.disclosure import Disclosure
 from samedist.results.findings import Finding
-from samedist.results.record import Terms
+from samedist.results.record import DerivedInfo, Terms
 from samedist.results.scores import Scores
 from samedist.run.batches import Room
 from samedist.run.measuring import measure
@@ -99,6 +99,7 @@ class Scorer:
 
 
 def terms_of(original: Original, settings: Settings) -> Terms:
+    derived = zip(original.columns[original.row_columns :], original.derived_columns, strict=True)
     return Terms(
         columns=original.described,
         within=original.subgroups.within if original.subgroups else None,
@@ -108,6 +109,8 @@ def terms_of(original: Original, settings: Settings) -> Terms:
         entity=original.units.name or None,
         paired=original.is_paired,
         count_unit=Disclosure.of_rows(original.fewest_rows).unit,
+        time=None if original.time is None else original.columns[original.time].name,
+        derived=[DerivedInfo(column.name, made.kind, made.sources) for column, made in derived],
     )
 
 

@@ -12,7 +12,7 @@ from samedist.explain.wording import worded
 from samedist.judge.gate import Gate
 from samedist.judge.verdict import verdict
 from samedist.results.findings import Finding
-from samedist.results.record import FORMAT_VERSION, Record
+from samedist.results.record import FORMAT_VERSION, DerivedInfo, Record
 from samedist.results.view import View
 from samedist.score.columns import LABEL_RUNS, RANGE_RUNS
 from samedist.score.copies.findings import of_identifiers
@@ -72,6 +72,8 @@ def upgrade(record: Record) -> None:
     record.format_version = FORMAT_VERSION
     if version < 5:  # the one tolerance held for the risks too, until the result is gated anew
         record.settings = replace(record.settings, risk_tolerance=record.settings.tolerance)
+    if version < 5 and record.entity is not None:
+        record.derived = [DerivedInfo(record.column_names[-1], "size", (record.entity,))]
     for scores in (scores for scores in (record.scores, record.holdout) if scores is not None):
         if version < 2:  # its columns are judged by their distances alone
             view = View.whole(record.terms, scores)
