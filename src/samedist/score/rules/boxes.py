@@ -1,12 +1,14 @@
 """Gathers the cells that a combination rules out into boxes, each of which one phrase can name."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.score.rules.codings import Coding
+
+# So many ways to break a rule are counted apart.
+MOST_BOXES = 64
 
 
 class Box(NamedTuple):
@@ -17,22 +19,18 @@ class Box(NamedTuple):
     left: int
     right: int
 
-    def holds(self, down: Array, across: Array) -> Array:
-        """Mark the cells that lie in it, given by their codes."""
-        is_level = (self.top <= down) & (down <= self.bottom)
-        return is_level & (self.left <= across) & (across <= self.right)
-
 
 def boxes_of(
     first: Coding, second: Coding, allowed: Array, shares: tuple[Array, Array]
-) -> Iterator[tuple[Box, float]]:
-    """Cover the cells that are not `allowed` and may be named.
+) -> dict[Box, float]:
+    """Cover the cells that may be named, and are not among the ascending `allowed` ones.
 
     Each box comes with the share of rows that shuffling would put in it, the largest first.
     """
     down = _Axis(first, shares[0])
     across = _Axis(second, shares[1])
-    is_out = ~np.isin(down.codes[:, None] * second.size + across.codes, allowed)
+    cells = down.codes[:, None] * second.size + across.codes
+    is_out = np.append(allowed, -1)[allowed.searchsorted(cells)] != cells
     goes_on = np.zeros((len(is_out), len(across.codes) + 1), bool)
     goes_on[:, 1:-1] = is_out[:, 1:] & is_out[:, :-1] & across.joins[1:]
     lines, lefts = np.nonzero(is_out & ~goes_on[:, :-1])
@@ -47,9 +45,9 @@ def boxes_of(
         * across.share(left, right)
         for (bottom, left, right), top in tops.items()
     }
-    for box in sorted(found, key=found.__getitem__, reverse=True):
-        if first.may_tell(*box[:2], shares[0]) and second.may_tell(*box[2:], shares[1]):
-            yield box, found[box]
+    told = [box for box in found if down.may_tell(*box[:2]) and across.may_tell(*box[2:])]
+    told.sort(key=found.__getitem__, reverse=True)
+    return {box: found[box] for box in told[:MOST_BOXES]}
 
 
 class _Axis:
@@ -63,6 +61,11 @@ class _Axis:
         self._numbers = int(self.joins.sum())
         self._codes = self.codes.tolist()
         self._under = [0, *np.cumsum(shares[self.codes]).tolist()]
+        self._edges = coding.tellable_edges(shares)
+
+    def may_tell(self, low: int, high: int) -> bool:
+        """Tell whether the ends of the range from one code to another may be stated."""
+        return self._edges[low] and self._edges[high + 1]
 
     def share(self, first: int, last: int) -> float:
         return self._under[last + 1] - self._under[first]

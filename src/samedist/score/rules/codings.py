@@ -56,9 +56,12 @@ class Coding(ABC):
         self.is_range = is_range
         self.is_named = is_named
 
-    def may_tell(self, first: int, last: int, shares: Array) -> bool:
-        """Tell whether some codes' ends may be stated. A code of too few people has no share."""
-        return True
+    def tellable_edges(self, shares: Array) -> list[bool]:
+        """Mark the edges that may be stated: the one before each code, and then the last.
+
+        A code of too few people has no share.
+        """
+        return [True] * (self.size + 1)
 
     def values(self, first: int, last: int, has_strays: bool = False) -> Values:
         """Return the values from one code to another, in a table with or without `strays`."""
@@ -117,15 +120,10 @@ class NumberCoding(Coding):
             nearest = Quantity(named, abs(named) * FLOAT32_NOISE)
             self.strays = Check(Quantity(cell(column.place)).differs_from(nearest), (column.place,))
 
-    def may_tell(self, first: int, last: int, shares: Array) -> bool:
+    def tellable_edges(self, shares: Array) -> list[bool]:
         cuts = self._cuts
-        if first == self.size - 1:
-            return True
-        return all(
-            np.isfinite(cuts.values[k]) and (cuts.lenders[k] < 0 or shares[cuts.lenders[k]] > 0)
-            for k in (first - 1, last)
-            if 0 <= k < len(cuts.values)
-        )
+        is_tellable = np.isfinite(cuts.values) & ((cuts.lenders < 0) | (shares[cuts.lenders] > 0))
+        return [True, *is_tellable.tolist(), True, True]
 
     def _values(self, first: int, last: int, has_strays: bool) -> Numbers:
         is_plain = ~np.isnan(self._cuts.common) & (not has_strays)

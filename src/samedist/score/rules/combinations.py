@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import islice
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from samedist.core.arrays import Array
+from samedist.core.arrays import Array, count_distinct
 from samedist.core.derived import Derived
 from samedist.core.thresholds import COMBINATION_MOST_CHANCE, RULED_OUT_RARITY, USUAL_PAIR_RARITY
 from samedist.count.expressions import Check, Expression
@@ -19,8 +19,6 @@ from samedist.score.rules.real_rows import RealRows, Sampled, evaluated
 from samedist.score.rules.rule import Claim, Rule, RuleKind, is_telling
 from samedist.score.rules.screening import promising_pairs
 
-# So many ways to break a rule are counted apart.
-MOST_BOXES = 64
 # A box keeps so many ranges away from a crowded cell, as thin ones lie around that.
 BOX_MARGIN = 3
 # A row that breaks the rule is in case 1, or in that of its box.
@@ -173,8 +171,7 @@ class _Table:
         first = self.first
         second = self.second
         shares = self.shares
-        offered = islice(boxes_of(first, second, self._crowded_cells(), shares), MOST_BOXES)
-        boxes = [box for box, share in offered if self._rule_out(box, share)]
+        boxes = self._rule_out(boxes_of(first, second, self._crowded_cells(), shares))
         named = _named_cells(boxes, second.size)
         allowed = self.allowed[named.take(self.allowed, mode="clip") == 0]
         ruled_out = np.count_nonzero(shares[0]) * np.count_nonzero(shares[1]) - len(allowed)
@@ -204,23 +201,27 @@ class _Table:
             crowded = _union(crowded, _beside(self.first, self.second, crowded, self.cells)[0])
         return _union(crowded, self.cells[self.is_seen & is_crowded])
 
-    def _rule_out(self, box: Box, share: float) -> bool:
-        """Rule out a whole box if it is rare enough, so that a reader's count of it is the rule's.
+    def _rule_out(self, offered: dict[Box, float]) -> list[Box]:
+        """Rule out the rare boxes whole, so that a reader's count of one is the rule's.
 
-        Shuffling would put that share of the rows in it.
+        Each comes with the share of the rows that shuffling would put in it.
         """
-        is_added = box.holds(self.down, self.across) & ~self.is_out
-        is_held = is_added[self.places]
-        people = len(set(self.holdings.units[is_held].tolist()))
-        if people > FEWEST_ROWS or not self.is_thin[is_added].all():
-            return False
-        added = self.rows[is_added].sum()
-        most = share * self.units.rows / RULED_OUT_RARITY
-        self.by_chance |= is_held & (added - self.holdings.rows <= most)
-        if people == FEWEST_ROWS or added > most:
-            return False
-        self.is_out |= is_added
-        return True
+        # Arrays are by case. Case 0 has the cells that no box adds to those ruled out.
+        cases = FIRST_BOX_CASE + len(offered)
+        of_cell = _named_cells(list(offered), self.second.size).take(self.cells, mode="clip")
+        of_cell[self.is_out] = 0
+        of_holding = of_cell[self.places]
+        people = count_distinct(of_holding, self.holdings.units, cases)
+        is_rare = (people <= FEWEST_ROWS) & (np.bincount(of_cell, ~self.is_thin, cases) == 0)
+        is_rare[0] = False
+        added = np.bincount(of_cell, self.rows, cases)
+        shares = np.append(np.zeros(FIRST_BOX_CASE), list(offered.values()))
+        most = shares * self.units.rows / RULED_OUT_RARITY
+        others = added[of_holding] - self.holdings.rows
+        self.by_chance |= is_rare[of_holding] & (others <= most[of_holding])
+        is_out = is_rare & (people < FEWEST_ROWS) & (added <= most)
+        self.is_out |= is_out[of_cell]
+        return list(compress(offered, is_out[FIRST_BOX_CASE:]))
 
 
 def _beside(first: Coding, second: Coding, usual: Array, cells: Array) -> tuple[Array, Array]:

@@ -45,8 +45,9 @@ def cuts_of(column: Sampled) -> Cuts:
     is_single = np.diff(chosen) == 1
     lower = ascending[starts[1:-1] - 1]
     upper = ascending[starts[1:-1]]
-    lower_is_common = np.diff(runs)[chosen[1:-1] - 1] >= fewest
-    upper_is_common = np.diff(runs)[chosen[1:-1]] >= fewest
+    run_sizes = np.diff(runs)
+    lower_is_common = run_sizes[chosen[1:-1] - 1] >= fewest
+    upper_is_common = run_sizes[chosen[1:-1]] >= fewest
 
     # Beside a single value, any other takes the nearer side, unless that would tell a rare one.
     has_single = is_single[:-1] | is_single[1:]
@@ -62,7 +63,7 @@ def cuts_of(column: Sampled) -> Cuts:
     middles = cuts_between(lower, upper)
     steps = _round_steps(STEP_SHARE * room, column.is_date)
     rounded = np.rint((middles + origin) / steps) * steps
-    values = np.select([at_lower, at_upper], [lower + origin, upper + origin], rounded)
+    values = np.where(at_lower | at_upper, np.where(at_lower, lower, upper) + origin, rounded)
 
     bounds = _bounds(values - origin, at_upper, column)
     is_sound = np.isfinite(bounds) & (~has_single | ((lower <= bounds) & (bounds < upper)))
@@ -72,7 +73,7 @@ def cuts_of(column: Sampled) -> Cuts:
         np.where(is_single & (sizes >= fewest), ascending[starts[:-1]], np.nan),
         np.where(is_sound, values, np.nan),
         ~at_upper,
-        np.select([at_upper, at_lower & has_single], [places + 1, places], -1),
+        np.where(at_upper | (at_lower & has_single), places + at_upper, -1),
         np.maximum.accumulate(np.where(is_sound, bounds, middles)),
     )
 

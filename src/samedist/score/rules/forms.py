@@ -95,13 +95,14 @@ def _steps(values: Array, column: Sampled) -> Iterator[Fraction]:
         return
     scale = int(SCALES[best])
     whole = np.where(rounded[best] < 2**53, rounded[best], 0).astype(np.int64)
-    divisors = set(np.gcd.reduceat(whole, range(0, len(whole), BLOCK_VALUES)).tolist())
     usual = {step * scale for step in USUAL_STEPS}
-    for divisor in sorted((divisors | usual) - {0}, reverse=True):
-        if np.count_nonzero(whole % divisor) <= MOST_OFF * len(whole):
-            step = Fraction(divisor, scale)
-            if divisor in usual or _is_meant(step, divisor, column):
-                yield step
+    found = np.gcd.reduceat(whole, np.arange(0, len(whole), BLOCK_VALUES)).tolist()
+    divisors = np.array(sorted({*found, *usual} - {0}, reverse=True))
+    is_kept = (whole % divisors[:, None] > 0).sum(axis=1) <= MOST_OFF * len(whole)
+    for divisor in divisors[is_kept].tolist():
+        step = Fraction(divisor, scale)
+        if divisor in usual or _is_meant(step, divisor, column):
+            yield step
 
 
 def _is_meant(step: Fraction, divisor: int, column: Sampled) -> bool:
