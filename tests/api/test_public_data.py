@@ -187,7 +187,9 @@ def test_impossible_adults_are_found_and_rank_lower(random):
     result = samedist.compare(DATA / "adult/original.csv.gz", candidates, **options)
     assert result.ranking[0] == "fresh" and result["passed"].tolist() == [1, 0, 0]
     assert result["broken_rows"][0] == 0 and 0.03 < result["broken_rows"][1] < 0.045
-    assert "rows, relationship is Husband and sex is Female;" in result.findings("husbands")[0]["text"]
+    assert (
+        "rows, relationship is Husband and sex is Female;" in result.findings("husbands")[0]["text"]
+    )
 
 
 def test_synthpop_stays_first_on_aids_and_breaks_no_rule():

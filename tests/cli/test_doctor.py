@@ -30,7 +30,9 @@ def machine(monkeypatch):
 def test_a_gpu_without_cupy_says_what_to_install(machine, files):
     machine(12040, (80,))
     done = run("compare", *files)
-    assert done.exit_code == 0 and "on the CPU" in done.stdout and done.stderr.count(INSTALL_12) == 1
+    assert (
+        done.exit_code == 0 and "on the CPU" in done.stdout and done.stderr.count(INSTALL_12) == 1
+    )
     done = run("compare", *files, "--device", "gpu")
     assert done.exit_code == 2 and INSTALL_12 in done.stderr
     done = run("doctor")
