@@ -198,3 +198,15 @@ def test_draws_of_one_generator_pass_and_a_worse_column_fails(generator):
     sizes = ((2000, 2000), (500, 2000), (2000, 500))
     assert sum(is_called_worse(generator, *s, seed) for s in sizes for seed in range(4)) <= 1
     assert is_called_worse(generator, 2000, 2000, seed=0, worsening=0.15)
+
+
+def test_a_rule_that_was_broken_just_under_notice_is_not_worse(random):
+    def dated(rows, swapped):
+        start = random.integers(0, 1000, rows)
+        end = start + random.integers(0, 500, rows)
+        return {"start": start, "end": np.where(np.arange(rows) < swapped, start - 1, end)}
+
+    real, last = dated(ROWS, 0), dated(ROWS, 4)
+    assert not samedist.compare(real, last)["broken"].any()
+    result = samedist.compare(real, [dated(ROWS, 16), dated(ROWS, 80)], no_worse_than=last)
+    assert result["broken"].all() and result["passed"].tolist() == [1, 0]

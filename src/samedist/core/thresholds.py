@@ -69,6 +69,9 @@ FEWEST_INTERVAL_VALUES = 50
 LARGEST_DEFAULT_RISK = 0.02
 # A comparison with an earlier release sees little if either has under this share of the other.
 BASELINE_FLOOR_SHARE = 0.2
+# A share of copies, or of rows that break a rule, is 0 until it is beyond chance. So an earlier
+# release may have had about so many such rows unseen.
+UNSEEN_FAULTY_ROWS = 15
 # A pair's allowance for chance, in units of noise, is largest with 8 × 8 equal cells: half of
 # their 64 standard deviations, each 7 / 64.
 LARGEST_PAIR_ALLOWANCE = 3.5

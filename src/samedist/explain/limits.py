@@ -46,9 +46,8 @@ def _options(record: Record, passing: Passing) -> list[str]:
     if passing.tolerance:
         words += ["--tolerance", str(passing.tolerance)]
     is_needed = passing.risk_tolerance > default_risk_tolerance(passing.tolerance)
-    if record.settings.risk_tolerance_given or (
-        is_needed and catalogue.audited(record.settings.metrics)
-    ):
+    applies = gate.baseline or catalogue.audited(record.settings.metrics)
+    if applies and (is_needed or record.settings.risk_tolerance_given):
         words += ["--risk-tolerance", str(passing.risk_tolerance)]
     for option in ("--max", "--min"):
         words += [word for limit in gate.spelled(option) for word in (option, limit)]

@@ -20,9 +20,8 @@ from samedist.results.view import View
 from samedist.score import catalogue, summary
 from samedist.score.columns import ks_critical
 
-# Shares of faulty values, which matter long before they move a distance. Each counts beyond the
-# tolerance over this.
-_FAULTS = {"outside": thresholds.RARE_TOLERANCE_DIVISOR, "broken": 1}
+# Shares of faulty values, which matter long before they move a distance.
+_FAULTS = ("outside", "broken")
 
 
 class Change(NamedTuple):
@@ -131,8 +130,11 @@ class Columns:
         level = self._level / thresholds.SECONDARY_ALPHA_DIVISOR
         for name in filter(values.__contains__, _FAULTS):
             before = self._before(name)
-            allowed = self.view.tolerance / _FAULTS[name]
-            has_risen = _has_risen(before + allowed, values[name], self._fewest, level)
+            allowed = before + self.view.tolerance / thresholds.RARE_TOLERANCE_DIVISOR
+            if name == "broken":
+                unseen = thresholds.UNSEEN_FAULTY_ROWS / self._fewest
+                allowed = np.maximum(before + self.view.tolerance, unseen)
+            has_risen = _has_risen(allowed, values[name], self._fewest, level)
             found[name] = has_risen & (values[name] >= 2 * before)
         is_compared = ~self.is_lacking & (values["m"] > 0)
         return {name: is_worse & is_compared for name, is_worse in found.items()}
@@ -182,7 +184,10 @@ def changes_in_flaws(record: Record, scores: Scores, baseline: Baseline) -> Iter
             earlier_margin = earlier.get(metric.interval[1].name, before) - before
             fails = after - np.hypot(margin, earlier_margin) > allowed + TOLERANCE
         else:
-            fails = _has_risen(allowed, after, _searched(record, scores, baseline), _level(record))
+            sizes = _searched(record, scores, baseline)
+            # One kind of copy may have gone unseen beside another.
+            unseen = thresholds.UNSEEN_FAULTY_ROWS / sizes.clip(min=1)
+            fails = _has_risen(allowed + unseen, after, sizes, _level(record))
         known = earlier.get(metric.name, math.nan)
         for i in np.flatnonzero(~np.isnan(after)).tolist():
             yield Change(i, metric.name, None, None, known, float(after[i]), bool(fails[i]))
@@ -224,10 +229,7 @@ def _searched(record: Record, scores: Scores, baseline: Baseline) -> Array:
 
 
 def _has_risen(before: Array | float, after: Array, size: Array | float, level: float) -> Array:
-    """Mark the shares that are larger beyond chance, by Chernoff's bound.
-
-    Both count as of the smaller table, since a share of faults is 0 until it is beyond chance.
-    """
+    """Mark the shares that are larger beyond chance, by Chernoff's bound for two of one size."""
     first, second = (np.clip(share, 0, 1) * size for share in (before, after))
     g = g_of_table(first, size - first, second, size - second)
     return (second > first) & (g > -2 * math.log(level))
