@@ -121,13 +121,13 @@ def test_sorting_against_a_search_for_every_value(
 
 @pytest.mark.exhaustive(sample=2)
 @pytest.mark.parametrize(("missing", "dtype"), STORAGE)
-@pytest.mark.parametrize("crowded", [10**9, selection.CROWDED])
+@pytest.mark.parametrize("crowded", [10**9, selection.CROWDED_TIMES_SHARE])
 def test_selection_finds_what_sorting_does(crowded, missing, dtype, random, request, monkeypatch):
     original = table(random, 12_000, missing)
     candidates = hard_candidates(random, original, 16_000, missing, dtype)
     plain = measured(original, candidates)[0]
     request.getfixturevalue("compiled_loops")
-    monkeypatch.setattr(selection, "CROWDED", crowded)
+    monkeypatch.setattr(selection, "CROWDED_TIMES_SHARE", crowded)
     readings = spy(monkeypatch, columns, "read")
     assert_same(measured(original, candidates)[0], plain)
     assert len(thinned_columns(readings)) > 20

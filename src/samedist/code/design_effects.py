@@ -33,13 +33,15 @@ def design_effect(by_unit: Array | float, by_row: Array | float) -> Array:
 def for_units(grids: Grids, units: UnitRows, fewest_rows: int) -> Grids:
     """Return the grids for rows that belong to these units."""
     effects = np.empty(len(grids))
-    rare = np.full((len(grids), 2), -1)
+    rare = np.repeat(np.where(grids.categorical, 0, -1)[:, None], 2, axis=1)
+    # A label with more rows than two units can have is not rare.
+    may_be_rare = grids.labels.how_many(grids.labels.lengths <= 2 * np.diff(units.starts).max()) > 0
     cuts = _cell_cuts(grids)
     at_once = len(grids) if grids.device_columns else max(1, VALUES_AT_ONCE // units.rows)
     for some in slices(len(grids), at_once):
         moments = unit_moments(grids.columns.only(some), cuts[some], units.only(some))
         effects[some] = _largest_effects(*moments)
-        if len(chosen := some.start + np.flatnonzero(grids.categorical[some])):
+        if len(chosen := some.start + np.flatnonzero(may_be_rare[some])):
             holders = grids.columns.only(chosen).label_holders(units.only(chosen))
             rare[chosen] = holders.rare(len(chosen))
     traits = grids.traits._replace(design_effect=effects, rare_by_unit=rare)

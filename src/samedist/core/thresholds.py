@@ -200,6 +200,10 @@ TERM_LEAST_SHARE = 0.02
 TERM_LEAST_PEOPLE = 20
 
 # What a result may show
+
+# Of more labels than this, each may be a person's. Only those with this share of rows are named.
+MANY_LABELS = 50
+NAMED_LABEL_SHARE = 0.02
 # Rows that break a rule within chance are told if they are so many times what it usually gives.
 ODD_BREACH_RATIO = 2
 # Where a rule may hold by accident, their p, times the number of rules, must also be under this.

@@ -1,6 +1,6 @@
 """What a backend does with encoded tables: makes them, and measures their pairs and rows.
 
-Encoding keeps a few bytes of each value. `model.levels` says what they mean.
+Encoding keeps a few bytes of each value. `code.grids.levels` says what they mean.
 """
 
 from dataclasses import dataclass, replace
@@ -16,7 +16,8 @@ MOST_HASHED_COLUMNS = 32
 # A row that stands more often in the original is nobody's in particular.
 RARE = 4
 # `multiplicities` counts up to this many equal rows, in the original and in a candidate.
-MOST_IN_ORIGINAL, MOST_IN_CANDIDATE = RARE + 2, 11
+MOST_IN_ORIGINAL = RARE + 2
+MOST_IN_CANDIDATE = 11
 # It tells rows apart by the other bits of their hashes.
 SPARE_BITS = 14
 FAR = 1 << 30  # the gap to a neighbour that does not exist

@@ -21,7 +21,8 @@ def gap_tables(counts: Array, categorical: Array) -> Array:
     codes = np.arange(CODES)
     apart = np.minimum(2 * np.abs(codes[:, None] - codes) + 1, LEVELS)
     unordered = np.where(codes[:, None] == codes, 1, LEVELS)
-    apart[LEVELS:], apart[:, LEVELS:] = unordered[LEVELS:], unordered[:, LEVELS:]
+    apart[LEVELS:] = unordered[LEVELS:]
+    apart[:, LEVELS:] = unordered[:, LEVELS:]
     shares = (-(-LEVELS * counts // counts.sum(axis=1, keepdims=True))).clip(min=1)
     gap_of = np.rint(GAP_PER_BIT * np.log2(np.arange(LEVELS + 1).clip(min=1))).astype(np.uint8)
     by_kind = np.where(categorical[:, None, None], gap_of[unordered], gap_of[apart])

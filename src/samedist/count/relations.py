@@ -27,7 +27,8 @@ class PairMeasures(NamedTuple):
 def dependence(counts: Array) -> Array:
     """Return each cell's share, less what independent columns would give it."""
     shares = counts.astype(np.float64)
-    firsts, seconds = shares.sum(axis=1, keepdims=True), shares.sum(axis=0, keepdims=True)
+    firsts = shares.sum(axis=1, keepdims=True)
+    seconds = shares.sum(axis=0, keepdims=True)
     rows = firsts.sum(axis=0, keepdims=True)
     shares /= rows
     shares -= (firsts / rows) * (seconds / rows)
@@ -36,10 +37,14 @@ def dependence(counts: Array) -> Array:
 
 def allowance(original: Array, candidate: Array) -> Array:
     """Return the sum of differences that chance alone would give."""
-    n, m = original.sum(axis=(0, 1)), candidate.sum(axis=(0, 1))
-    both, total = np.add(original, candidate, dtype=np.float64), n + m
-    firsts, seconds = both.sum(axis=1, keepdims=True), both.sum(axis=0, keepdims=True)
-    u, w = firsts / total, seconds / total
+    n = original.sum(axis=(0, 1))
+    m = candidate.sum(axis=(0, 1))
+    both = np.add(original, candidate, dtype=np.float64)
+    total = n + m
+    firsts = both.sum(axis=1, keepdims=True)
+    seconds = both.sum(axis=0, keepdims=True)
+    u = firsts / total
+    w = seconds / total
     mean = both / total - u * w
     # Four weighted squares: the expanded polynomial would cancel.
     squares = both * ((1 - u) * (1 - w) - mean) ** 2
@@ -62,16 +67,20 @@ def pair_distance(gaps: Array, allowed: Array) -> Array:
 
 def measure_pairs(original: Array, candidate: Array, noise: Array | float = 1.0) -> PairMeasures:
     """Compare two tables' counts. The allowance is exact wherever it may decide the distance."""
-    n, m = original.sum(axis=(0, 1), dtype=float), candidate.sum(axis=(0, 1), dtype=float)
-    usual, variances = dependence(original), _quick_variances(original, candidate, n + m)
-    gaps, inverse_size = usual - dependence(candidate), 1 / n + 1 / m
+    n = original.sum(axis=(0, 1), dtype=float)
+    m = candidate.sum(axis=(0, 1), dtype=float)
+    usual = dependence(original)
+    variances = _quick_variances(original, candidate, n + m)
+    gaps = usual - dependence(candidate)
+    inverse_size = 1 / n + 1 / m
     surprise = surprises(np.abs(gaps), variances, n, m).max(axis=(0, 1))
     spread = noise * np.sqrt(variances, out=variances).sum(axis=(0, 1)) / 2
     if_shuffled = np.abs(usual).sum(axis=(0, 1)) / 2 - spread / np.sqrt(n)
     widest, summed = _widest_and_summed(gaps)
     matters = summed - spread * np.sqrt(inverse_size) + noise * _QUICK_ERROR > widest
     if matters.any():
-        cells, chosen = len(candidate), np.flatnonzero(matters)
+        cells = len(candidate)
+        chosen = np.flatnonzero(matters)
         sides = (x.reshape(cells, cells, -1) for x in np.broadcast_arrays(original, candidate))
         allowed = allowance(*(side.take(chosen, axis=2) for side in sides))
         widest[matters] = np.maximum(

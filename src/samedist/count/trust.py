@@ -88,7 +88,8 @@ def largest_difference(found: Array, expected: Array) -> float:
     if found.shape != expected.shape:
         return np.inf
     differs = (found != expected) & ~(np.isnan(found) & np.isnan(expected))
-    ours, theirs = found[differs].astype(np.float64), expected[differs]
+    ours = found[differs].astype(np.float64)
+    theirs = expected[differs]
     with np.errstate(all="ignore"):
         gaps = np.abs(ours - theirs) / np.maximum(np.abs(theirs), 1)
     return float(np.where(np.isnan(gaps), np.inf, gaps).max(initial=0))

@@ -13,11 +13,12 @@ from samedist.code.grids.trees import greatest_depth, median_ranks, trees_of_mid
 from samedist.core.arrays import Array, by_octave, ranges_of
 from samedist.core.noise import greatest_equal, just_under, least_equal
 
-MIN_BINS, MAX_BINS = 20, 200
+MIN_BINS = 20
+MAX_BINS = 200
 # With this many bins in all, columns of few are handled apart from those of many.
 GROUPED_BINS = 1 << 15
 # A skewness of exactly 1, which a few integers can have, is not over 1 however its sums round.
-_SKEWED = 1 + 1e-9
+_LEAST_SKEWNESS = 1 + 1e-9
 # Up to this, cubes neither overflow nor underflow, so values need no scaling.
 _SAFE_EXPONENT = 200
 
@@ -38,8 +39,10 @@ def plan_of(columns: SortedColumns, binning: str, depth: int) -> BinPlan:
 
 def bins_of(columns: HostColumns, plan: BinPlan) -> tuple[Bins, Array]:
     """Return the columns' bins and trees, and how many edges each has."""
-    count, width = len(plan.bins), plan.bins.max() + 2
-    edges, sizes = np.full((count, width), np.inf), np.empty(count, np.int64)
+    count = len(plan.bins)
+    width = plan.bins.max() + 2
+    edges = np.full((count, width), np.inf)
+    sizes = np.empty(count, np.int64)
     cumulative = np.repeat(columns.counts[:, None], width, axis=1)
     for alike in by_octave(plan.bins, GROUPED_BINS):
         some = columns.only(alike)
@@ -56,7 +59,9 @@ def bins_of(columns: HostColumns, plan: BinPlan) -> tuple[Bins, Array]:
 
 def _edges(columns: SortedColumns, plan: BinPlan) -> Array:
     """Return [column, edge], with the last repeated in columns that have fewer."""
-    lo, hi, bins = plan.lo[:, None], plan.hi[:, None], plan.bins[:, None]
+    lo = plan.lo[:, None]
+    hi = plan.hi[:, None]
+    bins = plan.bins[:, None]
     with np.errstate(over="ignore"):
         # Scaling by a power of two changes no digit.
         scale = np.where(np.isfinite((hi - lo) * bins), 1.0, 1024.0)
@@ -64,7 +69,8 @@ def _edges(columns: SortedColumns, plan: BinPlan) -> Array:
         edges = (lo / scale + (hi / scale - lo / scale) * positions / bins) * scale
     edges = np.where(positions < bins, np.clip(edges, lo, hi), hi)
     if (by_count := plan.by_count).any():
-        firsts, sizes = plan.finite[:, :1], np.diff(plan.finite)
+        firsts = plan.finite[:, :1]
+        sizes = np.diff(plan.finite)
         edges[by_count] = columns.take(firsts - (-positions * sizes // bins) - 1)[by_count]
     return np.hstack([just_under(lo), edges])
 
@@ -74,11 +80,14 @@ def clear_of_noise(edges: Array, columns: SortedColumns) -> tuple[Array, Array]:
 
     With the edges come their counts.
     """
-    up_to, counts = columns.count(edges), columns.counts[:, None]
-    under, over = columns.take(up_to - 1), columns.take(up_to)
+    up_to = columns.count(edges)
+    counts = columns.counts[:, None]
+    under = columns.take(up_to - 1)
+    over = columns.take(up_to)
     # Few edges are that near the next value, and `nextafter` is slow.
     least = least_equal(over)
-    edges, near = edges.copy(), (up_to < counts) & (edges >= least)
+    near = (up_to < counts) & (edges >= least)
+    edges = edges.copy()
     edges[near] = just_under(least[near])
     edges = np.where(up_to > 0, np.maximum(edges, greatest_equal(under)), edges)
     edges = np.maximum.accumulate(edges, axis=1)
@@ -100,4 +109,4 @@ def _are_skewed(columns: SortedColumns, finite: Array, sizes: Array, medians: Ar
     mean, second, third = (sums / np.diff(finite).clip(min=1)).T
     variance = np.maximum(second - mean * mean, 0)
     skew = third - mean * (3 * second - 2 * mean * mean)
-    return np.abs(skew) > _SKEWED * variance * np.sqrt(variance)
+    return np.abs(skew) > _LEAST_SKEWNESS * variance * np.sqrt(variance)

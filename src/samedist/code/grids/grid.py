@@ -9,10 +9,7 @@ import numpy as np
 from samedist.code.grids.plot_edges import PlottedColumn
 from samedist.code.grids.sorted_columns import SortedValues
 from samedist.core.arrays import Array
-
-# Of more labels than this, each may be a person's. Only those with this share of the rows are
-# named.
-MANY_LABELS, NAMED_SHARE = 50, 0.02
+from samedist.core.thresholds import MANY_LABELS, NAMED_LABEL_SHARE
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +66,9 @@ def runs(ascending: Array) -> tuple[Array, Array]:
 
 def fewest_named(values: int, labels: int, fewest_rows: int) -> int:
     """Return the fewest rows that a label must have for a result to name it."""
-    return max(fewest_rows, math.ceil(NAMED_SHARE * values) * (labels > MANY_LABELS))
+    if labels <= MANY_LABELS:
+        return fewest_rows
+    return max(fewest_rows, math.ceil(NAMED_LABEL_SHARE * values))
 
 
 def finite_part(ascending: Array) -> Array:

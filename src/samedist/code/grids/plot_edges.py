@@ -23,12 +23,12 @@ MOST_BINS = 24
 ROWS_PER_BIN = 20
 # A column is drawn value by value when this many common values hold most of its rows.
 FEW_VALUES = 16
-MOST_ROWS = 0.85
+FEW_VALUES_SHARE = 0.85
 # In any other column, a value with this share of the rows has a bin of its own.
 SPIKE_SHARE = 0.1
 DAY_MILLISECONDS = 86_400_000
 
-_CACHED = 512
+_CACHED_EDGE_SETS = 512
 _ROUND_STEPS = [
     float(f"{digit}e{exponent}") for exponent in range(-300, 308) for digit in (1, 2, 5)
 ]
@@ -67,7 +67,7 @@ def as_days(values: Array, origin_days: Array | float) -> Array:
     return np.rint((values + origin_days) * DAY_MILLISECONDS) / DAY_MILLISECONDS
 
 
-@lru_cache(_CACHED)
+@lru_cache(_CACHED_EDGE_SETS)
 def bounds_of(edges: PlotEdges, as_float32: bool, origin_days: float | None) -> Array:
     """Return the bounds to count up to, so that a value within noise of an edge is on it."""
     values = np.array(edges.values)
@@ -94,7 +94,7 @@ def plot_edges_of(
     each of its `CommonValues`.
     """
     commonest = sorted(common, key=common.__getitem__, reverse=True)[:FEW_VALUES]
-    if len(commonest) > 1 and sum(map(common.__getitem__, commonest)) >= MOST_ROWS * (
+    if len(commonest) > 1 and sum(map(common.__getitem__, commonest)) >= FEW_VALUES_SHARE * (
         column.values - 2
     ):
         return _around(tuple(sorted(commonest)), NO_EDGES)
@@ -156,7 +156,7 @@ def tidy(column: PlottedColumn, value: float) -> float:
     return without_noise(value, column.is_float32)
 
 
-@lru_cache(_CACHED)
+@lru_cache(_CACHED_EDGE_SETS)
 def _around(spikes: tuple[float, ...], others: PlotEdges) -> PlotEdges:
     """Add edges that give each spike a bin to itself."""
     edges = {(value, k not in others.excluded) for k, value in enumerate(others.values)}
@@ -168,14 +168,19 @@ def _around(spikes: tuple[float, ...], others: PlotEdges) -> PlotEdges:
 def _even(probes: list[float], bins: int, of_dates: bool) -> PlotEdges:
     """Return edges at steps of one size, or of one ratio, over all but the far tails."""
     tail = len(probes) // 7
-    inner_low, middle, inner_high = probes[tail], probes[len(probes) // 2], probes[-1 - tail]
+    inner_low = probes[tail]
+    middle = probes[len(probes) // 2]
+    inner_high = probes[-1 - tail]
     is_skewed = not of_dates and probes[0] > 0 and inner_high > max(30 * inner_low, 5 * middle)
     reach = 3 * (inner_high / 2 - inner_low / 2)
-    start, stop = inner_low - reach, inner_high + reach
+    start = inner_low - reach
+    stop = inner_high + reach
     if is_skewed:
-        start, stop = inner_low / 1000, inner_high * 1000
+        start = inner_low / 1000
+        stop = inner_high * 1000
     near = probes[bisect_left(probes, start) : bisect_right(probes, stop)]
-    low, high = near[0], near[-1]
+    low = near[0]
+    high = near[-1]
     if low == high:
         return NO_EDGES
     if is_skewed:
@@ -188,7 +193,7 @@ def _even(probes: list[float], bins: int, of_dates: bool) -> PlotEdges:
     return _multiples(math.floor(low / step), math.floor(high / step), step)
 
 
-@lru_cache(_CACHED)
+@lru_cache(_CACHED_EDGE_SETS)
 def _multiples(first: int, last: int, step: float) -> PlotEdges:
     per_unit = round_step(1 / step)
     values = (k * step if step >= 1 else k / per_unit for k in range(first, last + 1))
@@ -196,7 +201,8 @@ def _multiples(first: int, last: int, step: float) -> PlotEdges:
 
 
 def _logarithmic(low: float, high: float, bins: int) -> PlotEdges:
-    first, last = math.floor(math.log10(low)), math.floor(math.log10(high))
+    first = math.floor(math.log10(low))
+    last = math.floor(math.log10(high))
     decades = math.log10(high) - math.log10(low)
     ladder = next((rungs for rungs in _LOG_LADDERS if len(rungs) * decades <= 1.3 * bins), (10,))
     exponents = range(first, last + 1, max(1, math.ceil(decades / bins)))
@@ -208,7 +214,8 @@ def _calendar(low: float, high: float, least: float) -> PlotEdges:
     if least <= _DAY_STEPS[-1]:
         step = next(size for size in _DAY_STEPS if size >= least * (1 - 1e-6))
         values = np.arange(math.floor(low / step), math.floor(high / step) + 1) * step
-        values, precision = as_days(values, 0), min(step, 1.0)
+        values = as_days(values, 0)
+        precision = min(step, 1.0)
     else:
         wanted = least / _MONTH_DAYS / 1.2
         months = next((n for n in (1, 2, 3, 6) if n >= wanted), 0)
@@ -216,6 +223,7 @@ def _calendar(low: float, high: float, least: float) -> PlotEdges:
         since_year_zero = [day / _MONTH_DAYS + 12 * 1970 for day in (low, high)]
         first, last = (math.floor(month / months) for month in since_year_zero)
         starts = (np.arange(first, last + 2) * months - 12 * 1970).astype("datetime64[M]")
-        values, precision = starts.astype("datetime64[D]").astype(float), 5.0 * months
+        values = starts.astype("datetime64[D]").astype(float)
+        precision = 5.0 * months
     # A day, a month or a year begins at its edge.
     return PlotEdges(tuple(values.tolist()), tuple(range(len(values))), "linear", precision)

@@ -83,7 +83,8 @@ def tree_gap(x: Array, y: Array, axis: int = -1) -> Array:
     scale[np.isinf(scale)] = np.nan
     zeros = scale == 0
     scale[zeros] = 1
-    x, y = x / scale, y / scale
+    x = x / scale
+    y = y / scale
     return (x - y) * (2 / (length(x, axis) + length(y, axis) + zeros))
 
 

@@ -22,7 +22,8 @@ from samedist.count.measures import Measures
 
 # A chunk's weights are gathered at random, so they should stay in the last-level cache.
 CHUNK_BYTES = 1 << 22
-FEWEST_REPLICATES, MOST_REPLICATES = 32, 512
+FEWEST_REPLICATES = 32
+MOST_REPLICATES = 512
 PLAIN_SECONDS_A_VALUE = 100e-9
 
 
@@ -37,8 +38,10 @@ class CpuBackend:
         self.concurrent_chunks = threads
         self._workers = workers = Workers(threads, may_compile)
         self.resampler = CpuResampler(workers)
-        self.encoder, self.pairs = CpuEncoder(workers), CpuPairOps(workers)
-        self.rows, self.attacks = CpuRowOps(workers), CpuAttackOps(workers)
+        self.encoder = CpuEncoder(workers)
+        self.pairs = CpuPairOps(workers)
+        self.rows = CpuRowOps(workers)
+        self.attacks = CpuAttackOps(workers)
         self.rules = CpuRuleOps(threads)
         self._scratch = Scratch()
 

@@ -41,13 +41,17 @@ class ColumnTasks:
         scratch: Scratch,
         workers: Workers,
     ) -> None:
-        self._blocks, self._panel, self._metrics = blocks, panel, metrics
-        self._scratch, self._workers = scratch, workers
+        self._blocks = blocks
+        self._panel = panel
+        self._metrics = metrics
+        self._scratch = scratch
+        self._workers = workers
         self._candidates = sum(block.candidates for block in blocks)
         self._rows = max(block.rows for block in blocks)
         self._depth = panel.depth if "median_tree" in metrics else 0
 
-        shape, curves = (self._candidates, len(panel.grids)), None
+        shape = (self._candidates, len(panel.grids))
+        curves = None
         if with_curves:
             curves = Curves(
                 np.empty((*shape, panel.edges.shape[1]), np.int64),
@@ -59,7 +63,8 @@ class ColumnTasks:
         self.found = Measures({name: np.zeros(shape, types[name]) for name in types}, curves)
 
     def tasks(self, threads: int) -> list[tuple[range, range]]:
-        columns, candidates = len(self._panel.grids), self._candidates
+        columns = len(self._panel.grids)
+        candidates = self._candidates
         bins = max(self._panel.edges.shape[1], 1 << self._depth)
         weight = max(self._rows, BIN_WEIGHT * bins)
         shared = max(ceil_div(columns * candidates, threads), THREADED_VALUES // weight)
@@ -89,7 +94,8 @@ class ColumnTasks:
                 self._of_numbers(numbers.only(alike), candidates)
 
     def _of_numbers(self, segments: TaskSegments, candidates: range) -> None:
-        panel, workers = self._panel, self._workers
+        panel = self._panel
+        workers = self._workers
         edges = int(panel.grids.traits.edge_counts[segments.columns].max()) + 1  # and +inf
         span = slice(segments.columns[0], segments.columns[-1] + 1)
         bounds = [panel.edges[span, :edges], panel.tails.bounds[span]]
@@ -104,8 +110,11 @@ class ColumnTasks:
     def _of_readings(
         self, readings: Readings, wanted: Wanted, segments: TaskSegments, candidates: range
     ) -> None:
-        columns, grids, curves = segments.columns, self._panel.grids, self.found.curves
-        at_edges, places = readings.at_bounds[:, : wanted.edges], _places(segments, candidates)
+        columns = segments.columns
+        grids = self._panel.grids
+        curves = self.found.curves
+        at_edges = readings.at_bounds[:, : wanted.edges]
+        places = _places(segments, candidates)
         found = measures.of_bins(at_edges, columns, grids, self._metrics)
         found |= measures.of_runs(readings, wanted, columns, grids)
         found |= measures.of_tails(readings, wanted, columns, self._panel)
@@ -125,7 +134,8 @@ class ColumnTasks:
         self._store(found | {"count": readings.counts}, places)
 
     def _of_labels(self, segments: TaskSegments, candidates: range) -> None:
-        panel, curves = self._panel, self.found.curves
+        panel = self._panel
+        curves = self.found.curves
         counts = value_counts(segments.values)
         # Padding makes all as costly as the one with most labels, so only alike ones go together.
         octaves = np.frexp(panel.grids.labels.sizes[segments.columns])[1] // 2 * 2 + 1
@@ -136,7 +146,8 @@ class ColumnTasks:
                 found = labels.of_labels(some, counts[some.chosen], panel)
                 self._store(found | {"count": counts[some.chosen]}, _places(some, candidates))
         if curves:
-            places, rows = _places(segments, candidates), segments.chosen[:, None]
+            places = _places(segments, candidates)
+            rows = segments.chosen[:, None]
             for out, bounds in zip(curves[:2], (panel.edges, panel.plot_edges), strict=True):
                 out[places] = count_under(segments.values, rows, bounds[segments.columns])
 

@@ -51,8 +51,10 @@ def _count_draws_plainly(words: Array, size: int, out: Array) -> None:
 @compiled(_count_draws_plainly, nanoseconds=3)
 def _count_draws(words: Array, size: int, out: Array) -> None:
     """Count how often each row is drawn, with replacement."""
-    rows, drawn = out.shape[1], np.empty(size, np.uint32)
-    firsts, seconds = drawn[: (size + 1) // 2], drawn[(size + 1) // 2 :]
+    rows = out.shape[1]
+    drawn = np.empty(size, np.uint32)
+    firsts = drawn[: (size + 1) // 2]
+    seconds = drawn[(size + 1) // 2 :]
     for i in range(len(words)):
         for k in range(len(firsts)):
             firsts[k] = _row(words[i, k], rows)
@@ -86,16 +88,20 @@ def _choose_smallest(words: Array, size: int, out: Array) -> None:
         counts[:] = 0
         for ticket in tickets:
             counts[np.uint64(ticket) >> shift] += 1
-        top, left = 0, size
+        top = 0
+        left = size
         while left > counts[top]:
-            top, left = top + 1, left - counts[top]
+            left -= counts[top]
+            top += 1
         # Only the few rows whose tickets have the cutoff's top bits are left to compare.
         for row in range(len(tickets)):
             out[i, row] = tickets[row] >> shift < top
-        tied, count = np.empty(counts[top], np.int64), 0
+        tied = np.empty(counts[top], np.int64)
+        count = 0
         for row in range(len(tickets)):
             if tickets[row] >> shift == top:
-                tied[count], count = np.int64(tickets[row]) << 31 | row, count + 1
+                tied[count] = np.int64(tickets[row]) << 31 | row
+                count = count + 1
         for key in tied:
             smaller = 0
             for other in tied:

@@ -38,7 +38,8 @@ class Evaluator:
 
     def __init__(self, column: Callable[[int], Array], is_float32: Callable[[int], bool]) -> None:
         """`column` gives the rows' values in a column, as float64."""
-        self._column, self._is_float32 = column, is_float32
+        self._column = column
+        self._is_float32 = is_float32
         self._codes: dict[Expression, Array] = {}
 
     def __call__(self, expression: Expression) -> Array:
@@ -47,7 +48,8 @@ class Evaluator:
             return self._value(expression)
 
     def _value(self, expression: Expression) -> Any:
-        op, operands = expression.op, expression.operands
+        op = expression.op
+        operands = expression.operands
         if op in _BINARY:
             return reduce(_BINARY[op], map(self._value, operands))
         if op is Op.COLUMN:

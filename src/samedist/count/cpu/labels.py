@@ -15,12 +15,14 @@ def of_labels(segments: TaskSegments, counts: Array, panel: Panel) -> dict[str, 
     # Padding is a label that no value is at or under, on either side.
     labels, expected = (by_run[as_rows(index)] for by_run in panel.grids.labels.padded(columns))
     shares = np.diff(expected, prepend=0).clip(min=0)
-    n, m = expected.max(axis=1, keepdims=True), as_rows(counts)[:, None]
+    n = expected.max(axis=1, keepdims=True)
+    m = as_rows(counts)[:, None]
 
     below = count_under(segments.values, segments.chosen[:, None], labels, strictly=True)
     up_to = count_under(segments.values, segments.chosen[:, None], labels)
     histogram = up_to - below
-    unseen, lost = counts - histogram.sum(axis=1), shares * (histogram == 0)
+    unseen = counts - histogram.sum(axis=1)
+    lost = shares * (histogram == 0)
     apart = np.maximum(gaps(expected, up_to, n, m), gaps(expected - shares, below, n, m))
     out = {
         "ks": apart.max(axis=1),
@@ -52,7 +54,8 @@ def _new_runs(
     segments: TaskSegments, counts: Array, known_starts: Array, known_sizes: Array
 ) -> tuple[Array, Array]:
     """Return the segment and the length of each run of a label that the original lacks."""
-    ascending, rows = segments.values[segments.chosen], segments.values.shape[1]
+    ascending = segments.values[segments.chosen]
+    rows = segments.values.shape[1]
     is_start = np.ones((len(counts), rows + 1), bool)
     np.not_equal(ascending[:, 1:], ascending[:, :-1], out=is_start[:, 1:-1])
     del ascending

@@ -23,13 +23,15 @@ def of_bins(
 ) -> dict[str, Array]:
     expected = grids.cumulative[as_rows(columns), : cumulative.shape[1]]
     expected = expected.astype(cumulative.dtype)
-    n, m = expected[:, -1:], as_rows(cumulative[:, -1:])
+    n = expected[:, -1:]
+    m = as_rows(cumulative[:, -1:])
     at_last_edge = cumulative[np.arange(len(columns)), grids.traits.edge_counts[columns] - 1]
     out = {
         "ks": gaps(expected, cumulative, n, m).max(axis=1),
         "outside": cumulative[:, 0] + cumulative[:, -1] - at_last_edge,
     }
-    usual, histogram = _per_bin(expected), _per_bin(cumulative)
+    usual = _per_bin(expected)
+    histogram = _per_bin(cumulative)
     if "tv" in metrics:
         out["tv"] = gaps(usual, histogram, n, m).sum(axis=1, dtype=histogram.dtype)
     if "hellinger" in metrics:
@@ -39,8 +41,10 @@ def of_bins(
 
 def of_runs(readings: Readings, wanted: Wanted, columns: Array, grids: Grids) -> dict[str, Array]:
     """Count each side's values beyond the other's range. Its bounds follow the edges."""
-    lowest, highest = readings.at_ranks[:, 0], readings.at_ranks[:, 1]
-    stored, lines = grids.host_columns.stored, grids.host_columns.lines[columns]
+    lowest = readings.at_ranks[:, 0]
+    highest = readings.at_ranks[:, 1]
+    stored = grids.host_columns.stored
+    lines = grids.host_columns.lines[columns]
     reached = count_under(stored, lines, greatest_equal(highest))
     return {
         "below_original": readings.at_bounds[:, wanted.edges],
@@ -54,7 +58,8 @@ def of_tails(readings: Readings, wanted: Wanted, columns: Array, panel: Panel) -
     columns = as_rows(columns)
     ours = panel.tails.counts[columns]
     theirs = readings.at_bounds[:, wanted.edges + 2 :][:, : ours.shape[1]]
-    n, m = panel.grids.counts[columns, None], as_rows(readings.counts)[:, None]
+    n = panel.grids.counts[columns, None]
+    m = as_rows(readings.counts)[:, None]
     return shares.pick(ours, theirs, n, m, panel.clear_g[columns, None])
 
 
@@ -62,7 +67,8 @@ def of_trees(readings: Readings, depth: int, columns: Array, grids: Grids) -> tu
     """Return the candidates' trees, and their distances from the original's."""
     depths = np.minimum(grids.depths[columns], greatest_depth(readings.counts))
     low, high = np.hsplit(readings.at_ranks[:, 2:], 2)
-    trees, original = trees_of_middles(low, high, depths, depth), grids.trees[as_rows(columns)]
+    trees = trees_of_middles(low, high, depths, depth)
+    original = grids.trees[as_rows(columns)]
     if depths.min() < depth:
         original = np.where(used_slots(depths, depth), original, 0.0)
     return trees, gap_distance(tree_gap(original, trees))

@@ -18,7 +18,8 @@ from samedist.core.noise import LARGEST_NOISE, RELATIVE_NOISE, greatest_equal, l
 from samedist.core.search import as_rows
 
 # The exact KS looks at so many values for a gap to beat, and then at stretches of values.
-PROBES, STRETCH = 8, 16
+PROBED_VALUES = 8
+STRETCH = 16
 VALUES_AT_ONCE = 1 << 16
 # NumPy's calls for one segment cost as much as this many of its values.
 VALUES_A_CALL = 600
@@ -69,7 +70,9 @@ class Kept(NamedTuple):
 def read(
     kept: Kept, columns: Array, wanted: Wanted, original: HostColumns, workers: Workers
 ) -> Readings:
-    bounds, ranks, count = wanted.bounds, wanted.ranks(kept.counts), len(columns)
+    bounds = wanted.bounds
+    ranks = wanted.ranks(kept.counts)
+    count = len(columns)
     out = Readings(
         kept.counts,
         np.empty((count, bounds.shape[1]), np.int64),
@@ -88,8 +91,10 @@ def _read_plainly(
     kept: Kept, bounds: Array, at: Array, original: Array, columns: Array, out: Readings
 ) -> None:
     for i, (j, line, n) in enumerate(columns):
-        size, m = kept.sizes[i], kept.counts[i]
-        values, ranks = kept.values[kept.lines[i], :size], kept.ranks[i % len(kept.ranks), :size]
+        size = kept.sizes[i]
+        m = kept.counts[i]
+        values = kept.values[kept.lines[i], :size]
+        ranks = kept.ranks[i % len(kept.ranks), :size]
         places = values.searchsorted(bounds[j], "right") * ~np.isnan(bounds[j])
         out.at_bounds[i] = np.where(places, ranks[places - 1] + 1, 0) if size else 0
         out.at_ranks[i] = values[ranks.searchsorted(at[i % len(at)])] if size else np.nan
@@ -108,8 +113,10 @@ def _read(
     among_kept = np.empty(at.shape[1], np.int64)
     for i in range(len(columns)):
         j, line, n = columns[i]
-        size, m = kept.sizes[i], kept.counts[i]
-        values, ranks = kept.values[kept.lines[i], :size], kept.ranks[i % len(kept.ranks), :size]
+        size = kept.sizes[i]
+        m = kept.counts[i]
+        values = kept.values[kept.lines[i], :size]
+        ranks = kept.ranks[i % len(kept.ranks), :size]
         places = out.at_bounds[i]
         _count_each(values, bounds[j], places)
         for k, place in enumerate(places):
@@ -127,7 +134,8 @@ def _read(
 @in_loops
 def _count_each(ascending: Array, bounds: Array, counts: Array) -> None:
     """Count the values at or under each bound. The searches go in step, so none waits."""
-    counts[:], size = 0, len(ascending)
+    counts[:] = 0
+    size = len(ascending)
     for bit in range(math.frexp(float(size))[1] - 1, -1, -1):
         for k in range(len(bounds)):
             value = ascending[np.uint64(min(counts[k] + (1 << bit), size) - 1)]
@@ -142,8 +150,9 @@ def _largest_gap(values: Array, ranks: Array, m: int, original: Array) -> int:
 
     Both ECDFs rise, so the ends of a stretch of values bound every gap inside it.
     """
-    size, best = len(values), 0
-    for k in range(size // PROBES // 2, size, size // PROBES + 1):
+    size = len(values)
+    best = 0
+    for k in range(size // PROBED_VALUES // 2, size, size // PROBED_VALUES + 1):
         best = _with_gaps_at(values[k], ranks[k], m, original, best)
     for first in range(0, size, STRETCH):
         last = min(first + STRETCH, size) - 1
@@ -157,7 +166,8 @@ def _largest_gap(values: Array, ranks: Array, m: int, original: Array) -> int:
 
 @in_loops
 def _with_gaps_at(value: float, rank: int, m: int, original: Array, best: int) -> int:
-    n, slack = len(original), min(abs(np.float64(value)) * RELATIVE_NOISE, LARGEST_NOISE)
+    n = len(original)
+    slack = min(abs(np.float64(value)) * RELATIVE_NOISE, LARGEST_NOISE)
     if _could_lead(value, rank, m, original, best):
         best = max(best, (rank + 1) * n - _count(original, value + slack, False) * m)
     if _could_lag(value, rank, m, original, best):
@@ -180,7 +190,8 @@ def _could_lag(value: float, rank: int, m: int, original: Array, best: int) -> b
 
 @in_loops
 def _count(ascending: Array, bound: float, strictly: bool) -> int:
-    count, size = 0, len(ascending)
+    count = 0
+    size = len(ascending)
     for bit in range(math.frexp(float(size))[1] - 1, -1, -1):
         value = ascending[np.uint64(min(count + (1 << bit), size) - 1)]
         count += int(value < bound if strictly else value <= bound) << bit

@@ -32,7 +32,8 @@ CONTRAST_ELEMENTS = 1 << 17
 
 class CpuResampler:
     def __init__(self, workers: Workers) -> None:
-        self._scratch, self._workers = Scratch(), workers
+        self._scratch = Scratch()
+        self._workers = workers
 
     def arrange(self, block: Block, panel: Panel) -> Ordered:
         values = block.values()[0].T
@@ -52,7 +53,8 @@ class CpuResampler:
         for column, (one, other) in enumerate(zip(first.ascending, second.ascending, strict=True)):
             n, m = (values.searchsorted(np.inf, "right") for values in (one, other))
             values = np.concatenate([one[:n], other[:m]])
-            ours, theirs = first.order[column, :n], second.order[column, :m]
+            ours = first.order[column, :n]
+            theirs = second.order[column, :m]
             rows = np.concatenate([ours, theirs + first.rows])
             # A stable sort of two sorted runs is a single merge.
             merged = values.argsort(kind="stable")
@@ -114,17 +116,20 @@ def _blank(columns: int, rows: int) -> Ordered:
 def _tallies(
     ordered: Ordered, frame: Frame, weights: Array, sides: int, scratch: Scratch, workers: Workers
 ) -> list[Tally]:
-    (columns, places), replicates = ordered.ascending.shape, weights.shape[1]
+    (columns, places) = ordered.ascending.shape
+    replicates = weights.shape[1]
     of_counts = (len(frame.edges), replicates)
     of_trees = (columns, (1 << frame.depth) - 1, replicates)
     tallies = [
         Tally(np.empty(of_counts, np.int32), np.full(of_trees, np.nan), observed=False)
         for _ in range(sides)
     ]
-    of_sums, offsets = (places // STRETCH, replicates), frame.edge_offsets
+    of_sums = (places // STRETCH, replicates)
+    offsets = frame.edge_offsets
     column_bytes = max(4 * math.prod(of_sums), SEARCH_BYTES * tallies[0].trees[0].size)
     for span in spans(range(columns), max(1, GROUP_BYTES // column_bytes)):
-        group, edges = as_slice(span), slice(offsets[span.start], offsets[span.stop])
+        group = as_slice(span)
+        edges = slice(offsets[span.start], offsets[span.stop])
         by_column = ((ordered.ascending[j], frame.edges[offsets[j] : offsets[j + 1]]) for j in span)
         cuts = np.concatenate([values.searchsorted(at, "right") for values, at in by_column])
         sums = scratch.array((len(span), *of_sums), np.int32)
@@ -160,5 +165,6 @@ def _trees(middles: Array, totals: Array, depths: Array, depth: int) -> Array:
 
 def _share_gaps(pair: tuple[Tally, Tally], edges: slice) -> tuple[Array, Array, Array]:
     first, second = (tally.cumulative[edges] for tally in pair)
-    n, m = first[-1].astype(np.int64), second[-1].astype(np.int64)
+    n = first[-1].astype(np.int64)
+    m = second[-1].astype(np.int64)
     return (first * m - second * n) / (n * m), n, m

@@ -16,9 +16,11 @@ from samedist.count.cpu.segments import copy_segments
 from samedist.count.rules import HASH_FACTOR, Breaches, Program, Tables
 
 # A tile has at most so many rows, so that its temporaries stay in cache, and so many values.
-TILE_ROWS, TILE_VALUES = 1 << 15, 1 << 20
+TILE_ROWS = 1 << 15
+TILE_VALUES = 1 << 20
 # A task takes the checks that start within so many columns, and gathers a few of those at once.
-TASK_COLUMNS, GATHERED_COLUMNS = 256, 32
+TASK_COLUMNS = 256
+GATHERED_COLUMNS = 32
 
 
 class _Task(NamedTuple):
@@ -36,13 +38,12 @@ class CpuRuleOps:
         marks = np.zeros((*shape, ceil_div(int(tables.rows.max()), 8)), np.uint8)
 
         def run(task: _Task) -> tuple[slice, dict[int, Array]]:
-            some, found = as_slice(task.candidates), {}
+            some = as_slice(task.candidates)
+            found = {}
             for k, cases in _cases(program, tables, task):
                 if (is_marked := cases if cases.dtype == bool else cases != 0).any():
-                    packed, first = (
-                        np.packbits(is_marked, 1, bitorder="little"),
-                        task.rows.start // 8,
-                    )
+                    packed = np.packbits(is_marked, 1, bitorder="little")
+                    first = task.rows.start // 8
                     marks[some, k, first : first + packed.shape[1]] = packed
                     count = program.checks[k].cases
                     found[k] = (
@@ -58,7 +59,8 @@ class CpuRuleOps:
                 counts[k][some] += by_case
         rows, commonest, commonest_rows = np.zeros((3, *shape), np.int64)
         for k, by_case in counts.items():
-            rows[:, k], by_case[:, 0] = by_case.sum(axis=1), 0
+            rows[:, k] = by_case.sum(axis=1)
+            by_case[:, 0] = 0
             commonest_rows[:, k] = by_case.max(axis=1)
             commonest[:, k] = by_case.argmax(axis=1)
         return Breaches(rows, commonest + 1, commonest_rows, marks)
@@ -91,7 +93,8 @@ class CpuRuleOps:
         hashes = np.zeros(rows, np.uint64)
         for column in (column for part in parts for column in part):
             for tile in map(as_slice, spans(range(rows), TILE_ROWS)):
-                values, mixed = np.add(column[tile], 0.0, dtype=np.float64), hashes[tile]
+                values = np.add(column[tile], 0.0, dtype=np.float64)
+                mixed = hashes[tile]
                 values[np.isnan(values)] = np.nan  # which has many spellings
                 mixed ^= values.view(np.uint64)
                 mixed ^= mixed >> np.uint64(32)
@@ -101,7 +104,8 @@ class CpuRuleOps:
 
     def _tasks(self, program: Program, tables: Tables) -> tuple[list[_Task], int]:
         """Return the tasks, and how many threads they are worth."""
-        checks, longest = program.checks, int(tables.rows.max())
+        checks = program.checks
+        longest = int(tables.rows.max())
         room = min(TILE_ROWS, TILE_VALUES // min(len(program.columns), TASK_COLUMNS))
         height = 8 * ceil_div(longest, 8 * ceil_div(longest, room))
         runs = groupby(range(len(checks)), lambda k: min(checks[k].columns) // TASK_COLUMNS)

@@ -25,14 +25,17 @@ def copy_segments(
 
     `is_float32` marks, among all the blocks' columns, those to round as the original is stored.
     """
-    pieces, first = [], 0
+    pieces = []
+    first = 0
     for block in blocks:
-        start, stop = max(candidates.start - first, 0), candidates.stop - first
+        start = max(candidates.start - first, 0)
+        stop = candidates.stop - first
         if start < block.candidates and stop > 0:
             pieces.append(replace(block, source=block.source[start:stop]).columns(columns))
         first += block.candidates
     rows = max(piece.rows for piece in pieces)
-    segments, first = scratch.array((len(columns), len(candidates), rows), blocks[0].dtype), 0
+    segments = scratch.array((len(columns), len(candidates), rows), blocks[0].dtype)
+    first = 0
     for piece in pieces:
         out = segments[:, first : first + piece.candidates]
         out[:, :, piece.rows :] = np.nan

@@ -29,14 +29,16 @@ from samedist.count.cpu.sorting import sort_lines
 LONG_ROWS = 1 << 13
 # Work on buckets grows with their number and work on kept values falls with it, so the best
 # number grows with the root of the rows.
-BUCKETS_PER_ROOT, MOST_BUCKETS = 24, 1 << 15
+BUCKETS_PER_ROOT = 24
+MOST_BUCKETS = 1 << 15
 # One value in this many, at either end of the original, shares the outermost bucket.
-TAIL = 1000
+OUTERMOST_ONE_IN = 1000
 # Ties crowd a few buckets with this many times their share, which must all be kept.
-CROWDED = 32
+CROWDED_TIMES_SHARE = 32
 _MANTISSA_BITS = 52
 # Distances from the origin must stay normal numbers, over up to 16 octaves.
-_NEAREST, _FARTHEST = 2.0**-1000, 2.0**1000
+_NEAREST = 2.0**-1000
+_FARTHEST = 2.0**1000
 
 
 class Buckets(NamedTuple):
@@ -54,7 +56,7 @@ class Buckets(NamedTuple):
     @classmethod
     def fitted(cls, ascending: Array, size: int) -> "Buckets":
         finite = finite_part(ascending)
-        tail = len(finite) // TAIL
+        tail = len(finite) // OUTERMOST_ONE_IN
         low, middle, high = finite[[tail, len(finite) // 2, -1 - tail]].tolist()
         # The median is halfway in logarithms if the range spans 2·log2(skew) octaves.
         skew = (high - middle) / (middle - low) if middle > low else 1.0
@@ -69,7 +71,9 @@ class Buckets(NamedTuple):
         before = ascending.searchsorted(starts - margin), ascending.searchsorted(starts + margin)
         surely, maybe = (np.concatenate([[0], counts, [len(ascending)]]) for counts in before)
         counts = np.diff(surely)
-        is_spread = bool(2 * counts[counts > CROWDED * counts.mean()].sum() < len(ascending))
+        is_spread = bool(
+            2 * counts[counts > CROWDED_TIMES_SHARE * counts.mean()].sum() < len(ascending)
+        )
         return cls(origin, distances[0], distances[-1], shift, surely, maybe, is_spread)
 
 
@@ -77,7 +81,8 @@ def kept_in_order(
     segments: TaskSegments, wanted: Wanted, panel: Panel, workers: Workers
 ) -> Iterator[tuple[TaskSegments, Kept]]:
     """Reorder the segments' lines so that each begins with its kept values, in up to two lots."""
-    lines, rows = segments.values, segments.values.shape[1]
+    lines = segments.values
+    rows = segments.values.shape[1]
     size = min(1 << round(math.log2(BUCKETS_PER_ROOT * math.sqrt(rows))), MOST_BUCKETS)
 
     def buckets_of(column: int) -> Buckets:
@@ -125,7 +130,8 @@ def _thin(
     values: Array, buckets: Buckets, bounds: Array, at: Array, exact_ks: bool, ranks: Array
 ) -> int:
     """Move the kept values to the front, list the ranks that they have, and count them."""
-    numbers, before = _numbered(values, buckets), np.zeros(len(buckets.maybe_before) + 1, np.int64)
+    numbers = _numbered(values, buckets)
+    before = np.zeros(len(buckets.maybe_before) + 1, np.int64)
     for number in numbers:
         before[number + np.uint16(1)] += 1
     for k in range(1, len(before)):
@@ -155,7 +161,8 @@ def _thin(
 
 @in_loops
 def _numbered(values: Array, buckets: Buckets) -> Array:
-    numbers, first = np.empty(len(values), np.uint16), np.float64(buckets.nearest).view(np.int64)
+    numbers = np.empty(len(values), np.uint16)
+    first = np.float64(buckets.nearest).view(np.int64)
     for k in range(len(values)):
         distance = min(max(values[k] - buckets.origin, buckets.nearest), buckets.farthest)
         number = np.float64(distance).view(np.int64) - first >> buckets.shift
@@ -166,8 +173,11 @@ def _numbered(values: Array, buckets: Buckets) -> Array:
 @in_loops
 def _keep_largest_gaps(before: Array, buckets: Buckets, is_kept: Array) -> None:
     """Mark the buckets in which a gap could equal the largest that is sure between two buckets."""
-    surely, maybe = buckets.surely_before, buckets.maybe_before
-    n, m, best = maybe[-1], before[-2], 0
+    surely = buckets.surely_before
+    maybe = buckets.maybe_before
+    n = maybe[-1]
+    m = before[-2]
+    best = 0
     for k in range(len(maybe)):
         best = max(best, before[k] * n - maybe[k] * m, surely[k] * m - before[k] * n)
     for k in range(len(maybe) - 1):

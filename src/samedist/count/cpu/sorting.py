@@ -25,9 +25,11 @@ def sort_lines(lines: Array, chosen: Array, workers: Workers) -> None:
 def _sort_by_counting(lines: Array, chosen: Array) -> Array:
     """Sort the lines that hold whole numbers from 0 to under their length. Return the others."""
     rows = lines.shape[1]
-    counts, is_left = np.zeros(rows, np.int32), np.zeros(len(chosen), np.bool_)
+    counts = np.zeros(rows, np.int32)
+    is_left = np.zeros(len(chosen), np.bool_)
     for i, line in enumerate(chosen):
-        values, highest = lines[line], 0
+        values = lines[line]
+        highest = 0
         for value in values:
             if 0 <= value < rows and value == int(value):
                 counts[int(value)] += 1

@@ -54,7 +54,8 @@ class Running(NamedTuple):
 
 
 def _sum_stretches_plainly(order: Array, weights: Array, before: Array) -> None:
-    stretches, sums = order.reshape(-1, STRETCH), before.reshape(-1, weights.shape[1])
+    stretches = order.reshape(-1, STRETCH)
+    sums = before.reshape(-1, weights.shape[1])
     for some in slices(len(stretches) - 1, max(1, TILE_BYTES // (STRETCH * weights[0].nbytes))):
         sums[1:][some] = weights.take(stretches[some].T, axis=0).sum(axis=0, dtype=weights.dtype)
     before[:, 0] = 0
@@ -64,8 +65,10 @@ def _sum_stretches_plainly(order: Array, weights: Array, before: Array) -> None:
 @compiled(_sum_stretches_plainly, nanoseconds=0.3)
 def _sum_stretches(order: Array, weights: Array, before: Array) -> None:
     """A stretch's sum fits the weights' own type, so those in a word add up without a carry."""
-    sums, running = np.empty_like(weights[0]), np.empty_like(before[0, 0])
-    words, word_sums = weights.view(np.uint64), sums.view(np.uint64)
+    sums = np.empty_like(weights[0])
+    running = np.empty_like(before[0, 0])
+    words = weights.view(np.uint64)
+    word_sums = sums.view(np.uint64)
     for j in range(len(order)):
         running[:] = 0
         for stretch in range(before.shape[1]):
@@ -75,7 +78,8 @@ def _sum_stretches(order: Array, weights: Array, before: Array) -> None:
                     row = np.uint32(order[j, np.uint64(stretch * STRETCH + step)])
                     one += words[row, np.uint64(word)]
                     other += words[row, np.uint64(word + 1)]
-                word_sums[word], word_sums[word + 1] = one, other
+                word_sums[word] = one
+                word_sums[word + 1] = other
             for replicate in range(len(sums)):
                 before[j, stretch, replicate] = running[replicate]
                 running[replicate] += sums[replicate]
@@ -87,7 +91,8 @@ def _find_places_plainly(running: Running, ranks: Array, places: Array) -> None:
         running.order, running.before, ranks, places, strict=True
     ):
         stretches = count_under(np.ascontiguousarray(before.T), each, wanted) - 1
-        left, out[...] = wanted - before[stretches, each], stretches * STRETCH
+        left = wanted - before[stretches, each]
+        out[...] = stretches * STRETCH
         for step in range(STRETCH - 1):
             rows = order.take(stretches * STRETCH + step)
             left -= running.weights.take(rows * np.int64(len(each)) + each) ^ running.flip
@@ -97,7 +102,8 @@ def _find_places_plainly(running: Running, ranks: Array, places: Array) -> None:
 @compiled(_find_places_plainly, nanoseconds=100)
 def _find_places(running: Running, ranks: Array, places: Array) -> None:
     order, weights, before, flip = running
-    stretches, last = np.empty(ranks.shape[1], np.int64), before.shape[1] - 1
+    stretches = np.empty(ranks.shape[1], np.int64)
+    last = before.shape[1] - 1
     for j in range(len(ranks)):
         for k in range(ranks.shape[2]):  # replicates have a rank in much the same place
             stretches[:] = 0
@@ -109,7 +115,8 @@ def _find_places(running: Running, ranks: Array, places: Array) -> None:
                     stretches[i] += np.int64(passed <= ranks[j, i, k]) << bit
             for i in range(len(stretches)):
                 stretch = min(stretches[i], last)
-                left, place = ranks[j, i, k] - before[j, stretch, i], stretch * STRETCH
+                left = ranks[j, i, k] - before[j, stretch, i]
+                place = stretch * STRETCH
                 for step in range(STRETCH - 1):
                     row = np.uint32(order[j, np.uint64(stretch * STRETCH + step)])
                     left -= weights[row, i] ^ flip

@@ -25,13 +25,13 @@ class CudaAttackOps:
     def guess(
         self, queries: Any, levels: Any, gaps: Any, secrets: Secrets, least_gaps: Array
     ) -> Array:
-        device, (_, columns, total), rows = self.gpu.device, queries.shape, levels.shape[2]
+        device = self.gpu.device
+        (_, columns, total) = queries.shape
+        rows = levels.shape[2]
         chosen, slack = (device.upload(part.astype(np.int64)) for part in secrets)
         best = device.full((len(chosen), total), FAR << 32, np.uint64)
-        least, is_right = (
-            device.upload(least_gaps.astype(np.uint32)),
-            device.empty(best.shape, np.uint8),
-        )
+        least = device.upload(least_gaps.astype(np.uint32))
+        is_right = device.empty(best.shape, np.uint8)
         searched = (total, levels, columns, rows, chosen, len(chosen), least, best)
         search(self.gpu, "search_without", queries, gaps, rows, 0, searched)
         arguments = (best, queries, total, levels, rows, chosen, slack, len(chosen) * total)
@@ -39,7 +39,8 @@ class CudaAttackOps:
         return device.download(is_right).view(bool)
 
     def fit(self, queries: Any, orders: Array, levels: Any, people: DeviceArray) -> Fitting:
-        device, total = self.gpu.device, queries.shape[2]
+        device = self.gpu.device
+        total = queries.shape[2]
         found = device.empty((3, total), np.int64)
         blocks = len(orders) * ceil_div(total, len(orders) * WARP)
         threads = 4 * self.gpu.tuning.threads  # as there are few blocks
@@ -52,7 +53,8 @@ class CudaAttackOps:
         return Fitting(*device.download(found))
 
     def find(self, block: Block, panel: Panel, known: list[Array]) -> Array:
-        device, offsets = self.gpu.device, offsets_of(known)
+        device = self.gpu.device
+        offsets = offsets_of(known)
         segments = batch_segments(device, [block], panel)
         # One more value, as a kernel takes no empty array.
         values = np.concatenate([*known, [0]], dtype=np.float64)

@@ -29,15 +29,19 @@ class CudaBackend:
     concurrent_chunks = 1
 
     def __init__(self, device: Device, tuning: Tuning | None = None) -> None:
-        self.device, self.cuda_device = device, f"cuda:{device.number}"
+        self.device = device
+        self.cuda_device = f"cuda:{device.number}"
         self.gpu = Launcher(device, tuning or TUNING)
         self.place: object = self.gpu
         self.resampler = CudaResampler(self.gpu)
-        self.encoder, self.pairs = CudaEncoder(self.gpu), CudaPairOps(self.gpu)
-        self.rows, self.attacks = CudaRowOps(self.gpu), CudaAttackOps(self.gpu)
+        self.encoder = CudaEncoder(self.gpu)
+        self.pairs = CudaPairOps(self.gpu)
+        self.rows = CudaRowOps(self.gpu)
+        self.attacks = CudaAttackOps(self.gpu)
         self.rules = CudaRuleOps(self.gpu)
         self.units = CudaUnitOps(self.gpu)
-        self.stream, self.lasting = device.stream, device.lasting
+        self.stream = device.stream
+        self.lasting = device.lasting
 
     def budget(self, limit: int | None) -> Budget:
         return Budget.within(limit, DEFAULT_GPU_BYTES, self.device.free_bytes())

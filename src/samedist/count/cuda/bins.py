@@ -26,7 +26,8 @@ def key_type(segments: Segments) -> np.dtype:
 
 def histogram(gpu: Launcher, segments: Segments, tables: DeviceArray) -> DeviceHistogram:
     lookup = Lookup.of(gpu, segments, tables)
-    count, width = segments.count, lookup.layout.width
+    count = segments.count
+    width = lookup.layout.width
     counts = gpu.device.full((count, width), 0, np.uint32)
     extreme_keys = gpu.device.full((count, 2), 0, key_type(segments))
     lookup.launch(gpu, "histogram", segments, counts, extreme_keys)
@@ -38,7 +39,8 @@ def counted_in(
     gpu: Launcher, found: DeviceHistogram, segments: Segments, bounds: DeviceArray
 ) -> Counted:
     """Read a histogram at stored bounds [column, bound], all of which its tables must hold."""
-    count, tables = segments.count, found.lookup.bounds
+    count = segments.count
+    tables = found.lookup.bounds
     cumulative = gpu.device.empty((count, bounds.shape[1]), np.uint32)
     extremes = gpu.device.empty((count, 2), np.float64)
     gpu.per_warp(

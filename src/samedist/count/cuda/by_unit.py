@@ -84,13 +84,9 @@ class CudaUnitOps:
         listed = device.empty((labels + 1, len(LabelHolders._fields)), np.float64)
         kernel = typed("list_holders", ascending)
         gpu.per_thread(kernel, cells, ascending, *shape, holders, chosen, count, listed)
-        found = LabelHolders(*device.download(listed)[:labels].T)
-        return LabelHolders(
-            found.columns.astype(np.int64),
-            found.labels,
-            found.rows.astype(np.int64),
-            found.units.astype(np.int64),
-        )
+        found = device.download(listed)[:labels].T
+        places, rows, units_of_label = found[[0, 2, 3]].astype(np.int64)
+        return LabelHolders(places, found[1], rows, units_of_label)
 
     def steps(
         self, encoded: Encoded, table: int, units: UnitRows, weights: Array, in_order: bool

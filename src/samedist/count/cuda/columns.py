@@ -25,8 +25,11 @@ class _Scanned(NamedTuple):
 def measure_columns(
     gpu: Launcher, segments: Segments, panel: Panel, metrics: tuple[str, ...], with_curves: bool
 ) -> Measures:
-    device, original = gpu.device, DevicePanel(gpu.device, panel)
-    count, rows, columns = segments.count, segments.rows, segments.columns
+    device = gpu.device
+    original = DevicePanel(gpu.device, panel)
+    count = segments.count
+    rows = segments.rows
+    columns = segments.columns
     candidates = count // columns
     label_columns = int(panel.grids.categorical.sum())
     has_numbers = label_columns < columns
@@ -66,7 +69,8 @@ def measure_columns(
             gpu, original.trees().trees, scanned.trees, buffer.reals("median_tree")
         )
     if label_columns:
-        labels, codes = original.labels(), scanned.ascending
+        labels = original.labels()
+        codes = scanned.ascending
         if codes is None:
             codes = sort_columns(gpu, segments, labels.columns)
         gpu.per_warp(

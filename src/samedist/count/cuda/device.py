@@ -49,10 +49,12 @@ class CupyDevice:
         return self._cupy().full(shape, value, dtype)
 
     def upload(self, array: Array) -> DeviceArray:
-        cupy, flat = self._cupy(), np.ascontiguousarray(array).reshape(-1)
+        cupy = self._cupy()
+        flat = np.ascontiguousarray(array).reshape(-1)
         if flat.nbytes <= UPLOAD_BYTES:
             return cupy.asarray(flat).reshape(array.shape)
-        out, step = cupy.empty(flat.shape, flat.dtype), UPLOAD_BYTES // flat.itemsize
+        out = cupy.empty(flat.shape, flat.dtype)
+        step = UPLOAD_BYTES // flat.itemsize
         for start in range(0, len(flat), step):
             out[start : start + step] = cupy.asarray(flat[start : start + step])
         return out.reshape(array.shape)
@@ -62,7 +64,8 @@ class CupyDevice:
         return array.get()
 
     def adopt(self, array: Any) -> DeviceArray:
-        cupy, home = self._cupy(), array.__dlpack_device__()[1]
+        cupy = self._cupy()
+        home = array.__dlpack_device__()[1]
         if home != self._device.id:
             raise InputError(
                 f"An array is on GPU {home}, but the current one is GPU {self._device.id}. "
@@ -96,7 +99,8 @@ class CupyDevice:
     def lasting(self) -> Iterator[None]:
         # In the pool, a small array that lasts can pin the entire block that it was cut from.
         # A limit on the pool bounds that loss, and must be kept to.
-        cuda, pool = self._cupy().cuda, self._pool()
+        cuda = self._cupy().cuda
+        pool = self._pool()
         is_unbounded = pool is not None and not pool.get_limit()
 
         def unpooled(size: int) -> Any:

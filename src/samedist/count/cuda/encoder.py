@@ -24,7 +24,8 @@ class CudaEncoder:
 
     def blank(self, shape: BatchShape) -> Encoded:
         """Allocate codes, with rows padded to full words of bit masks."""
-        device, candidates = self.gpu.device, len(shape.rows)
+        device = self.gpu.device
+        candidates = len(shape.rows)
         pitch = WARP * ceil_div(int(shape.rows.max()), WARP)
         extent = (candidates, len(shape.salts), pitch)
         return Encoded(
@@ -40,7 +41,9 @@ class CudaEncoder:
         return [Block(batch_segments(self.gpu.device, blocks, panel).values, blocks[0].is_float32)]
 
     def encode(self, blocks: list[Block], panel: Panel, span: range, into: Encoded) -> None:
-        device, shape, (candidates, columns, pitch) = self.gpu.device, into.shape, into.cells.shape
+        device = self.gpu.device
+        shape = into.shape
+        (candidates, columns, pitch) = into.cells.shape
         segments = batch_segments(device, blocks, panel)
         total = candidates * ceil_div(len(span), COLUMNS_A_THREAD) * segments.rows
         self.gpu.per_thread(

@@ -19,7 +19,8 @@ def installed_cupy() -> dict[str, str]:
 def advice(driver: Driver) -> str:
     """Say how to install the CuPy that suits a driver and GPUs, which must support CUDA 12."""
     suits_13 = driver.version >= 13000 and min(driver.capabilities) >= OLDEST_GPU[13]
-    majors, installed = ((13, 12) if suits_13 else (12,)), list(installed_cupy())
+    majors = (13, 12) if suits_13 else (12,)
+    installed = list(installed_cupy())
     if installed == ["cupy"]:  # from conda or from source, which a wheel must not overwrite
         return (
             f"Install CuPy {OLDEST_CUPY} or later for CUDA {majors[0]}, "

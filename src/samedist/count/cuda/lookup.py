@@ -56,7 +56,8 @@ class LookupLayout:
     @classmethod
     def of(cls, segments: Segments, width: int) -> "LookupLayout":
         """Give every lane a slot, unless so many would not fit, or would outweigh the values."""
-        itemsize, slots = segments.values.dtype.itemsize, WARP
+        itemsize = segments.values.dtype.itemsize
+        slots = WARP
         adjacent = segments.columns if segments.row_major else 1
         while slots > 1:
             size = _shared_bytes(itemsize, width, max(FEWEST_CELLS, width // 8), slots)
@@ -114,7 +115,9 @@ class Lookup:
 
     def launch(self, gpu: Launcher, kernel: str, segments: Segments, *rest: Any) -> None:
         """Launch a kernel that visits every value of the segments, with its bin."""
-        layout, tuning, group = self.layout, gpu.tuning, self.layout.group
+        layout = self.layout
+        tuning = gpu.tuning
+        group = self.layout.group
         most_rows = min(ceil_div(tuning.histogram_tile_values, group), MOST_TILE_ROWS)
         tile_rows = min(segments.rows, most_rows)
         gpu.device.launch(

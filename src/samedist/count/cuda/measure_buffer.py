@@ -25,7 +25,9 @@ class MeasureBuffer:
         rows: int,
         has_original: bool,
     ) -> None:
-        self._device, self._panel, self._shape = device, panel, shape
+        self._device = device
+        self._panel = panel
+        self._shape = shape
         names = _needed(panel, metrics)
         if not has_original and names >= set(_BEYOND_CANDIDATE):
             names = (names - set(_BEYOND_CANDIDATE)) | set(EXTREMES)
@@ -33,7 +35,8 @@ class MeasureBuffer:
         types = {name: _narrowest(name, original_rows, rows) for name in sorted(names)}
 
         self._rows: dict[str, tuple[int, np.dtype]] = {}
-        places, size = np.zeros((len(BUFFER_ROWS), 2), np.int64), 0
+        places = np.zeros((len(BUFFER_ROWS), 2), np.int64)
+        size = 0
         # The widest come first, so that every row is aligned.
         for name, dtype in sorted(types.items(), key=lambda item: -item[1].itemsize):
             self._rows[name] = size, dtype

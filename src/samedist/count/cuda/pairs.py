@@ -35,7 +35,8 @@ class CudaPairOps:
 
     def tables(self, encoded: Encoded, group: range) -> PairTables:
         candidates, columns, pitch = encoded.cells.shape
-        words, pairs = pitch // WARP, len(group) * (len(group) + 1) // 2
+        words = pitch // WARP
+        pairs = len(group) * (len(group) + 1) // 2
         masks = self.gpu.device.empty((candidates, words, len(group), CUTS), np.uint32)
         total = candidates * words * len(group)
         shape = (columns, group.start, len(group), words, total)
@@ -73,7 +74,8 @@ class CudaPairOps:
         return Partners(largest, columns.astype(np.int64))
 
     def replicates(self, original: DeviceArray, candidate: DeviceArray, allowances: Array) -> Array:
-        count, total = original.shape[1], len(allowances) * original.shape[1]
+        count = original.shape[1]
+        total = len(allowances) * original.shape[1]
         out = self.gpu.device.empty((len(allowances), count), np.float64)
         inputs = (original, candidate, self.gpu.device.upload(allowances))
         self.gpu.per_thread("pair_replicates", total, *inputs, count, total, out)
@@ -89,10 +91,12 @@ class CudaPairOps:
         return self.gpu.device.download(out).astype(np.int64)
 
     def correlations(self, encoded: Encoded, pairs: Pairs) -> Array:
-        device, count = self.gpu.device, len(pairs.firsts)
+        device = self.gpu.device
+        count = len(pairs.firsts)
         chosen = _chosen(self.gpu, encoded, encoded.levels, pairs)
         ranks = device.full((count, 2, LEVELS), 0, np.uint32)
-        squares, sums = device.empty((count, 2), np.float64), device.full((count, 2), 0, np.int64)
+        squares = device.empty((count, 2), np.float64)
+        sums = device.full((count, 2), 0, np.int64)
         _by_tiles(self.gpu, "count_levels", 2 * LEVELS, chosen, ranks)
         self.gpu.per_warp("rank_levels", 2 * count, ranks, 2 * count, squares)
         _by_tiles(self.gpu, "multiply_ranks", 0, chosen, ranks, sums)
@@ -101,7 +105,8 @@ class CudaPairOps:
         return correlation(products, *device.download(squares).T)
 
     def as_block(self, encoded: Encoded, pairs: Pairs) -> Block:
-        count, rows = len(pairs.firsts), int(encoded.shape.rows.max())
+        count = len(pairs.firsts)
+        rows = int(encoded.shape.rows.max())
         out = self.gpu.device.empty((1, count, rows), np.float32)
         chosen = _chosen(self.gpu, encoded, encoded.cells, pairs)
         self.gpu.per_thread("join_cells", count * rows, *chosen, rows, out)
@@ -120,7 +125,8 @@ class _Chosen(NamedTuple):
 
 
 def _chosen(gpu: Launcher, encoded: Encoded, codes: DeviceArray, pairs: Pairs) -> _Chosen:
-    chosen, (_, columns, pitch) = gpu.device.upload(np.array(pairs, np.int64)), codes.shape
+    chosen = gpu.device.upload(np.array(pairs, np.int64))
+    (_, columns, pitch) = codes.shape
     return _Chosen(codes, columns, pitch, encoded.rows, chosen, len(pairs.firsts))
 
 

@@ -26,7 +26,8 @@ WIDE_LOAD_BYTES = 16
 
 class CudaResampler:
     def __init__(self, gpu: Launcher) -> None:
-        self.gpu, self.device = gpu, gpu.device
+        self.gpu = gpu
+        self.device = gpu.device
 
     def arrange(self, block: Block, panel: Panel) -> Ordered:
         segments = batch_segments(self.device, [block], panel)
@@ -136,7 +137,8 @@ class CudaResampler:
     def _weighted_ranks(self, ordered: Ordered, weights: DeviceArray) -> tuple[Any, ...]:
         """Sum the weights by stretch, and return the kernels' RANKS_PARAMETERS but the last."""
         columns, length = ordered.order.shape
-        stretches, replicates = length // ordered.stretch, weights.shape[1]
+        stretches = length // ordered.stretch
+        replicates = weights.shape[1]
         pitch = replicates * weights.dtype.itemsize // WIDE_LOAD_BYTES
         sums = self.device.empty((columns, stretches, replicates), weights.dtype)
         before = self.device.empty(sums.shape, np.uint32)

@@ -54,8 +54,10 @@ class CudaRowOps:
         return self.gpu.device.download(counts).astype(np.int64)
 
     def matches(self, encoded: Encoded, known: DistinctRows, listing: bool) -> Matched:
-        device, shape = self.gpu.device, (len(known.left_out), *encoded.hashes.shape)
-        counts, total = device.full(shape[:2], 0, np.uint32), math.prod(shape)
+        device = self.gpu.device
+        shape = (len(known.left_out), *encoded.hashes.shape)
+        counts = device.full(shape[:2], 0, np.uint32)
+        total = math.prod(shape)
         places = device.empty(shape if listing else (1,), np.uint32)
         arguments = (*known, shape[1], total, int(listing), counts, places)
         self.gpu.per_thread("match_rows", total, *_hashes(encoded), *arguments)
@@ -65,9 +67,11 @@ class CudaRowOps:
     def multiplicities(
         self, encoded: Encoded, known: DistinctRows, comparisons: Array, candidates: Array
     ) -> Array:
-        device, pitch = self.gpu.device, encoded.hashes.shape[1]
+        device = self.gpu.device
+        pitch = encoded.hashes.shape[1]
         shape = (len(candidates), MOST_IN_ORIGINAL + 1, MOST_IN_CANDIDATE + 1)
-        counts, chosen = device.full(shape, 0, np.uint32), device.upload(comparisons)
+        counts = device.full(shape, 0, np.uint32)
+        chosen = device.upload(comparisons)
         ascending = self._sorted_keys(encoded, known.left_out, chosen, candidates)[1]
         total = len(candidates) * pitch
         self.gpu.per_thread(
@@ -76,11 +80,9 @@ class CudaRowOps:
         return device.download(counts).astype(np.int64)
 
     def sample(self, encoded: Encoded, sizes: Array) -> SampledRows:
-        device, (candidates, pitch), queries = (
-            self.gpu.device,
-            encoded.hashes.shape,
-            int(sizes.sum()),
-        )
+        device = self.gpu.device
+        (candidates, pitch) = encoded.hashes.shape
+        queries = int(sizes.sum())
         order = device.empty((candidates, pitch), np.uint32)  # not read where all rows are taken
         if ((sizes > 0) & (sizes < encoded.shape.rows)).any():
             every_column = device.full((1,), -1, np.int64), device.full((candidates,), 0, np.int64)
@@ -88,18 +90,18 @@ class CudaRowOps:
             total = candidates * pitch
             ties = device.full(order.shape, 0, np.uint32)
             self.gpu.per_thread("order_rows", total, *keys, pitch, total, ties, order)
-        offsets, out = (
-            device.upload(np.append(0, np.cumsum(sizes))),
-            device.empty((2, queries), np.uint64),
-        )
+        offsets = device.upload(np.append(0, np.cumsum(sizes)))
+        out = device.empty((2, queries), np.uint64)
         arguments = (encoded.hashes, encoded.rows, pitch, order, offsets, candidates, out)
         self.gpu.per_thread("sample_rows", queries, *arguments)
         rows, hashes = device.download(out)
         return SampledRows(np.repeat(np.arange(candidates), sizes), rows.astype(np.int64), hashes)
 
     def take(self, encoded: Encoded, columns: Array, candidates: Array, rows: Array) -> DeviceArray:
-        device, (_, width, pitch) = self.gpu.device, encoded.levels.shape
-        out, total = device.empty((1, len(columns), len(rows)), np.uint8), len(columns) * len(rows)
+        device = self.gpu.device
+        (_, width, pitch) = encoded.levels.shape
+        out = device.empty((1, len(columns), len(rows)), np.uint8)
+        total = len(columns) * len(rows)
         chosen = map(device.upload, (columns, candidates * (width * pitch) + rows))
         self.gpu.per_thread(
             "take_levels", total, encoded.levels, pitch, *chosen, len(rows), total, out
@@ -109,7 +111,9 @@ class CudaRowOps:
     def nearest(
         self, queries: Any, among: Searched, gaps: Any, count: int, excluded: Array | None = None
     ) -> Neighbours:
-        device, (_, columns, total), rows = self.gpu.device, queries.shape, among.levels.shape[2]
+        device = self.gpu.device
+        (_, columns, total) = queries.shape
+        rows = among.levels.shape[2]
         best = device.full((total, count), FAR << 32, np.uint64)
         shunned = (
             device.full((total,), NO_ROW, np.uint32)
@@ -130,7 +134,8 @@ class CudaRowOps:
         self, encoded: Encoded, left_out: DeviceArray, comparisons: DeviceArray, candidates: Array
     ) -> tuple[DeviceArray, DeviceArray]:
         """Return some candidates' hashes as doubles, in row order and sorted."""
-        device, total = self.gpu.device, len(candidates) * encoded.hashes.shape[1]
+        device = self.gpu.device
+        total = len(candidates) * encoded.hashes.shape[1]
         keys = device.empty((len(candidates), encoded.hashes.shape[1]), np.float64)
         arguments = (
             *_hashes(encoded),
@@ -155,7 +160,8 @@ def search(
 ) -> None:
     """Tabulate gaps for some teams at a time, and launch a search of the rows for those."""
     _, columns, total = queries.shape
-    table_bytes, tuning = TEAM * CODES * columns, gpu.tuning
+    table_bytes = TEAM * CODES * columns
+    tuning = gpu.tuning
     tables = _tables(gpu, ceil_div(total, TEAM), table_bytes)
     is_shared = int(shared + table_bytes <= SHARED_BYTES)
     for some in spans(range(total), TEAM * len(tables)):

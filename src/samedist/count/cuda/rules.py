@@ -34,9 +34,11 @@ class CudaRuleOps:
     gpu: Launcher
 
     def check(self, program: Program, tables: Tables) -> Breaches:
-        device, (compiled, marks, counts) = self.gpu.device, self._run(program, tables)
+        device = self.gpu.device
+        (compiled, marks, counts) = self._run(program, tables)
         candidates, checks, _ = marks.shape
-        sums, total = device.empty((3, candidates, checks), np.uint32), candidates * checks
+        sums = device.empty((3, candidates, checks), np.uint32)
+        total = candidates * checks
         self.gpu.per_thread("sum_cases", total, counts, compiled.starts, checks, total, sums)
         rows, commonest, commonest_rows = device.download(sums).astype(np.int64)
         return Breaches(rows, commonest, commonest_rows, marks)
@@ -44,10 +46,12 @@ class CudaRuleOps:
     def unite(
         self, marks: DeviceArray, chosen: Array, united: DeviceArray | None
     ) -> tuple[DeviceArray, Array]:
-        device, (candidates, checks, words) = self.gpu.device, marks.shape
+        device = self.gpu.device
+        (candidates, checks, words) = marks.shape
         if united is None:
             united = device.full((candidates, words), 0, np.uint32)
-        gained, total = device.full((candidates,), 0, np.uint32), candidates * words
+        gained = device.full((candidates,), 0, np.uint32)
+        total = candidates * words
         flags = device.upload(chosen.astype(np.uint8))
         self.gpu.per_thread(
             "unite_marks", total, marks, flags, checks, words, total, united, gained
@@ -64,8 +68,10 @@ class CudaRuleOps:
         return [(np.flatnonzero(rows) + 1, rows[rows > 0]) for rows in by_case]
 
     def sample(self, parts: Iterable[Array | DeviceArray], rows: int, size: int) -> Array:
-        gpu, device = self.gpu, self.gpu.device
-        hashes, keys = device.full((rows,), 0, np.uint64), device.empty((rows, 1), np.float64)
+        gpu = self.gpu
+        device = self.gpu.device
+        hashes = device.full((rows,), 0, np.uint64)
+        keys = device.empty((rows, 1), np.float64)
         for part in parts:
             part = device.upload(part) if isinstance(part, np.ndarray) else part
             kernel = typed("hash_rows_to_sample", part)
@@ -81,11 +87,13 @@ class CudaRuleOps:
 
     def _run(self, program: Program, tables: Tables) -> tuple[_Compiled, DeviceArray, DeviceArray]:
         """Return the compiled program, the marks, and the counts [candidate, case of any check]."""
-        device, threads = self.gpu.device, self.gpu.tuning.threads
+        device = self.gpu.device
+        threads = self.gpu.tuning.threads
         compiled: _Compiled = program.derived.get(device, lambda: _compiled(device, program))
         flags = device.upload(np.array(tables.is_float32, np.uint8))
         segments = Segments(batch_values(device, tables.blocks, len(program.columns)), flags)
-        candidates, checks = len(tables.rows), len(program.checks)
+        candidates = len(tables.rows)
+        checks = len(program.checks)
         words = ceil_div(segments.rows, WARP)
         marks = device.full((candidates, checks, words), 0, np.uint32)
         counts = device.full((candidates, compiled.count_starts[-1]), 0, np.uint32)
@@ -104,11 +112,15 @@ def _compiled(device: Device, program: Program) -> _Compiled:
     """Turn the checks into instructions for a stack machine, and upload those."""
     places = {column: place for place, column in enumerate(program.columns)}
     instructions: list[tuple[int, int, int]] = []
-    tables, table_starts, size = [np.zeros(1)], dict[Expression, int](), 1
+    tables = [np.zeros(1)]
+    table_starts = dict[Expression, int]()
+    size = 1
 
     def emit(expression: Expression) -> None:
         nonlocal size
-        op, operands, argument = expression.op, expression.operands, 0
+        op = expression.op
+        operands = expression.operands
+        argument = 0
         if op is Op.CONSTANT:
             argument = int(np.float64(expression.number).view(np.int64))
         elif not operands:

@@ -25,7 +25,9 @@ def pays(gpu: Launcher, segments: Segments, depth: int) -> bool:
 
 def segment_tables(gpu: Launcher, segments: Segments, column_tables: DeviceArray) -> DeviceArray:
     """Return [segment, bound]: the column's bounds, and quantiles of the segment itself."""
-    device, dtype, count = gpu.device, segments.values.dtype, segments.count
+    device = gpu.device
+    dtype = segments.values.dtype
+    count = segments.count
     splitters = gpu.tuning.selection_splitters
     size = 1 << (4 * splitters).bit_length()
     sample = device.empty((count, size), dtype)
@@ -47,8 +49,10 @@ def middle_values(
     gpu: Launcher, segments: Segments, found: DeviceHistogram, depth_limits: DeviceArray, depth: int
 ) -> DeviceArray:
     """Select [segment, slot, 2] from a histogram on `segment_tables`. Unused slots stay unset."""
-    device, bounds = gpu.device, found.lookup.bounds
-    (count, width), picks = bounds.shape, 2 * ((1 << depth) - 1)
+    device = gpu.device
+    bounds = found.lookup.bounds
+    (count, width) = bounds.shape
+    picks = 2 * ((1 << depth) - 1)
     targets = device.empty((count, picks, 2), np.uint32)
     wanted = device.full((count, width), 0, np.uint32)
     cursors = device.empty((count, width), np.uint64)

@@ -7,19 +7,21 @@ import numpy as np
 from samedist.core.arrays import DeviceArray, ceil_div
 from samedist.count.cuda.launch import WARP, Launcher, Segments, plain_segments, typed
 
-ITEMS = 8
+VALUES_A_THREAD = 8
 SECTOR_BYTES = 32
 
 
 def sort_segments(gpu: Launcher, segments: Segments) -> DeviceArray:
     """Return [segment, row], ascending, with NaN last."""
-    device, dtype = gpu.device, segments.values.dtype
-    count, rows = segments.count, segments.rows
-    span = max(ITEMS, 1 << (rows - 1).bit_length())
+    device = gpu.device
+    dtype = segments.values.dtype
+    count = segments.count
+    rows = segments.rows
+    span = max(VALUES_A_THREAD, 1 << (rows - 1).bit_length())
     threads = gpu.tuning.sort_threads
-    if span < threads * ITEMS:
+    if span < threads * VALUES_A_THREAD:
         threads = max(WARP, threads // 2)
-    tile = threads * ITEMS
+    tile = threads * VALUES_A_THREAD
     span = min(span, tile)
     tiles = ceil_div(count, tile // span) * ceil_div(rows, span)
     shape = (tiles, threads, (tile + threads) * dtype.itemsize)
@@ -41,7 +43,8 @@ def sort_segments(gpu: Launcher, segments: Segments) -> DeviceArray:
         kernel = typed("find_merge_splits", runs)
         gpu.per_thread(kernel, tiles, runs, tiles, tile, rows, run, splits)
         device.launch(typed("merge_runs", runs), *shape, runs, splits, rows, run, merged)
-        runs, merged, run = merged, runs, 2 * run
+        runs, merged = merged, runs
+        run *= 2
     return runs
 
 
@@ -55,7 +58,8 @@ def sort_columns(gpu: Launcher, segments: Segments, chosen: DeviceArray) -> Devi
 def _copied(
     gpu: Launcher, kernel: str, segments: Segments, columns: int, *choice: Any
 ) -> DeviceArray:
-    candidates, rows = len(segments.values), segments.rows
+    candidates = len(segments.values)
+    rows = segments.rows
     out = gpu.device.empty((candidates * columns, rows), segments.values.dtype)
     group = ceil_div(columns, ceil_div(columns, WARP)) if segments.row_major else 1
     tile_rows = WARP * ceil_div(gpu.tuning.transpose_tile_values, group * WARP)

@@ -49,7 +49,9 @@ class DevicePanel:
     """A panel on the device. Each part is uploaded when first needed, and kept."""
 
     def __init__(self, device: Device, panel: Panel) -> None:
-        self._device, self._panel, self._grids = device, panel, panel.grids
+        self._device = device
+        self._panel = panel
+        self._grids = panel.grids
 
     def is_float32(self) -> DeviceArray:
         return self._kept("is_float32", lambda: [self._grids.traits.is_float32.astype(np.uint8)])[0]
@@ -81,7 +83,8 @@ class DevicePanel:
 
     def bins(self) -> OriginalBins:
         def make() -> list[Array]:
-            cumulative, traits = self._grids.placed.cumulative, self._grids.traits
+            cumulative = self._grids.placed.cumulative
+            traits = self._grids.traits
             return [
                 cumulative.astype(np.uint32, copy=False),
                 traits.edge_counts * ~traits.categorical,
@@ -116,7 +119,8 @@ class DevicePanel:
 
     def labels(self) -> OriginalLabels:
         def make() -> list[Array]:
-            runs, columns = self._grids.labels, np.flatnonzero(self._grids.categorical)
+            runs = self._grids.labels
+            columns = np.flatnonzero(self._grids.categorical)
             return [
                 runs.values,
                 runs.up_to,
@@ -171,7 +175,8 @@ def batch_values(device: Device, blocks: list[Block], columns: int) -> DeviceArr
         candidates = sum(block.candidates for block in blocks)
         shape = (candidates, columns, max(block.rows for block in blocks))
         full = device.full if blocks[0].on_gpu else np.full
-        values, first = full(shape, np.nan, blocks[0].dtype).transpose(0, 2, 1), 0
+        values = full(shape, np.nan, blocks[0].dtype).transpose(0, 2, 1)
+        first = 0
         for block in blocks:
             values[first : first + block.candidates, : block.rows] = block.values()
             first += block.candidates

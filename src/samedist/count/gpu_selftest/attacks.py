@@ -11,7 +11,9 @@ from samedist.count.encoded import Searched
 from samedist.count.gaps import CODES, gap_tables
 from samedist.count.gpu_selftest.base import Outputs, SelfTest, block_of, panel_of, tables
 
-COLUMNS, ROWS, QUERIES = 12, 300, 37
+COLUMNS = 12
+ROWS = 300
+QUERIES = 37
 
 
 def cases() -> Iterator[SelfTest]:
@@ -21,13 +23,16 @@ def cases() -> Iterator[SelfTest]:
 
 
 def _attacks(backend: Backend) -> Outputs:
-    random, ops, place = np.random.default_rng(9), backend.attacks, backend.rows.place
+    random = np.random.default_rng(9)
+    ops = backend.attacks
+    place = backend.rows.place
     codes = np.array([3, 4, 20, 63, 64], np.uint8)
     searched, asked = (random.choice(codes, (1, COLUMNS, count)) for count in (ROWS, QUERIES))
     asked[0, 1:, :9] = searched[0, 1:, -9:]
     counts = np.array([np.bincount(column, minlength=CODES) for column in searched[0]])
     gaps = place(gap_tables(counts, np.arange(COLUMNS) % 3 == 0))
-    queries, levels = place(asked), place(searched)
+    queries = place(asked)
+    levels = place(searched)
     least = backend.rows.nearest(queries, Searched(levels, None), gaps, 1).gaps[:, 0]
     secrets = Secrets(np.array([0, 4, 11]), np.array([0, 1, 1]))
     orders = np.array([random.permutation(COLUMNS)[:7] for _ in range(3)])

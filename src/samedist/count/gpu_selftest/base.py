@@ -12,7 +12,8 @@ from samedist.count.base import Backend
 
 DEPTH = 5
 # The last column of `tables` holds the codes of labels.
-COLUMNS, LABELS = 4, 3
+COLUMNS = 4
+LABELS = 3
 
 # Host arrays by name, with only what every backend must agree on.
 Outputs: TypeAlias = dict[str, Array]

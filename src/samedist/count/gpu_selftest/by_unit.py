@@ -10,7 +10,8 @@ from samedist.count.base import Backend
 from samedist.count.gpu_selftest.base import COLUMNS, Outputs, SelfTest, block_of, panel_of, tables
 from samedist.count.gpu_selftest.encoded import coded
 
-ROWS, UNITS = 300, 130
+ROWS = 300
+UNITS = 130
 
 
 def cases() -> Iterator[SelfTest]:

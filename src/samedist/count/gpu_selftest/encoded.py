@@ -72,10 +72,13 @@ def coded(backend: Backend, blocks: list[Block], panel: Panel) -> Encoded:
 
 
 def _pairs(table: Array, blocks: list[Block], backend: Backend) -> Outputs:
-    ops, resampler, panel = backend.pairs, backend.resampler, panel_of(table)
-    original, encoded = coded(backend, [panel.block()], panel), coded(backend, blocks, panel)
+    ops = backend.pairs
+    resampler = backend.resampler
+    panel = panel_of(table)
+    original = coded(backend, [panel.block()], panel)
+    encoded = coded(backend, blocks, panel)
     effects = np.array([[1.0, 2, 3, 1.5], [4, 1, 2, 2]])
-    # Each is also held against the other, as subgroups are against their own references.
+    # Each is also held against the other, as groups are against their own references.
     crossed = ops.distances(
         ops.tables(encoded, EVERY_COLUMN), encoded, EVERY_COLUMN, effects, np.array([1, 0])
     )
@@ -113,14 +116,18 @@ def _pairs(table: Array, blocks: list[Block], backend: Backend) -> Outputs:
 
 
 def _rows(panel: Panel, blocks: list[Block], backend: Backend) -> Outputs:
-    ops, encoded = backend.rows, coded(backend, blocks, panel)
-    original, n = coded(backend, [panel.block()], panel), panel.block().rows
-    ours, columns = ops.on_host(original), np.arange(len(panel.grids))
+    ops = backend.rows
+    encoded = coded(backend, blocks, panel)
+    original = coded(backend, [panel.block()], panel)
+    n = panel.block().rows
+    ours = ops.on_host(original)
+    columns = np.arange(len(panel.grids))
 
     hashes = ours.hashes[0, :n] - np.stack([0 * ours.hashes[0, :n], ours.cell_hashes[0, 0, :n]])
     known = DistinctRows.of([-1, 0], [np.unique(line, return_counts=True) for line in hashes])
     known = DistinctRows(*map(ops.place, known))
-    matched, sampled = ops.matches(encoded, known, True), ops.sample(encoded, np.array([50, 45]))
+    matched = ops.matches(encoded, known, True)
+    sampled = ops.sample(encoded, np.array([50, 45]))
     multiplicities = ops.multiplicities(encoded, known, np.array([0, 1, 1]), np.array([1, 0, 1]))
     found = {
         "matches": matched.counts,

@@ -22,7 +22,8 @@ KEY = (0x9E3779B97F4A7C15, 0x0123456789ABCDEF)
 
 
 def cases() -> Iterator[SelfTest]:
-    original, candidate = tables(3, 1, 90)[0], tables(4, 1, 301)
+    original = tables(3, 1, 90)[0]
+    candidate = tables(4, 1, 301)
     # A draw larger than its table takes wide weights.
     for dtype, size in (("float64", 90), ("float32", 200)):
         work = partial(_resample, original, candidate.astype(dtype), size)
@@ -30,9 +31,11 @@ def cases() -> Iterator[SelfTest]:
 
 
 def _resample(original: Array, candidate: Array, size: int, backend: Backend) -> Outputs:
-    resampler, panel = backend.resampler, panel_of(original)
+    resampler = backend.resampler
+    panel = panel_of(original)
     first, second = (resampler.arrange(b, panel) for b in (panel.block(), block_of(candidate)))
-    n, m = first.rows, second.rows
+    n = first.rows
+    m = second.rows
     labels = np.union1d(original[:, LABELS], resampler.column_values(second, [LABELS]))
     edges = [*(panel.grids[j].edges for j in range(LABELS)), labels[~np.isnan(labels)]]
     frame = resampler.frame(Frame.of(edges, panel.pair_depths(m)))

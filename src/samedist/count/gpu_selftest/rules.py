@@ -18,7 +18,8 @@ ROWS = np.array([150, 45])
 def cases() -> Iterator[SelfTest]:
     for dtype in ("float64", "float32"):
         values = tables(9, 2, ROWS[0]).astype(dtype)
-        values[:, 5:15], values[:, 20, 0] = values[:, :1], np.inf
+        values[:, 5:15] = values[:, :1]
+        values[:, 20, 0] = np.inf
         yield SelfTest(f"rules, {dtype}", partial(_rules, values))
 
 
@@ -49,7 +50,8 @@ def _checks() -> list[Check]:
 
 
 def _rules(values: Array, backend: Backend) -> Outputs:
-    ops, program = backend.rules, Program(_checks(), list(range(COLUMNS)))
+    ops = backend.rules
+    program = Program(_checks(), list(range(COLUMNS)))
     blocks = [block_of(table[None, :rows]) for table, rows in zip(values, ROWS, strict=True)]
     is_float32 = (False, False, True, False)
     found = ops.check(program, Tables(blocks, ROWS, is_float32))

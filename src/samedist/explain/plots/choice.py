@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from samedist.code.grids.grid import MANY_LABELS
 from samedist.code.original import Original
 from samedist.core.arrays import Array
+from samedist.core.thresholds import MANY_LABELS
 from samedist.count.plot_counts import PairPlots
 from samedist.results.column_list import ColumnList
 from samedist.results.detail import CLOSE_UP_COLUMNS, CLOSE_UP_GROUPS, WORST_PAIRS

@@ -67,8 +67,10 @@ def _code_numbers(
             bin_code += np.uint64(is_under) << np.uint64(bit)
         if np.isnan(values[k]):
             bin_code = np.uint64(len(cuts) - 1)
-        cells[k], levels[k] = cell_of[bin_code], level_of[bin_code]
-    keys, bits = values.view(np.uint64), np.uint64(noisy_bits)
+        cells[k] = cell_of[bin_code]
+        levels[k] = level_of[bin_code]
+    keys = values.view(np.uint64)
+    bits = np.uint64(noisy_bits)
     half = np.uint64(1 << noisy_bits >> 1)
     for k in range(len(values)):
         key = np.float64(values[k] + 0.0).view(np.uint64) + half >> bits  # −0.0 becomes 0.0
@@ -81,19 +83,25 @@ def _code_labels(
 ) -> None:
     """Leave bin codes in place of the values."""
     cuts, cell_of, level_of = coding
-    keys, known = values.view(np.uint64), len(cuts) - 2
+    keys = values.view(np.uint64)
+    known = len(cuts) - 2
     for k in range(len(values)):
         value = values[k]
         if 0 <= value < known and cuts[np.uint32(value)] == value:  # as labels that were text are
             code = np.uint32(value)
-            cells[k], levels[k], keys[k] = cell_of[code], level_of[code], code
+            cells[k] = cell_of[code]
+            levels[k] = level_of[code]
+            keys[k] = code
             continue
         bin_code = for_cell = np.searchsorted(cuts[:known], value)
         if np.isnan(value):
             bin_code = for_cell = known + 1
         elif bin_code == known or cuts[bin_code] != value:
-            bin_code, for_cell = known, min(bin_code, known - 1) if expects else known
-        cells[k], levels[k], keys[k] = cell_of[for_cell], level_of[bin_code], bin_code
+            for_cell = min(bin_code, known - 1) if expects else known
+            bin_code = known
+        cells[k] = cell_of[for_cell]
+        levels[k] = level_of[bin_code]
+        keys[k] = bin_code
 
 
 @in_loops

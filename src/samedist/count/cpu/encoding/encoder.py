@@ -55,13 +55,16 @@ class CpuEncoder:
 
 
 def _strips(blocks: list[Block], height: int) -> Iterator[Strip]:
-    at_once, first = max(1, height // max(block.rows for block in blocks)), 0
-    waiting, start = list[Block](), 0
+    at_once = max(1, height // max(block.rows for block in blocks))
+    first = 0
+    waiting = list[Block]()
+    start = 0
     for block in blocks:
         for some in spans(range(block.candidates), at_once):
             if waiting and first + len(some) - start > at_once:
                 yield from _cut(waiting, range(start, first), height)
-                waiting, start = [], first
+                waiting = []
+                start = first
             is_entire = len(some) == block.candidates
             waiting.append(
                 block if is_entire else replace(block, source=block.source[as_slice(some)])
@@ -84,16 +87,22 @@ class _Coder:
     def __init__(
         self, panel: Panel, span: range, into: Encoded, tile: int, code: Callable[..., None]
     ) -> None:
-        self._codings, self._is_float32 = codings(panel), panel.grids.traits.is_float32
-        self._span, self._into, self._tile, self._code = span, into, tile, code
+        self._codings = codings(panel)
+        self._is_float32 = panel.grids.traits.is_float32
+        self._span = span
+        self._into = into
+        self._tile = tile
+        self._code = code
         salts = into.shape.salts[as_slice(span)] if into.shape.for_rows else np.full(len(span), -1)
         self._columns = np.column_stack([np.arange(len(span)), self._codings.starts, salts])
         self._for_values = Scratch()
 
     def code(self, strip: Strip) -> None:
-        into, count = self._into, len(strip.candidates)
+        into = self._into
+        count = len(strip.candidates)
         height = max(block.rows for block in strip.blocks)
-        tables, rows = as_slice(strip.candidates), slice(strip.first_row, strip.first_row + height)
+        tables = as_slice(strip.candidates)
+        rows = slice(strip.first_row, strip.first_row + height)
         hashes = np.zeros(count * height, np.uint64)
         for columns in spans(range(len(self._span)), max(1, self._tile // len(hashes))):
             values = self._read(strip, columns)

@@ -27,7 +27,8 @@ class DiskArray:
     """
 
     def __init__(self, shape: tuple[int, ...], dtype: DTypeLike) -> None:
-        self.shape, self.dtype = shape, np.dtype(dtype)
+        self.shape = shape
+        self.dtype = np.dtype(dtype)
         self._lock = threading.Lock()
         with waiting_on_disk():
             self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed by the finalizer)
@@ -70,8 +71,11 @@ def within_room(workers: Workers, shape: BatchShape) -> Workers:
 
 def blank(shape: BatchShape) -> Encoded:
     """Allocate codes. Several candidates share a batch only where they fit in memory."""
-    candidates, rows, columns = len(shape.rows), int(shape.rows.max()), len(shape.salts)
-    on_disk, for_rows = candidates == 1 and shape.size > shape.room, rows if shape.for_rows else 0
+    candidates = len(shape.rows)
+    rows = int(shape.rows.max())
+    columns = len(shape.salts)
+    on_disk = candidates == 1 and shape.size > shape.room
+    for_rows = rows if shape.for_rows else 0
     encoded = Encoded(
         shape,
         shape.rows,
@@ -81,5 +85,6 @@ def blank(shape: BatchShape) -> Encoded:
         zeros((candidates, for_rows), np.uint64, on_disk),
     )
     if shape.rows.min() < rows:
-        encoded.cells[...], encoded.levels[...] = MISSING_CELL, MISSING_LEVEL
+        encoded.cells[...] = MISSING_CELL
+        encoded.levels[...] = MISSING_LEVEL
     return encoded

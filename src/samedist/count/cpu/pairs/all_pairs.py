@@ -24,7 +24,8 @@ class Task(NamedTuple):
 
 def tables(original: Encoded, group: range, workers: Workers) -> Array:
     """Count the original's pairs, as [cell, cell, reference, pair]."""
-    pairs, dtype = len(group) * (len(group) - 1) // 2, np.min_scalar_type(original.cells.shape[2])
+    pairs = len(group) * (len(group) - 1) // 2
+    dtype = np.min_scalar_type(original.cells.shape[2])
     out = np.empty((CELLS, CELLS, len(original.shape.rows), pairs), dtype)
 
     def count(task: Task) -> None:
@@ -49,7 +50,9 @@ def distances(
 
     def measure(task: Task) -> None:
         counts = later_counts(encoded, task.candidates, task.firsts, group.stop, workers)
-        candidates, one, other = as_slice(task.candidates), earlier[task.pairs], later[task.pairs]
+        candidates = as_slice(task.candidates)
+        one = earlier[task.pairs]
+        other = later[task.pairs]
         theirs = references[candidates] if len(design_effects) > 1 else slice(None)
         noise = pair_noise(design_effects[theirs].T, one, other).T
         found = measure_pairs(original[:, :, theirs, task.pairs], counts, noise)
@@ -69,7 +72,8 @@ def _tasks(encoded: Encoded, group: range, threads: int) -> list[Task]:
     def pairs_before(column: int) -> int:
         return min(pairs, column * (2 * width - column - 1) // 2)
 
-    pieces, start = [], 0
+    pieces = []
+    start = 0
     for stop in range(1, width):
         if stop == width - 1 or pairs_before(stop + 1) - pairs_before(start) > most:
             pieces.append((group[start:stop], slice(pairs_before(start), pairs_before(stop))))

@@ -20,9 +20,9 @@ VALUES_AT_ONCE = 1 << 18
 
 def correlations(encoded: Encoded, pairs: Pairs, workers: Workers) -> Array:
     rows = encoded.levels.shape[2]
-    by_histogram = partial(_by_histogram, workers=workers)
-    sums, size = (_by_rows, LEVELS) if rows < SHORT_ROWS else (by_histogram, LEVELS**2)
-    pieces = pairs.pieces(max(1, VALUES_AT_ONCE // max(rows, size)))
+    sums = _by_rows if rows < SHORT_ROWS else partial(_by_histogram, workers=workers)
+    bins = LEVELS if rows < SHORT_ROWS else LEVELS**2
+    pieces = pairs.pieces(max(1, VALUES_AT_ONCE // max(rows, bins)))
     found = run_all(lambda some: correlation(*sums(encoded.levels, some)), pieces, workers.threads)
     return np.concatenate(found)
 
@@ -39,7 +39,9 @@ def _by_histogram(levels: Array, pairs: Pairs, workers: Workers) -> tuple[Array,
 def _by_rows(levels: Array, pairs: Pairs) -> tuple[Array, Array, Array]:
     sides = levels[pairs.candidates, pairs.firsts, :], levels[pairs.candidates, pairs.seconds, :]
     missing = (sides[0] | sides[1]) & MISSING_LEVEL
-    starts, by_row, squares = np.arange(len(missing))[:, None] * (LEVELS + 1), [], []
+    starts = np.arange(len(missing))[:, None] * (LEVELS + 1)
+    by_row = []
+    squares = []
     for side in sides:
         np.maximum(side, missing, out=side)
         counts = histograms(side, LEVELS + 1)

@@ -10,7 +10,8 @@ from samedist.count.encoded import Encoded, Pairs
 # The values, and the bins, of one call to `bincount`.
 TILE_VALUES = 1 << 18
 # The masks of so many cells stay in the second-level cache.
-MASKED_VALUES, FEWEST_MASKED_ROWS = 1 << 19, 4096
+MASKED_VALUES = 1 << 19
+FEWEST_MASKED_ROWS = 4096
 WORD_BITS = 64
 _ONES = np.uint64(2**64 - 1)
 
@@ -22,7 +23,8 @@ def later_counts(
 
     Each cell of a column has a mask, with a bit for each row. Two cells' rows are where both do.
     """
-    columns, rows = range(firsts.start, end), encoded.cells.shape[2]
+    columns = range(firsts.start, end)
+    rows = encoded.cells.shape[2]
     pairs = np.column_stack(np.triu_indices(len(firsts), 1, len(columns)))
     counts = np.zeros((len(candidates), len(pairs), CELLS, CELLS), np.int32)
     add_counts = workers.choose(_add_counts, len(candidates) * len(pairs) * rows)
@@ -46,7 +48,8 @@ def _masks(cells: Array) -> Array:
 def _add_counts_plainly(masks: Array, pairs: Array, counts: Array) -> None:
     size = masks.shape[2]
     for some in slices(len(pairs), max(1, TILE_VALUES // (size * masks[:, 0].size))):
-        firsts, seconds = masks[:, pairs[some, 0], :, None], masks[:, pairs[some, 1], None]
+        firsts = masks[:, pairs[some, 0], :, None]
+        seconds = masks[:, pairs[some, 1], None]
         counts[:, some, :size, :size] += np.bitwise_count(firsts & seconds).sum(-1, np.int32)
 
 
@@ -55,7 +58,8 @@ def _add_counts(masks: Array, pairs: Array, counts: Array) -> None:
     candidates, _, cells, words = masks.shape
     for i in range(candidates):
         for pair in range(len(pairs)):
-            first, second = pairs[pair, 0], pairs[pair, 1]
+            first = pairs[pair, 0]
+            second = pairs[pair, 1]
             for one in range(cells):
                 for other in range(cells):
                     count = np.uint64(0)

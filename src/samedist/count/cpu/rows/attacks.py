@@ -15,7 +15,8 @@ from samedist.count.attacks import Fitting, Secrets
 from samedist.count.cpu.rows.nearest import nearest_without
 from samedist.count.gaps import CODES
 
-QUERIES_AT_ONCE, ROWS_AT_ONCE = 4096, 1 << 17
+QUERIES_AT_ONCE = 4096
+ROWS_AT_ONCE = 1 << 17
 
 
 class CpuAttackOps:
@@ -28,17 +29,20 @@ class CpuAttackOps:
         places = nearest_without(queries, levels, gaps, secrets.columns, least_gaps, self._workers)
         is_right = np.empty(places.shape[::-1], bool)
         for k, (j, slack) in enumerate(zip(*secrets, strict=True)):
-            asked, guessed = queries[0, j, :], levels[0, j, :][places[:, k]].astype(np.int16)
+            asked = queries[0, j, :]
+            guessed = levels[0, j, :][places[:, k]].astype(np.int16)
             are_values = np.maximum(guessed, asked) < LEVELS
             is_right[k] = np.abs(guessed - asked) <= slack * are_values
         return is_right
 
     def fit(self, queries: Any, orders: Array, levels: Any, people: Array) -> Fitting:
         def of_some(some: slice) -> Array:
-            asked, turns = queries[0, :, some], np.arange(some.start, some.stop) % len(orders)
+            asked = queries[0, :, some]
+            turns = np.arange(some.start, some.stop) % len(orders)
             # [columns used, query]: the lowest and the highest person who agree in them all.
             shape = (1 + orders.shape[1], len(turns))
-            first, last = np.full(shape, 2**32), np.full(shape, -1)
+            first = np.full(shape, 2**32)
+            last = np.full(shape, -1)
             first[0] = people.min()
             for tile in slices(len(people), max(1, ROWS_AT_ONCE // len(orders))):
                 agreeing = _agreeing(
@@ -74,7 +78,10 @@ def _agreeing(
     A node stands for the queries of one order that agree so far, and keeps the rows that do too.
     """
     row_turns, rows = np.divmod(np.arange(len(orders) * len(people)), len(people))
-    nodes, row_nodes, count, people = turns, row_turns, len(orders), people.astype(np.int64)
+    nodes = turns
+    row_nodes = row_turns
+    count = len(orders)
+    people = people.astype(np.int64)
     for columns in orders.T:
         keys = nodes * CODES + asked[columns[turns], np.arange(len(turns))]
         children = np.full(count * CODES, -1, np.int32)
@@ -85,8 +92,11 @@ def _agreeing(
         ]
         if not len(kept := np.flatnonzero(row_nodes >= 0)):
             return
-        rows, row_turns, row_nodes = rows[kept], row_turns[kept], row_nodes[kept]
-        lowest, highest = np.full(count, 2**32), np.full(count, -1)
+        rows = rows[kept]
+        row_turns = row_turns[kept]
+        row_nodes = row_nodes[kept]
+        lowest = np.full(count, 2**32)
+        highest = np.full(count, -1)
         np.minimum.at(lowest, row_nodes, people[rows])
         np.maximum.at(highest, row_nodes, people[rows])
         yield lowest[nodes], highest[nodes]

@@ -15,7 +15,8 @@ from samedist.count.encoded import (
 
 HASHES_AT_ONCE = 1 << 18
 # A table of flags on the top bits spares nearly every new row its search.
-FLAGS_A_ROW, MOST_FLAG_BITS = 8, 23
+FLAGS_A_ROW = 8
+MOST_FLAG_BITS = 23
 
 
 def _hashes(encoded: Encoded, candidates: int | slice, rows: slice, left_out: int) -> Array:
@@ -27,11 +28,13 @@ def matches(
     encoded: Encoded, known: DistinctRows, comparison: int, listing: bool, workers: Workers
 ) -> tuple[Array, Array]:
     """Count each candidate's rows that equal a rare row, and find their places if `listing`."""
-    sizes, pitch = encoded.shape.rows, encoded.hashes.shape[1]
+    sizes = encoded.shape.rows
+    pitch = encoded.hashes.shape[1]
     left_out, real, times = _of(known, comparison)
     flags = np.zeros(1 << min((FLAGS_A_ROW * len(real)).bit_length(), MOST_FLAG_BITS), bool)
     flags[(real >> _shift(flags)).view(np.int64)] = True
-    counts, listed = np.zeros(len(sizes), np.int64), np.full((len(sizes), pitch * listing), -1)
+    counts = np.zeros(len(sizes), np.int64)
+    listed = np.full((len(sizes), pitch * listing), -1)
     find = workers.choose(_find, len(sizes) * pitch)
     for some in slices(len(sizes), max(1, HASHES_AT_ONCE // pitch)):
         for tile in slices(pitch, HASHES_AT_ONCE):
@@ -65,7 +68,9 @@ def _find(
     hashes: Array, sizes: Array, real: Array, times: Array, flags: Array, out: Array, counts: Array
 ) -> None:
     """Write the place of each hash that is a rare real row's, and count those."""
-    shift, last, asked = _shift(flags), len(real) - 1, np.empty(hashes.shape[1], np.uint32)
+    shift = _shift(flags)
+    last = len(real) - 1
+    asked = np.empty(hashes.shape[1], np.uint32)
     for i in range(len(hashes)):
         end = np.uint64(0)
         for row in range(min(sizes[i], hashes.shape[1])):
@@ -73,7 +78,8 @@ def _find(
             end += np.uint64(flags[hashes[i, row] >> shift])
         for row in asked[:end]:
             # Hashes are uniform, so each tells how far it is from another.
-            wanted, place = hashes[i, row], 0
+            wanted = hashes[i, row]
+            place = 0
             for _ in range(3):
                 place += int((np.float64(wanted) - np.float64(real[place])) * (last / 2.0**64))
                 place = min(max(place, 0), last)
@@ -88,7 +94,8 @@ def _find(
 
 def multiplicities(encoded: Encoded, known: DistinctRows, comparison: int, candidate: int) -> Array:
     left_out, real, times = _of(known, comparison)
-    spare, rows = np.uint64(SPARE_BITS), slice(0, int(encoded.shape.rows[candidate]))
+    spare = np.uint64(SPARE_BITS)
+    rows = slice(0, int(encoded.shape.rows[candidate]))
     keys, here = np.unique(_hashes(encoded, candidate, rows, left_out) >> spare, return_counts=True)
     places = real[:-1].searchsorted(keys << spare)
     there = np.where(real[places] >> spare == keys, times[places], 0)

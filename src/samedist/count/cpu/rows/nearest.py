@@ -18,8 +18,11 @@ from samedist.count.encoded import FAR, Neighbours, Searched
 from samedist.count.gaps import CODES, LARGEST_GAP
 
 # A team's table stays in cache, and its lines are whole vectors.
-TABLE_BYTES, VECTOR_BYTES, LARGEST_TEAM = 1_700_000, 64, 512
-TILE_ROWS, PLAIN_ROWS = 8192, 128
+TABLE_BYTES = 1_700_000
+VECTOR_BYTES = 64
+LARGEST_TEAM = 512
+TILE_ROWS = 8192
+PLAIN_ROWS = 128
 COLUMNS_A_BYTE = 255 // LARGEST_GAP
 # Queries are looked at one by one only in a group of this many that has a near row.
 LANES = 32
@@ -74,7 +77,9 @@ class Search:
 
     def __init__(self, queries: Any, among: Searched, gaps: Array, workers: Workers) -> None:
         _, columns, rows = among.levels.shape
-        self._queries, self._levels, self._gaps = queries, among.levels, gaps
+        self._queries = queries
+        self._levels = among.levels
+        self._gaps = gaps
         self.asked = queries.shape[2]
         self.steps = self.asked * rows * columns
         self.sum_type = np.promote_types(np.min_scalar_type((columns + 2) * LARGEST_GAP), np.uint16)
@@ -175,25 +180,40 @@ def _any_near(sums: Array, reach: Array, first: int, count: int) -> bool:
 
 
 def _keep_nearest_plainly(
-    table: Array, levels: Array, start: int, groups: Array, left: Array, sums: Array, best: Array
+    table: Array,
+    levels: Array,
+    start: int,
+    groups: Array,
+    left_out: Array,
+    sums: Array,
+    best: Array,
 ) -> None:
     gaps = _summed(table, levels, sums)[: len(best)]
-    beyond, found = np.iinfo(gaps.dtype).max, []
+    beyond = np.iinfo(gaps.dtype).max
+    found = []
     for _ in range(best.shape[1]):
-        firsts, ends = groups.searchsorted([left, left + 1])
+        firsts, ends = groups.searchsorted([left_out, left_out + 1])
         gaps.put(ranges_of(firsts + np.arange(len(gaps)) * len(groups), ends - firsts), beyond)
         rows = gaps.argmin(axis=1)
-        least, left = gaps[np.arange(len(gaps)), rows].astype(np.int64), groups[rows]
+        least = gaps[np.arange(len(gaps)), rows].astype(np.int64)
+        left_out = groups[rows]
         found.append(np.where(least < beyond, least << PLACE_BITS | rows + start, NO_NEIGHBOUR))
     best[...] = np.sort(np.column_stack([best, *found]))[:, : best.shape[1]]
 
 
 @compiled(_keep_nearest_plainly, nanoseconds=0.15)
 def _keep_nearest(
-    table: Array, levels: Array, start: int, groups: Array, left: Array, sums: Array, best: Array
+    table: Array,
+    levels: Array,
+    start: int,
+    groups: Array,
+    left_out: Array,
+    sums: Array,
+    best: Array,
 ) -> None:
-    """Bring each query's `best` up to date with a tile, but for the group that is `left` out."""
-    reach, beyond = np.zeros_like(sums), np.iinfo(sums.dtype).max
+    """Bring each query's `best` up to date with a tile, but for the group that is `left_out`."""
+    reach = np.zeros_like(sums)
+    beyond = np.iinfo(sums.dtype).max
     for query in range(len(best)):
         reach[query] = min(best[query, -1] >> PLACE_BITS, beyond)
     for row in range(levels.shape[1]):
@@ -204,7 +224,7 @@ def _keep_nearest(
             if not _any_near(sums, reach, first, LANES):
                 continue
             for query in range(np.uint64(first), np.uint64(first + LANES)):
-                if sums[query] < reach[query] and groups[row] != left[query]:
+                if sums[query] < reach[query] and groups[row] != left_out[query]:
                     _insert(best, query, np.int64(sums[query]), row, start, groups)
                     reach[query] = min(best[query, -1] >> PLACE_BITS, beyond)
 
@@ -212,7 +232,8 @@ def _keep_nearest(
 @in_loops
 def _insert(best: Array, query: int, gap: Any, row: int, start: int, groups: Array) -> None:
     """Put a row among a query's neighbours, in place of its own group's or else of the last."""
-    key, k = gap << PLACE_BITS | start + row, best.shape[1] - 1
+    key = gap << PLACE_BITS | start + row
+    k = best.shape[1] - 1
     for earlier in range(k):
         its_row = (best[query, earlier] & ((1 << PLACE_BITS) - 1)) - start
         if best[query, earlier] < NO_NEIGHBOUR and its_row >= 0 and groups[its_row] == groups[row]:
@@ -239,7 +260,8 @@ def _keep_nearest_without_plainly(
 def _keep_nearest_without(
     table: Array, levels: Array, start: int, columns: Array, reach: Array, sums: Array, best: Array
 ) -> None:
-    without, to_beat = np.empty_like(sums), np.zeros((len(columns), len(sums)), sums.dtype)
+    without = np.empty_like(sums)
+    to_beat = np.zeros((len(columns), len(sums)), sums.dtype)
     for query in range(len(best)):
         for k in range(len(columns)):
             to_beat[k, query] = min(best[query, k] >> PLACE_BITS, reach[query] - LARGEST_GAP)
@@ -248,7 +270,8 @@ def _keep_nearest_without(
         if not _any_near(sums, reach, 0, len(sums)):
             continue
         for k, j in enumerate(columns):
-            line, is_nearer = _line(levels, row, j), False
+            line = _line(levels, row, j)
+            is_nearer = False
             for query in range(len(sums)):
                 without[query] = sums[query] - table[line, query]
                 is_nearer |= without[query] < to_beat[k, query]

@@ -55,8 +55,10 @@ class CpuRowOps:
 
     def sample(self, encoded: Encoded, sizes: Array) -> SampledRows:
         def of_table(i: int) -> tuple[Array, Array]:
-            total, size = int(encoded.shape.rows[i]), int(sizes[i])
-            hashes, rows = encoded.hashes[i, :total] >> np.uint64(2), np.arange(size)
+            total = int(encoded.shape.rows[i])
+            size = int(sizes[i])
+            hashes = encoded.hashes[i, :total] >> np.uint64(2)
+            rows = np.arange(size)
             if size < total:
                 rows = hashes.argsort()[(2 * rows + 1) * total // (2 * size)]
             return rows, hashes[rows]
@@ -66,7 +68,8 @@ class CpuRowOps:
         return SampledRows(np.repeat(np.arange(len(sizes)), sizes), rows, hashes)
 
     def take(self, encoded: Encoded, columns: Array, candidates: Array, rows: Array) -> Any:
-        levels, (_, width, pitch) = encoded.levels, encoded.levels.shape
+        levels = encoded.levels
+        (_, width, pitch) = encoded.levels.shape
         on_disk = not isinstance(levels, np.ndarray)
         out = zeros((1, len(columns), len(rows)), np.uint8, on_disk)
         places = candidates * (width * pitch) + rows
