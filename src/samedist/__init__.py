@@ -8,7 +8,16 @@ from samedist.core.process_limits import spare_address_space
 from samedist.core.version import __version__
 
 if TYPE_CHECKING:
-    from samedist.api.functions import Reference, audit, bootstrap, clean, compare, paired, power
+    from samedist.api.functions import (
+        Reference,
+        audit,
+        bootstrap,
+        clean,
+        compare,
+        paired,
+        power,
+        related,
+    )
     from samedist.api.result import ClusterLostError, Interrupted, Result
     from samedist.api.trees import median_tree, relative_distance
 
@@ -27,6 +36,7 @@ __all__ = [
     "median_tree",
     "paired",
     "power",
+    "related",
     "relative_distance",
 ]
 
@@ -45,6 +55,7 @@ _MODULES = {
     "median_tree": "api.trees",
     "paired": "api.functions",
     "power": "api.functions",
+    "related": "api.functions",
     "relative_distance": "api.trees",
 }
 

@@ -8,6 +8,7 @@ from samedist.api.cleaning import cleaned
 from samedist.api.keywords import with_every_option
 from samedist.api.pairing import paired_inputs, paired_settings
 from samedist.api.policies import with_policy
+from samedist.api.related import run_related
 from samedist.api.result import ClusterLostError, Interrupted, Result, with_record
 from samedist.api.run import PreparedReference, RunOutcome, run
 from samedist.core.errors import InputError, listed
@@ -242,6 +243,40 @@ def audit(original: TableLike, candidates: Any, **options: Unpack[Keywords]) -> 
     True
     """
     return Reference(original, **options)._run("audit", candidates, {})
+
+
+@with_every_option
+def related(original: Any, candidates: Any, **options: Unpack[Keywords]) -> Result:
+    """Compare databases: each table's own columns, and how the tables are linked.
+
+    Parameters
+    ----------
+    original : database
+        The real data: a dict of tables by name, a folder of tables, or a SQLite or DuckDB file.
+    candidates : database or databases
+        One database; a list or a dict of databases; or a glob.
+
+    Returns
+    -------
+    Result
+        That of `compare`, with columns named `table.column`.
+
+    Examples
+    --------
+    >>> def shop(seed):
+    ...     random = np.random.default_rng(seed)
+    ...     users = {"id": np.arange(200), "age": random.normal(40, 9, 200)}
+    ...     orders = {"user": random.integers(200, size=400), "price": random.gamma(2, size=400)}
+    ...     return {"users": users, "orders": orders}
+    >>> result = samedist.related(shop(0), {"fresh": shop(1)}, link="orders.user=users.id")
+    >>> result.column_names[:3]
+    ['users.age', 'users.number of orders', 'users.mean of orders.price']
+    """
+    require_known(options)
+    in_force = with_policy("related", with_record(options))
+    settings = catalogue.resolved(Settings().updated(in_force))
+    request = Request().updated(in_force)
+    return _result(run_related(original, candidates, settings, request), depth=1)
 
 
 @with_every_option

@@ -41,7 +41,8 @@ from samedist.score.summary import column_metric, require_judged
 from samedist.write.writers import TABLE_SUFFIXES, save_table
 
 _STUDIES: dict[Command, type[Study[Any]]] = {
-    study.command: study for study in (Comparison, Bootstrap, Power, Audit)
+    "related": Comparison,
+    **{study.command: study for study in (Comparison, Bootstrap, Power, Audit)},
 }
 
 
@@ -184,10 +185,7 @@ def run(
 
     collector.messages.update(candidates.messages)
     if collector.unlisted and "copied" in request.listings:
-        collector.messages.add(
-            f"The copies in {listed(sorted(collector.unlisted))} are too widespread to be listed "
-            "in full, so dropping the listed rows would not make a table safe."
-        )
+        collector.messages.add(unlisted_note(collector.unlisted))
     record = collector.record(complete=stopped_by is None)
     if look and stopped_by:
         record.messages += look.lines
@@ -205,6 +203,13 @@ def run(
             Names(list(dict.fromkeys(known))).require(name, "--ignore", original.name)
     return RunOutcome(
         record, [*others, *candidates.inputs], stopped_by, flagged, collector.unlisted
+    )
+
+
+def unlisted_note(names: set[str]) -> str:
+    return (
+        f"The copies in {listed(sorted(names))} are too widespread to be listed in full, so "
+        "dropping the listed rows would not make a table safe."
     )
 
 

@@ -102,6 +102,21 @@ def audit(**given: Any) -> None:
 
 @main.command()
 @click.argument("original")
+@click.argument("candidates", nargs=-1, required=True, metavar="CANDIDATE...")
+@options.of("related")
+@options.showing
+def related(**given: Any) -> None:
+    """Compare databases: their tables, and the links between them.
+
+    Each is a folder of tables, or a SQLite or DuckDB file. Name a column as TABLE.COLUMN.
+    """
+    from samedist.cli.running import run_command
+
+    sys.exit(run_command("related", **given))
+
+
+@main.command()
+@click.argument("original")
 @click.argument("candidate")
 @click.option(
     "-o",

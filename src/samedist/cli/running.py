@@ -9,6 +9,7 @@ from typing import Any
 
 from samedist.api.baselines import files_of
 from samedist.api.policies import with_policy
+from samedist.api.related import run_related
 from samedist.api.run import PreparedReference, checked_study, run
 from samedist.cli.delivery import Delivery
 from samedist.cli.progress import Bars
@@ -51,14 +52,13 @@ def run_command(
         with closing(Bars()) as bars:
             request = replace(request, progress=bars.score)
             hold_signals = partial(signals.enter_context, uninterrupted())
-            outcome = run(
-                command,
-                PreparedReference.of(original, settings, request),
-                list(candidates),
-                settings,
-                request,
-                onlooker=bars.onlooker._replace(finishing=hold_signals),
-            )
+            onlooker = bars.onlooker._replace(finishing=hold_signals)
+            if command == "related":
+                outcome = run_related(original, candidates, settings, request, onlooker)
+            else:
+                reference = PreparedReference.of(original, settings, request)
+                listed = list(candidates)
+                outcome = run(command, reference, listed, settings, request, onlooker=onlooker)
         status = delivery.deliver(outcome.record, outcome.inputs)
     return max(status, Status.after(outcome.stopped_by)) if outcome.stopped_by else status
 

@@ -1,6 +1,6 @@
 """The original, prepared once: its coded table, and what reading it found."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -111,26 +111,47 @@ def with_derived(
     ingredients = Ingredients(original.units, original.in_row_order, cells)
     for new in derived:
         values = new.values(ingredients).astype(float)
-        if not np.isfinite(values).any():
-            continue
-        grids = _for_units(sorted_grids(values[None], settings, is_float32=False), original.units)
-        prepared = original.prepared
-        if isinstance(prepared, OnDisk):
-            prepared.extend(grids)
-        else:
-            prepared = InMemory(prepared.grids(range(len(original.columns))).extended(grids))
-        columns = [*original.columns, Column(new.name, "numeric", True)]
-        original = _with_columns(
-            original, columns, prepared, [original.described.facts, grids.facts]
-        )
-        original.derived_columns += (new,)
+        original = with_made(original, [(new, Column(new.name, "numeric", True), values)], settings)
+    return original
+
+
+def with_made(
+    original: Original, made: Iterable[tuple[DerivedColumn, Column, Array]], settings: Settings
+) -> Original:
+    """Add derived columns of any kind, each with how it is read and its values in the original."""
+    kept = [(new, column, values) for new, column, values in made if np.isfinite(values).any()]
+    if not kept:
+        return original
+    derived, columns, lines = zip(*kept, strict=True)
+    grids = sorted_grids(
+        np.array(lines, float),
+        settings,
+        np.array([values.dtype == np.float32 for values in lines]),
+        np.array([column.labels is not None for column in columns]),
+        np.array([column.origin_days for column in columns]),
+    )
+    grids = _for_units(grids, original.units)
+    prepared = original.prepared
+    if isinstance(prepared, OnDisk):
+        prepared.extend(grids)
+    else:
+        prepared = InMemory(prepared.grids(range(len(original.columns))).extended(grids))
+    facts = [original.described.facts, grids.facts]
+    original = _with_columns(original, [*original.columns, *columns], prepared, facts)
+    original.derived_columns += derived
     return original
 
 
 def _for_units(grids: Grids, units: Units) -> Grids:
     if units.are_rows:
         return grids
-    return for_units(grids, units.arranged(range(len(grids))), units.fewest_rows)
+    span = range(len(grids))
+    found = for_units(grids, units.arranged(span), units.fewest_rows)
+    for other in units.crossed:
+        added = for_units(grids, other.arranged(span), units.fewest_rows).traits.design_effect - 1
+        traits = found.traits._replace(design_effect=found.traits.design_effect + added)
+        found = replace(found, traits=traits)
+    return found
 
 
 def _with_columns(

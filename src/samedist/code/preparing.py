@@ -55,6 +55,10 @@ FEWEST_TILE_ROWS = 64
 MAY_NEED_READING = 1e7
 
 
+class NothingLeftError(InputError):
+    """A table has no column to compare."""
+
+
 def prepare_original(
     given: Any, settings: Settings, intake: Intake, sort_on_gpu: SortOnGpu
 ) -> Original:
@@ -77,6 +81,12 @@ def prepare_original(
         values = download(values)
     table = table_of(values, None, source.label, opened.flat)
     return _from_table(source, table, values if is_plain else None, settings, budget)
+
+
+def prepare_table(name: str, table: Table, settings: Settings) -> Original:
+    """Prepare a table that is open already."""
+    source = Source(0, name, table.label, table, is_real=True)
+    return _from_table(source, table, None, settings, Budget.on_host(settings.memory_limit))
 
 
 def _is_plain(stack: Stack, settings: Settings) -> bool:
@@ -148,7 +158,7 @@ def _from_table(
 
 def _nothing_left(table: Table, skipped: list[Skipped]) -> InputError:
     reasons = listed(f"{quoted(skip.name)} ({skip.reason})" for skip in skipped)
-    return InputError(f"{table.label} has no column left to compare. Skipped: {reasons}.")
+    return NothingLeftError(f"{table.label} has no column left to compare. Skipped: {reasons}.")
 
 
 class _Group(NamedTuple):

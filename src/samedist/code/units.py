@@ -29,6 +29,8 @@ class Units:
     rows: int
     ids: Array | None = None  # each row's, numbered from 0; None where each row is one
     name: str = field(default="", kw_only=True)  # of the original's column that tells them apart
+    # Other ways in which the rows go together, such as by a second parent. They only add noise.
+    crossed: tuple["Units", ...] = field(default=(), kw_only=True)
 
     @classmethod
     def of(cls, ids: Array) -> "Units":

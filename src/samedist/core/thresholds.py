@@ -199,6 +199,11 @@ FEWEST_IN_A_CLASS = 5
 TERM_LEAST_SHARE = 0.02
 TERM_LEAST_PEOPLE = 20
 
+# Databases
+
+# A child counts by its parent's parent only if there are so many. A few regions are no people.
+FEWEST_ANCESTORS = 50
+
 # What a result may show
 
 # Of more labels than this, each may be a person's. Only those with this share of rows are named.

@@ -46,7 +46,8 @@ class BatchShape:
     @property
     def hashed_columns(self) -> int:
         """How many columns keep the hashes of their cells: all, or none."""
-        return len(self.salts) if self.for_rows and len(self.salts) <= MOST_HASHED_COLUMNS else 0
+        is_narrow = np.count_nonzero(self.salts >= 0) <= MOST_HASHED_COLUMNS
+        return len(self.salts) if self.for_rows and is_narrow else 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -65,7 +65,7 @@ def column_findings(view: View, i: int, columns: Array) -> Iterator[tuple[Cell, 
     parts = p_by_part(values, view.tolerance) if len(columns) else {}
     tested = [(f, f.test.p_beyond(view.tolerance)) for f in view.findings_of(i) if f.test]
     for j in columns.tolist():
-        cell = Cell(view, i, j)
+        cell = view.cell(i, j)
         told = {name: float(p[j]) for name, p in parts.items() if p[j] <= bars[j]}
         if not cell.value("n"):  # so having a value at all is the difference
             told = {"missing": float(cell.value("p"))}

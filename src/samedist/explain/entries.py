@@ -1,7 +1,8 @@
 """The candidates and the holdout, each as one entry, so that outputs treat them alike."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,23 @@ class Entry:
     @property
     def rows(self) -> int:
         return int(self.value("rows"))
+
+    @cached_property
+    def tables(self) -> list["Entry"]:
+        """Its entry in the own run of each table of a database. Any other run has only itself.
+
+        A table that it lacks is not readable.
+        """
+        if not self.record.tables or not self.is_readable:
+            return [self]
+        own = self.scores.take(np.array([self.place]))
+        alone = replace(self.record, scores=own, holdout=own if self.is_holdout else None)
+        runs = alone.by_table().values()
+        return [Entry(run, run.holdout or run.scores, 0) for run in runs]
+
+    def table_at(self, column: int) -> "Entry":
+        """Return the one of its `tables` that has a column."""
+        return self.tables[self.record.terms.table_at(column)] if self.record.tables else self
 
     @property
     def differs(self) -> Array:

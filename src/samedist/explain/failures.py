@@ -18,12 +18,20 @@ from samedist.results.view import Cell, View
 from samedist.score import catalogue
 
 INCOMPLETE = "The result is incomplete, so it passes no gate."
+SHARED_TABLE_ADVICE = "If a table is public, and the same on purpose, give --ignore TABLE."
 NOISE_ADVICE = "--fail-on-different --tolerance, in place of --max, allows for chance"
 
 
 def failures_of(record: Record, found: Iterable[breaches.Breach]) -> list[Failure]:
     """Word a gate's breaches, by the candidates' ranks and then by column."""
-    failures = [failure for breach in found for failure in _failures(breach, record)]
+    tables = record.by_table()
+    failures: list[Failure] = []
+    for breach in found:
+        if breach.table is None:
+            failures += _failures(breach, record)
+        else:
+            own = tables[breach.table]
+            failures += (replace(f, table=own.original.name) for f in _failures(breach, own))
     order = {record.names[i]: place for place, i in enumerate(record.scores.listing_order())}
     columns = {name: j for j, name in enumerate([None, *record.column_names])}
     return sorted(failures, key=lambda failure: (order[failure.candidate], columns[failure.column]))
@@ -87,7 +95,7 @@ def _unreadable(breach: breaches.Unreadable, record: Record) -> Iterator[Failure
 
 @_failures.register
 def _unscored(breach: breaches.Unscored, record: Record) -> Iterator[Failure]:
-    cell = Cell(View.whole(record.terms, record.scores), breach.candidate, breach.column)
+    cell = View.whole(record.terms, record.scores).cell(breach.candidate, breach.column)
     cause = f"could not be scored. {cell.value('note')}"
     yield Failure("unscored", record.names[cell.candidate], cell.name, "distance", 1.0, None, cause)
 
@@ -118,7 +126,9 @@ def _beyond_table_limit(breach: breaches.BeyondTableLimit, record: Record) -> It
         cause = f"{metric.name} {breach.value:.4g} is beyond chance"
         cause += " and the risk tolerance" if record.settings.risk_tolerance else ""
     cause = " ".join([f"{cause}.", *found])
-    if metric.flaw:
+    if metric.flaw and breach.table is not None:
+        cause += f" {SHARED_TABLE_ADVICE}"
+    elif metric.flaw:
         replaces = breach.limit and not breach.by_test
         cause += f" {metric.flaw.advice}{' in its place' if replaces else ''}."
     kind: FailureKind = "under_limit" if metric.higher_is_better else "over_limit"
@@ -128,7 +138,7 @@ def _beyond_table_limit(breach: breaches.BeyondTableLimit, record: Record) -> It
 @_failures.register
 def _beyond_column_limit(breach: breaches.BeyondColumnLimit, record: Record) -> Iterator[Failure]:
     i = breach.candidate
-    cell = Cell(View.whole(record.terms, record.scores), i, breach.column)
+    cell = View.whole(record.terms, record.scores).cell(i, breach.column)
     cause = over_limit(breach.metric, breach.value, breach.limit)
     finding = None
     if breach.value != record.scores.by_column[breach.metric][i, cell.column]:
@@ -173,7 +183,7 @@ def _too_few_rows(breach: breaches.TooFewRows, record: Record) -> Iterator[Failu
 
 @_failures.register
 def _hidden_by_tolerance(breach: breaches.HiddenByTolerance, record: Record) -> Iterator[Failure]:
-    cell = Cell(View.whole(record.terms, record.scores), breach.candidate, breach.column)
+    cell = View.whole(record.terms, record.scores).cell(breach.candidate, breach.column)
     why = clause(relation_finding(cell, by_g=True))
     size = record.units(breach.size)
     cause = f"{why}. {size} are too few to show that this is within the tolerance"

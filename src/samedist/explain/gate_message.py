@@ -11,14 +11,14 @@ from samedist.core.errors import counted, listed
 from samedist.explain.column_findings import column_findings
 from samedist.explain.copies import NEAR_ADVICE
 from samedist.explain.entries import Entry
-from samedist.explain.failures import INCOMPLETE, NOISE_ADVICE, as_differing
+from samedist.explain.failures import INCOMPLETE, NOISE_ADVICE, SHARED_TABLE_ADVICE, as_differing
 from samedist.explain.findings import clause, largest_part
 from samedist.explain.limits import limit_lines
 from samedist.explain.wording import joined
 from samedist.judge.limits import option_for
 from samedist.results.findings import Finding
 from samedist.results.record import Failure, Record
-from samedist.results.view import Cell, View
+from samedist.results.view import View
 from samedist.score import catalogue
 
 # The causes that are told in all, and of one candidate among several.
@@ -30,7 +30,7 @@ class Advice:
 
     def __init__(self) -> None:
         of_flaws = (m.flaw.advice for m in catalogue.metrics().values() if m.flaw)
-        self._known = [NEAR_ADVICE, f"{NOISE_ADVICE}."]
+        self._known = [NEAR_ADVICE, SHARED_TABLE_ADVICE, f"{NOISE_ADVICE}."]
         self._known += [advice + end for advice in of_flaws for end in (".", " in its place.")]
         self._taken: dict[str, None] = {}
 
@@ -132,6 +132,6 @@ def _new_causes(entry: Entry, failures: list[Failure]) -> Iterator[Failure]:
         metric = failure.metric or ""
         largest = None
         if failure.kind == "over_limit" and not entry.scores.is_mean(metric, entry.place, j):
-            largest = largest_part(Cell(whole, entry.place, j), metric)
+            largest = largest_part(whole.cell(entry.place, j), metric)
         if not largest or is_new(largest):
             yield failure

@@ -1,6 +1,6 @@
 """The ways in which a candidate can fail a gate, as numbers. `explain.failures` words them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from samedist.core.arrays import Array
 from samedist.judge.baseline import Change
@@ -11,6 +11,8 @@ from samedist.results.metrics import Metric
 @dataclass(frozen=True)
 class Breach:
     candidate: int  # its place in the scores
+    # The place of a database's table, if it is of that table's own run: see `Record.of_table`.
+    table: int | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)

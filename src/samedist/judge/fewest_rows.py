@@ -57,8 +57,13 @@ class Floor(NamedTuple):
 
 
 def mark_too_few_rows(record: Record, given: int | None = None) -> None:
-    is_missed = Floor.of(record, given).is_missed.any(axis=1)
-    record.scores.by_candidate["too_few_rows"] = np.where(record.scores.readable, is_missed, np.nan)
+    scores = record.scores
+    floors = (Floor.of(own, given) for own in record.by_table().values())
+    is_missed = np.column_stack([floor.is_missed.any(axis=1) for floor in floors])
+    scores.by_candidate["too_few_rows"] = np.where(scores.readable, is_missed.any(axis=1), np.nan)
+    if record.tables:
+        marks = np.where(np.isnan(scores.by_table["rows"]), np.nan, is_missed)
+        scores.by_table = scores.by_table | {"too_few_rows": marks}
 
 
 def too_few_rows(record: Record, given: int | None, earlier: float) -> Iterator[TooFewRows]:

@@ -1,7 +1,7 @@
 """What candidates must meet, and where they do not."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -89,27 +89,30 @@ class Gate:
             raise InputError(record.ambiguity)
         found = [
             *_unscored(record),
-            *self._beyond_table_limits(record),
+            *_in_each_table(record, self._beyond_table_limits),
             *self._beyond_column_limits(record),
             *_failing_findings(record),
+            *_in_each_table(record, self._too_small),
         ]
-        if self.fail_on_different or self.fewest_rows:
-            found += too_few_rows(record, self.fewest_rows, math.inf)
-        elif self.baseline:
-            earlier = self.baseline.whole.fields.get(record.unit, math.inf)
-            found += too_few_rows(record, self.fewest_rows, earlier)
         # What the earlier release lacks must not differ. With --fail-on-different, nothing may.
         compared = compared_columns(record, record.scores, self.baseline) if self.baseline else []
         must_be_alike = [columns.is_lacking | self.fail_on_different for columns in compared]
         whole, *inside = must_be_alike or [np.array(self.fail_on_different)]
-        if self.fail_on_different:
-            found += hidden_by_tolerance(record)
         found += _differing(View.whole(record.terms, record.scores), whole)
         if record.within:
             found += self._of_subgroups(record, np.stack(inside, axis=1) if inside else whole)
         if self.baseline:
             found += _worse(record, self.baseline, compared)
         return found
+
+    def _too_small(self, record: Record) -> Iterator[Breach]:
+        if self.fail_on_different or self.fewest_rows:
+            yield from too_few_rows(record, self.fewest_rows, math.inf)
+        elif self.baseline:
+            earlier = self.baseline.whole.fields.get(record.unit, math.inf)
+            yield from too_few_rows(record, self.fewest_rows, earlier)
+        if self.fail_on_different:
+            yield from hidden_by_tolerance(record)
 
     def table_limits(self, record: Record) -> dict[Metric, float]:
         """Return the limits on whole candidates: those given, and the best for any other flaw."""
@@ -216,6 +219,11 @@ class Gate:
 def _effective_sizes(values: dict[str, Array], chosen: Array) -> Array:
     sizes = effective_size(values["n"][chosen], values["m"][chosen].clip(min=1))
     return sizes / values["design_effect"][chosen] if "design_effect" in values else sizes
+
+
+def _in_each_table(record: Record, find: Callable[[Record], Iterator[Breach]]) -> Iterator[Breach]:
+    for t, own in record.by_table().items():
+        yield from (replace(breach, table=t) for breach in find(own))
 
 
 def _unscored(record: Record) -> Iterator[Breach]:

@@ -12,6 +12,7 @@ class Topic(Enum):
     """Each command takes the options of some topics."""
 
     POLICY = auto()
+    LINKING = auto()
     AUDITING = auto()
     SIZES = auto()
     RESAMPLING = auto()

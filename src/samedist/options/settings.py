@@ -269,6 +269,16 @@ class Request(OptionSet):
             "FILE",
         ),
     )
+    link: tuple[str, ...] = option(
+        (),
+        Option(
+            Topic.LINKING,
+            checks.texts,
+            "A foreign key of a database, beside those of its file and of --metadata.",
+            "CHILD.COLUMN=PARENT.COLUMN",
+            repeatable=True,
+        ),
+    )
     max: Limits | None = option(
         None,
         Option(
@@ -390,6 +400,7 @@ class Keywords(ReadingKeywords, total=False):
     known: str | Iterable[str] | None
     attacks: int | Literal["all"] | None
     holdout: TableLike
+    link: str | Iterable[str] | None
     max: Limits | None
     min: Limits | None
     fail_on_different: bool | None

@@ -84,15 +84,19 @@ def declarations(table: Table, name: str, settings: Settings) -> tuple[Declarati
     return Declarations(names, declared), messages
 
 
+def loaded_metadata(given: Any) -> tuple[Any, str]:
+    """Return what `--metadata` holds, and how messages name it."""
+    if isinstance(given, Mapping):
+        return given, "The metadata"
+    with reading(str(given), "JSON"):
+        return json.loads(Path(given).read_bytes()), str(given)
+
+
 def _read_metadata(
     metadata: Any, names: Names, table_name: str
 ) -> tuple[dict[int, Declaration], list[str]]:
     """Return what the metadata declares by column position, and notes for the user."""
-    label = "The metadata"
-    if not isinstance(metadata, Mapping):
-        label = str(metadata)
-        with reading(label, "JSON"):
-            metadata = json.loads(Path(metadata).read_bytes())
+    metadata, label = loaded_metadata(metadata)
     described = _table(metadata, names, table_name, label)
     columns = described["columns"]
     declared = {}
@@ -110,7 +114,13 @@ def _read_metadata(
     if not declared:
         raise InputError(f"{label} describes none of the original's columns.")
     message = f"{label} describes {listed(unknown)}, which the original lacks."
-    return declared, [message] if unknown else []
+    messages = [message] if unknown else []
+    if metadata.get("relationships"):
+        messages.append(
+            f"{label} has relationships, but this checks one table only. To check the links "
+            "between tables too, use samedist related."
+        )
+    return declared, messages
 
 
 def _table(metadata: Any, names: Names, table_name: str, label: str) -> Mapping[str, Any]:

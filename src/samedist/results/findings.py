@@ -9,6 +9,8 @@ from samedist.results.saving import SPARSE, UNSAVED
 
 # The kind of a finding that says why a metric is null.
 UNJUDGED = "unjudged"
+# The kind of a finding that says which of its tables a database lacks.
+MISSING_TABLE = "missing_table"
 # The kind of a finding that tells of rows which break a rule, and are too few to fail a gate.
 FEW_BROKEN = "few_broken"
 
@@ -45,6 +47,7 @@ class Finding:
     test: ColumnTest | None = field(default=None, metadata=SPARSE)
     rule: str | None = field(default=None, metadata=SPARSE)  # the one that it breaks
     subgroups: tuple[str, ...] | None = field(default=None, metadata=SPARSE)
+    table: str | None = field(default=None, metadata=SPARSE)  # of a database
     # Of a finding that explains a column's verdict. It is made anew when the tolerance changes.
     p: float | None = field(default=None, metadata=SPARSE)
     # A typed record of the numbers that the sentence is made from. It is gone once that is made.

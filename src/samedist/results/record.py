@@ -16,7 +16,7 @@ from samedist.results.saving import SPARSE, Absent
 from samedist.results.scores import Scores
 
 FORMAT_VERSION = 5
-Command: TypeAlias = Literal["compare", "bootstrap", "power", "audit"]
+Command: TypeAlias = Literal["compare", "bootstrap", "power", "audit", "related"]
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,23 @@ class DerivedInfo:
     name: str
     kind: str  # such as "size", "gap" or "length"
     sources: tuple[str, ...]  # the columns that it is made from
+
+
+@dataclass(frozen=True)
+class TableInfo:
+    """One table of a database, with what a run of that table alone would say of it."""
+
+    original: OriginalInfo
+    columns: int  # so many of the result's, after those of the tables before it
+    entity: str | None
+    time: str | None
+    count_unit: int | None
+    links: tuple[str, ...]  # to its parents
+
+    @classmethod
+    def of(cls, header: "Header", links: tuple[str, ...]) -> Self:
+        columns = len(header.columns)
+        return cls(header.original, columns, header.entity, header.time, header.count_unit, links)
 
 
 @dataclass(frozen=True)
@@ -113,6 +130,23 @@ class Terms(NamedTuple):
     paired: bool
     count_unit: int | None = None  # None in a result from before counts were rounded
     of_holdout: bool = False  # so the scored table is real too
+    tables: Sequence[TableInfo] = ()  # of a database
+
+    def table_at(self, column: int) -> int:
+        """Return the place of the table that a database's column is in."""
+        ends = np.cumsum([table.columns for table in self.tables])
+        return int(ends.searchsorted(column, "right"))
+
+    def in_table(self, t: int) -> Self:
+        """Return the terms with the sizes of one of a database's tables."""
+        table = self.tables[t]
+        return self._replace(
+            original_rows=table.original.rows,
+            entity=table.entity,
+            time=table.time,
+            count_unit=table.count_unit,
+        )
+
     time: str | None = None
     derived: Sequence[DerivedInfo] = ()
 
@@ -222,10 +256,14 @@ class Failure:
     message: str = ""  # the cause, after the names of the candidate and the column
     subgroup: str | None = field(default=None, metadata=SPARSE)
     before: float | None = field(default=None, metadata=SPARSE)  # the value that it is worse than
+    table: str | None = field(
+        default=None, metadata=SPARSE
+    )  # of a database, if it fails as a whole
 
     def __post_init__(self) -> None:
         column = "" if self.column is None else f", column {quoted(self.column, 200)}"
-        object.__setattr__(self, "message", f"{self.candidate}{column}: {self.cause}")
+        table = "" if self.table is None else f", table {quoted(self.table, 200)}"
+        object.__setattr__(self, "message", f"{self.candidate}{table}{column}: {self.cause}")
 
 
 @dataclass(frozen=True)
@@ -315,6 +353,7 @@ class Header:
     count_unit: int | None = field(default=None, metadata=SPARSE)
     within: Within | None = field(default=None, metadata=SPARSE)
     paired: bool | None = field(default=None, metadata=SPARSE)  # its columns are cases
+    tables: list[TableInfo] | None = field(default=None, metadata=SPARSE)  # of a database
     # Why the input is too ambiguous for any gate.
     ambiguity: str | None = field(default=None, metadata=SPARSE)
     columns: Sequence[ColumnInfo]
@@ -354,6 +393,7 @@ class Header:
             self.count_unit,
             time=self.time,
             derived=self.derived or (),
+            tables=self.tables or (),
         )
 
     @property
@@ -374,6 +414,42 @@ class Record(Header):
     def terms_of(self, scores: Scores) -> Terms:
         """Return the terms of the candidates' scores, or of the holdout's."""
         return self.terms._replace(of_holdout=scores is self.holdout)
+
+    def of_table(self, t: int) -> "Record":
+        """Return one table of a database as a run of its own, with its columns' share of alpha.
+
+        A candidate that lacks the table has an error there.
+        """
+        assert self.tables
+        table = self.tables[t]
+        name = table.original.name
+        start = sum(earlier.columns for earlier in self.tables[:t])
+        span = slice(start, start + table.columns)
+        names = set(self.described.names[span])
+        alpha = self.settings.alpha * table.columns / len(self.columns)
+        return replace(
+            self,
+            settings=replace(self.settings, alpha=alpha),
+            original=table.original,
+            entity=table.entity,
+            time=table.time,
+            derived=[made for made in self.derived or () if made.name in names],
+            count_unit=table.count_unit,
+            tables=None,
+            columns=self.columns[span],
+            scores=self.scores.of_table(t, name, span),
+            holdout=self.holdout and self.holdout.of_table(t, name, span),
+        )
+
+    @property
+    def row_columns(self) -> int:
+        """In a database, those of its widest table."""
+        tables = range(len(self.tables or ()))
+        return max((self.of_table(t).row_columns for t in tables), default=super().row_columns)
+
+    def by_table(self) -> dict[int | None, "Record"]:
+        """Return each table's run by its place. A run that is of no database has the place None."""
+        return {t: self.of_table(t) for t in range(len(self.tables or ()))} or {None: self}
 
     @property
     def names(self) -> list[str]:

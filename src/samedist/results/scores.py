@@ -1,6 +1,6 @@
 """The numbers reported for a set of candidates."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ class Scores:
     # With `--within`. The columns here are all but those that make the subgroups.
     by_subgroup: dict[str, Array] = field(default_factory=dict)  # [candidate, subgroup]
     in_subgroups: dict[str, Array] = field(default_factory=dict)  # [candidate, subgroup, column]
+    by_table: dict[str, Array] = field(default_factory=dict)  # [candidate, table] of a database
 
     def __len__(self) -> int:
         return len(self.names)
@@ -43,6 +44,20 @@ class Scores:
             self.findings,
             {name: values[chosen] for name, values in self.by_subgroup.items()},
             {name: values[chosen] for name, values in self.in_subgroups.items()},
+            {name: values[chosen] for name, values in self.by_table.items()},
+        )
+
+    def of_table(self, t: int, table: str, columns: slice) -> "Scores":
+        """Return the scores of one of a database's tables, from its place, name and columns."""
+        return Scores(
+            self.names,
+            self.by_candidate | {name: values[:, t] for name, values in self.by_table.items()},
+            {name: values[:, columns] for name, values in self.by_column.items()},
+            {
+                name: own
+                for name in self.names
+                if (own := [f for f in self.findings.get(name, ()) if f.table == table])
+            },
         )
 
     def of_whole_table(self) -> "Scores":
@@ -52,7 +67,7 @@ class Scores:
             for name, values in self.by_column.items()
             if name.startswith(WHOLE)
         }
-        return Scores(self.names, self.by_candidate, self.by_column | whole, self.findings)
+        return replace(self, by_column=self.by_column | whole, by_subgroup={}, in_subgroups={})
 
     def is_mean(self, metric: str, i: int, j: int) -> bool:
         """Tell whether a column's value is a mean over subgroups, and not the whole table's."""

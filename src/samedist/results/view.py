@@ -1,7 +1,7 @@
 """The scores of tables that are judged alike: the candidates as wholes, or their subgroups."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -27,6 +27,7 @@ class View:
     original_rows: Array  # [table]
     names: Sequence[str]  # of the candidates
     findings: Mapping[str, Sequence[Finding]]  # by name. They are all of whole tables.
+    table_rows: Array | None = None  # where each is a database: [database, its table]
 
     @classmethod
     def whole(cls, terms: Terms, scores: Scores) -> Self:
@@ -42,6 +43,7 @@ class View:
             np.broadcast_to(terms.original_rows, rows.shape),
             scores.names,
             scores.findings,
+            scores.by_table.get("rows"),
         )
 
     @classmethod
@@ -70,6 +72,16 @@ class View:
             scores.names,
             {},
         )
+
+    def cell(self, candidate: int, column: int) -> "Cell":
+        """Return one cell. In a database, its view has the sizes of the column's own table."""
+        if self.table_rows is None:
+            return Cell(self, candidate, column)
+        t = self.terms.table_at(column)
+        terms = self.terms.in_table(t)
+        original_rows = np.broadcast_to(terms.original_rows, self.rows.shape)
+        view = replace(self, terms=terms, rows=self.table_rows[:, t], original_rows=original_rows)
+        return Cell(view, candidate, column)
 
     def findings_of(self, table: int) -> Sequence[Finding]:
         return self.findings.get(self.names[table], ()) if self.findings else ()

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from samedist.core.arrays import Array
 from samedist.results.metrics import DType, Field, Level
 from samedist.results.record import Header
@@ -58,6 +60,7 @@ _OF_BOOTSTRAP = (
 _PASSED = Field("passed", "Gate", "Whether it met every limit that was set.", DType.BOOL)
 
 
+_OF_DATABASE = ("rank", "score", "passed")  # which its tables do not have
 _OF_SUBGROUP = (
     Field("rows", "Rows", "How many the candidate has in it.", DType.INTEGER, True),
     Field("original_rows", "Original's rows", "How many the original has.", DType.INTEGER, True),
@@ -76,6 +79,13 @@ def _of_whole_table(of_column: Field) -> Field:
 def _as_mean(of_column: Field) -> Field:
     meaning = of_column.meaning[0].lower() + of_column.meaning[1:]
     return replace(of_column, meaning=f"The mean, over the subgroups, of {meaning}")
+
+
+def in_units(by_column: dict[str, Array]) -> dict[str, Array]:
+    """Return a table's fields with those that count units, which may be its rows."""
+    counts = by_column["m"]
+    of_rows = (by_column["n"], counts, np.ones(counts.shape))
+    return {f.name: values for f, values in zip(_OF_ENTITIES, of_rows, strict=True)} | by_column
 
 
 def _intervals(name: str) -> tuple[Field, ...]:
@@ -97,12 +107,20 @@ class Fields:
     by_column: dict[str, Field]
     by_subgroup: dict[str, Field] = field(default_factory=dict)
     in_subgroups: dict[str, Field] = field(default_factory=dict)
+    by_table: dict[str, Field] = field(default_factory=dict)
 
     @classmethod
     def of(cls, header: Header) -> "Fields":
         """List a result's fields. `passed` is among them if it has a gate."""
         metrics = header.settings.metrics
         found = cls._of_table(header, metrics)
+        if header.tables:
+            own = [f for name, f in found.by_candidate.items() if name not in _OF_DATABASE]
+            return cls(
+                found.by_candidate,
+                found.by_column | {f.name: f for f in _OF_ENTITIES},
+                by_table={f.name: replace(f, never_null=False) for f in (*own, _ENTITIES)},
+            )
         if not header.within:
             return found
         measured = catalogue.of_groups(metrics)

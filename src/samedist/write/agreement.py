@@ -1,5 +1,6 @@
 """Checks what a gate and the outputs assume of a saved result, and its types cannot say."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -9,7 +10,7 @@ from samedist.core.errors import InputError
 from samedist.judge.gate import Gate
 from samedist.judge.verdict import tested_cells
 from samedist.results.detail import Detail
-from samedist.results.record import GateOutcome, Header, Record, StudyRow, Within
+from samedist.results.record import GateOutcome, Header, Record, StudyRow, TableInfo, Within
 from samedist.results.scores import WHOLE, Scores
 from samedist.results.view import View
 from samedist.score import catalogue
@@ -32,6 +33,8 @@ def require_agreement(record: Record) -> None:
         _check_scores(record, scores.of_whole_table())
         if record.within:
             _check_subgroups(record, record.within, scores)
+    if record.tables:
+        _check_tables(record, record.tables)
     if record.gate:
         _check_gate(record, record.gate)
     if record.study:
@@ -61,6 +64,22 @@ def _check_scores(record: Record, scores: Scores) -> None:
     for i, j, _, reason in tested_cells(View.whole(record.terms, scores)):
         reasons[i, j] = "shape" if reasons[i, j] == reason else reasons[i, j]
     _check_reasons(values | {"reason": reasons})
+
+
+def _check_tables(record: Record, tables: list[TableInfo]) -> None:
+    widths = [table.columns for table in tables]
+    require(min(widths) > 0 and sum(widths) == len(record.columns), "its tables have other columns")
+    readable = record.scores.take(np.flatnonzero(record.scores.readable))
+    for own in replace(record, scores=readable).by_table().values():
+        require(0 < own.original.rows <= record.original.rows, "a table's rows are wrong")
+        for scores in filter(None, (own.scores, own.holdout)):
+            fields = scores.by_candidate
+            has_error = fields["error"].astype(bool)
+            require((has_error != (fields["rows"] > 0)).all(), "a table needs rows or an error")
+            require(not (scores.by_column["m"][has_error] > 0).any(), "a lost table has values")
+            scores = scores.take(np.flatnonzero(~has_error))
+            require((scores.by_candidate[own.unit] > 0).all(), "a table's size is wrong")
+            _check_scores(own, scores)
 
 
 def _check_ranges(*levels: dict[str, Array]) -> None:

@@ -30,6 +30,7 @@ def _entries(record: Record, scores: Scores) -> list[dict[str, Any]]:
     by_column = _plain_fields(declared.by_column, scores.by_column)
     by_subgroup = _plain_fields(declared.by_subgroup, scores.by_subgroup)
     in_subgroups = _plain_fields(declared.in_subgroups, scores.in_subgroups)
+    by_table = _plain_fields(declared.by_table, scores.by_table)
     columns = record.column_names
     entries = []
     for i, (name, readable) in enumerate(zip(scores.names, scores.readable.tolist(), strict=True)):
@@ -38,6 +39,9 @@ def _entries(record: Record, scores: Scores) -> list[dict[str, Any]]:
             entry[field.name] = records_to_plain(entry[field.name], field)
         entry["findings"] = plain(list(findings_of(record, scores, i)))
         entry["columns"] = _by_name(columns, _at(by_column, i)) if readable else {}
+        if record.tables:
+            tables = [table.original.name for table in record.tables]
+            entry["tables"] = _by_name(tables, _at(by_table, i)) if readable else {}
         if within := record.within:
             others = [columns[j] for j in within.others(columns)]
             overall = _at(by_subgroup, i)

@@ -107,11 +107,15 @@ def _record(saved: dict[str, Any]) -> Record:
             of_cell = ("columns", GenericAlias(dict, (str, struct(fields.in_subgroups.values()))))
             subgroup = struct(fields.by_subgroup.values(), ("name", str), of_cell)
             others.append(("subgroups", GenericAlias(list, subgroup)))
+        if header.tables:
+            others.append(("tables", GenericAlias(dict, (str, struct(fields.by_table.values())))))
         entry = struct(fields.by_candidate.values(), *others, findings)
         typed = msgspec.convert(entries, GenericAlias(list, entry))
         found = _scores(typed, fields, names, lacking)
         if within:
             _add_subgroups(found, typed, fields, within, [names[j] for j in within.others(names)])
+        if header.tables:
+            _add_tables(found, typed, fields, [table.original.name for table in header.tables])
         return found
 
     record = Record(**vars(header), scores=scores(saved.get("candidates"), Fields.of(header)))
@@ -159,6 +163,15 @@ def _values(
         has_null = None in held.tolist() if held.dtype == object else np.isnan(held).any()
         require(not has_null, f"a candidate's {field.name} is null")
     return values
+
+
+def _add_tables(scores: Scores, entries: list[Any], fields: Fields, names: list[str]) -> None:
+    for entry in entries:
+        are_right = sorted(entry.tables) == sorted(names)
+        require(are_right or entry.error, f"candidate {quoted(entry.name)} has other tables")
+    tables = [entry.tables.get(name) for entry in entries for name in names]
+    for name, field in fields.by_table.items():
+        scores.by_table[name] = _values(tables, field, scores.readable, (len(names),))
 
 
 def _add_subgroups(

@@ -1,0 +1,138 @@
+"""One database as it is read: its tables, their columns as numbers, and each child's parent."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from samedist.core.arrays import Array
+from samedist.core.names import Names
+from samedist.options.settings import Settings
+from samedist.read.columns.cells import Dialect, Distinct, is_text, tidy, try_cast
+from samedist.read.columns.column import Column, comparable_cells, naming
+from samedist.read.related_tables import RelatedTables
+from samedist.read.schema import Link
+from samedist.read.table import EmptyError, KnownNames, Table
+
+# In place of a child's parent: its key is empty, or no parent has it.
+EMPTY = -1
+ORPHAN = -2
+
+
+class LackingError(Exception):
+    """A database lacks a table or a column, which the message names."""
+
+
+@dataclass(frozen=True, eq=False)
+class Join:
+    """Where a key repeats among the parents, its first row stands for all that have it."""
+
+    parents: Array  # by child: a row, EMPTY or ORPHAN
+    firsts: Array  # by parent: the first row with its key, or its own if that is empty
+
+    @cached_property
+    def _slots(self) -> Array:
+        return np.where(self.parents < 0, len(self.firsts), self.parents).astype(np.intp)
+
+    @property
+    def has_unique_parents(self) -> bool:
+        return bool((self.firsts == np.arange(len(self.firsts))).all())
+
+    @property
+    def parents_with_children(self) -> int:
+        return int(np.count_nonzero(self.sums(None)))
+
+    def sums(self, values: Array | None) -> Array:
+        """Add up each parent's children's values, or else count the children."""
+        return np.bincount(self._slots, values, len(self.firsts))[self.firsts].astype(float)
+
+
+@dataclass(eq=False)
+class Joined:
+    """Keeps what it has read, as a table is asked for by each that it is linked to."""
+
+    database: RelatedTables
+    settings: Settings
+    expected: Mapping[str, KnownNames]  # the original's columns, by table
+    is_real: bool
+    tables: dict[str, Table] = field(default_factory=dict)
+    numbers: dict[tuple[str, str], Array] = field(default_factory=dict)  # by table and column
+    _joins: dict[Link, Join] = field(default_factory=dict)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Joined, (self.database, self.settings, self.expected, self.is_real)
+
+    def anew(self) -> "Joined":
+        """Return the same database, with nothing read."""
+        return Joined(self.database, self.settings, self.expected, self.is_real)
+
+    def table(self, name: str) -> Table:
+        """Open a table. Raises LackingError if there is none, or it has no rows."""
+        if name not in self.tables:
+            known = list(self.database.sources)
+            if (place := Names(known).find(name)) is None:
+                raise LackingError(f"the table {name}")
+            try:
+                table = self.database.open(known[place], self.settings, self.expected.get(name))
+            except EmptyError:
+                raise LackingError(f"rows in {name}") from None
+            self.tables[name] = table
+        return self.tables[name]
+
+    def position(self, name: str, column: str) -> int:
+        if (position := Names(self.table(name).names).find(column)) is None:
+            raise LackingError(f"the column {name}.{column}")
+        return position
+
+    def values(self, name: str, column: Column) -> Array:
+        """Read a column on the original's scale. Its own table's run tells what is wrong in it."""
+        if (name, column.name) not in self.numbers:
+            position = self.position(name, column.name)
+            garbled = None if self.is_real else {}  # type: ignore[var-annotated]
+            values = column.read(self.table(name), position, self.settings, [], garbled)
+            self.numbers[name, column.name] = values
+        return self.numbers[name, column.name]
+
+    def join(self, link: Link) -> Join:
+        if link not in self._joins:
+            ours = self.keys(link.parent, link.parent_key)
+            theirs = self.keys(link.child, link.key)
+            if ours.type != theirs.type:
+                ours, theirs = (keys.cast(pa.large_string()) for keys in (ours, theirs))
+            both = pa.chunked_array([*ours.chunks, *theirs.chunks])
+            rows = pc.index_in(both, ours.combine_chunks(), skip_nulls=True).fill_null(ORPHAN)
+            firsts, parents = np.split(rows.to_numpy(), [len(ours)])
+            if theirs.null_count:
+                parents = np.where(theirs.is_null().to_numpy(), EMPTY, parents)
+            self._joins[link] = Join(parents, np.where(firsts < 0, np.arange(len(ours)), firsts))
+        return self._joins[link]
+
+    def keys(self, name: str, column: str) -> pa.ChunkedArray:
+        """Read a key, so that 7, 7.0 and the text of either are one."""
+        table = self.table(name)
+        cells = comparable_cells(table, self.position(name, column))
+        with naming(table, column):
+            if pa.types.is_floating(cells.type):
+                cells = pc.if_else(pc.is_nan(cells), None, cells)
+            if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
+                if (whole := try_cast(cells, pa.int64())) is not None:
+                    cells = whole
+                if not self.settings.missing:
+                    return cells
+            has_points = is_text(cells) and pc.any(pc.ends_with(cells, ".0")).as_py()
+            text = tidy(cells.cast(pa.large_string()), Dialect(self.settings.missing))
+            return pc.replace_substring_regex(text, r"^(-?\d+)\.0$", r"\1") if has_points else text
+
+    def repeats(self, name: str, columns: Sequence[str]) -> int:
+        """Count the rows whose key, of one or more columns, is an earlier row's."""
+        keys = pa.table({column: self.keys(name, column) for column in columns}).drop_null()
+        return len(keys) - len(keys.group_by(list(columns), use_threads=False).aggregate([]))
+
+    def groups(self, link: Link) -> Array:
+        """Number the children by their keys, orphans too. One with no key is alone."""
+        distinct = Distinct.of(self.keys(link.child, link.key))
+        is_empty = distinct.index == len(distinct.values)
+        return np.where(is_empty, len(distinct.values) + np.cumsum(is_empty) - 1, distinct.index)

@@ -1,0 +1,297 @@
+"""Prepares a database's tables, and opens another database's with what their links add."""
+
+import shlex
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from samedist.code.identifiers import units_of
+from samedist.code.joining import EMPTY, ORPHAN, Joined, LackingError
+from samedist.code.linked_columns import LinkedColumn, Planner, Unlinked
+from samedist.code.original import Original, with_made, with_units
+from samedist.code.preparing import NothingLeftError, prepare_table
+from samedist.code.units import Units
+from samedist.core.arrays import Array
+from samedist.core.errors import InputError, counted, listed, quoted
+from samedist.core.names import Names
+from samedist.core.thresholds import FEWEST_ANCESTORS
+from samedist.options.settings import Settings
+from samedist.read.declarations import IGNORED
+from samedist.read.related_tables import RelatedTables
+from samedist.read.schema import Link, Schema
+from samedist.read.table import KnownNames, Table
+from samedist.read.tables.sources import Source
+from samedist.results.findings import MISSING_TABLE, Finding
+from samedist.results.record import Skipped
+
+
+class Ancestry(NamedTuple):
+    """Numbers a child's rows by the units that its parent's rows count by."""
+
+    name: str
+    link: Link
+    of_parent: "str | Ancestry"  # the parent's column that names those
+
+    def made_from(self, database: Joined) -> Array:
+        parent = self.link.parent
+        if isinstance(self.of_parent, Ancestry):
+            units = self.of_parent.made_from(database)
+        else:
+            position = database.position(parent, self.of_parent)
+            units = units_of(database.table(parent), position, database.settings.missing).of_row
+        parents = database.join(self.link).parents
+        if (parents >= 0).all():
+            return units[parents]
+        unlinked = units.max() + 1 + database.groups(self.link)
+        return np.where(parents < 0, unlinked, units[parents.clip(min=0)])
+
+
+class EmptyKey(NamedTuple):
+    """Marks the rows with no key. It is the one column of a table that has nothing but keys."""
+
+    name: str
+    table: str
+    key: str
+
+    def made_from(self, database: Joined) -> Array:
+        return database.keys(self.table, self.key).is_null().to_numpy()
+
+
+Added: TypeAlias = LinkedColumn | Ancestry | EmptyKey
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What linking adds to one table, and what it checks there."""
+
+    name: str
+    own: KnownNames
+    added: tuple[Added, ...]
+    links: tuple[Link, ...]  # to its parents
+    composite_key: tuple[str, ...]
+
+    def allows(self, link: Link, reason: int) -> bool:
+        """Tell whether children may lack a parent for a reason, as some of the original's do."""
+        flags = (column for column in self.added if isinstance(column, Unlinked))
+        return any((flag.link, flag.reason) == (link, reason) for flag in flags)
+
+
+class LinkedOriginal(NamedTuple):
+    original: Original
+    settings: Settings
+    plan: Plan
+
+
+def prepare_database(
+    database: RelatedTables, schema: Schema, settings: Settings
+) -> dict[str, LinkedOriginal]:
+    """Prepare each table's own columns, parents first, and then add what the links give."""
+    joined = Joined(database, settings, {}, is_real=True, tables=dict(schema.tables))
+    for link in schema.links:
+        if not joined.join(link).has_unique_parents:
+            raise InputError(
+                f"{link.parent}.{link.parent_key} repeats in {database.label}, so it cannot be "
+                f"the parent's key in {link}. A link is written CHILD.COLUMN=PARENT.COLUMN."
+            )
+    # A child counts by the parent that divides it most finely.
+    by_size = sorted(schema.links, key=lambda link: joined.join(link).parents_with_children)
+    main_links = {link.child: link for link in by_size}
+    found: dict[str, LinkedOriginal] = {}
+    for name in schema.tables:
+        found[name] = _prepared_alone(name, schema, main_links.get(name), found, joined)
+
+    originals = {name: table.original for name, table in found.items()}
+    planner = Planner(originals, schema.links, main_links, joined)
+    for name, (original, own_settings, plan) in found.items():
+        planned = list(planner.columns_of(name))
+        ignored = Names(own_settings.ignore)
+        columns = tuple(new for new in planned if not ignored.alike(new.name))
+        original.skipped += [Skipped(new.name, IGNORED) for new in planned if new not in columns]
+        made = ((new, new.column, new.made_from(joined)) for new in columns)
+        original = with_made(original, made, own_settings)
+        original = replace(original, names=[*original.names, *(new.name for new in columns)])
+        plan = replace(plan, added=plan.added + columns)
+        found[name] = LinkedOriginal(original, own_settings, plan)
+    return found
+
+
+def _prepared_alone(
+    name: str, schema: Schema, main: Link | None, earlier: dict[str, LinkedOriginal], joined: Joined
+) -> LinkedOriginal:
+    table = schema.tables[name]
+    ancestry = _ancestry(main, earlier[main.parent]) if main else None
+    units = ancestry.name if ancestry else main and main.key
+    settings = schema.settings_of(name, joined.settings, units)
+    added: list[Added] = [ancestry] if ancestry else []
+    try:
+        original = prepare_table(name, _with_added(table, added, joined), settings)
+    except NothingLeftError as error:
+        if not (keys := schema.keys(name)):
+            raise InputError(
+                f"{error} To leave it out, give --ignore {shlex.quote(name)}."
+            ) from None
+        added.append(EmptyKey(f"has no {keys[0]}", name, keys[0]))
+        original = prepare_table(name, _with_added(table, added, joined), settings)
+    if ancestry:  # whose numbers name nobody
+        original.identifiers = [own for own in original.identifiers if own.name != ancestry.name]
+    links = tuple(link for link in schema.links if link.child == name)
+    if crossed := tuple(Units.of(joined.groups(link)) for link in links if link != main):
+        every_column = range(len(original.columns))
+        original = with_units(original, replace(original.units, crossed=crossed), every_column)
+    for j, column in enumerate(original.columns[: original.row_columns]):
+        stored = np.float32 if original.described.facts.is_float32[j] else float
+        joined.numbers[name, column.name] = original.in_row_order(j).astype(stored, copy=False)
+
+    key = schema.primary_keys.get(name, ())
+    is_checked = len(key) > 1 and not any(map(Names(settings.ignore).alike, key))
+    composite = key if is_checked and not joined.repeats(name, key) else ()
+    own = KnownNames([column.strip() for column in table.names], True)
+    return LinkedOriginal(original, settings, Plan(name, own, tuple(added), links, composite))
+
+
+def _ancestry(link: Link, parent: LinkedOriginal) -> Ancestry | None:
+    """Look past a parent whose own rows go together, unless they do so in too few units."""
+    units = parent.original.units
+    if len(units) == units.rows or len(units) < FEWEST_ANCESTORS:
+        return None
+    further = (new for new in parent.plan.added if isinstance(new, Ancestry))
+    of_parent = next((new for new in further if new.name == units.name), units.name)
+    return Ancestry(f"{units.name} of {link.parent}", link, of_parent)
+
+
+def _with_added(table: Table, added: Iterable[Added], database: Joined) -> Table:
+    """Put columns after a table's own. One that needs what the database lacks is left out."""
+    made = {}
+    for new in added:
+        if Names(table.names).alike(new.name):
+            raise InputError(
+                f"{table.label} has a column {quoted(new.name)}, which is the name of one that is "
+                "derived from its links. Rename it."
+            )
+        with suppress(LackingError):
+            made[new.name] = pa.chunked_array([new.made_from(database)])
+    width = len(table.names)
+    cells = list(made.values())
+    return replace(
+        table,
+        names=[*table.names, *made],
+        column=lambda j: table.column(j) if j < width else cells[j - width],
+    )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LinkedSource(Source):
+    """One table of a candidate or of the holdout. Its `content` is the database."""
+
+    content: Joined
+    plan: Plan
+    keeps: bool  # what it reads, for the database's other tables
+    findings: tuple[Finding, ...] = ()  # of the database as a whole
+
+    @classmethod
+    def of(
+        cls, number: int, joined: Joined, plan: Plan, keeps: bool, findings: tuple[Finding, ...]
+    ) -> "LinkedSource":
+        database = joined.database
+        return cls(
+            number,
+            database.name,
+            database.label,
+            content=joined,
+            is_real=joined.is_real,
+            plan=plan,
+            keeps=keeps,
+            findings=findings,
+        )
+
+    @cached_property
+    def size(self) -> int:
+        return sum(source.size for source in self.content.database.sources.values())
+
+    def open(self, settings: Settings, room: int, expected: KnownNames | None = None) -> Table:
+        database = self.content if self.keeps else self.content.anew()
+        if error := database.database.error:
+            raise InputError(error)
+        try:
+            table = database.table(self.plan.name)
+        except LackingError:
+            return self._stand_in()
+        table = _with_added(table, self.plan.added, database)
+        found = () if self.is_real else (*self._of_links(database), *self._of_key(database))
+        return replace(table, findings=(*table.findings, *found, *self.findings))
+
+    def _stand_in(self) -> Table:
+        """Return a table with no value, in which every column fails as one that was lost."""
+        name = self.plan.name
+        text = f"has no table {quoted(name)}, or no rows in it."
+        if self.is_real:
+            raise InputError(f"{self.label} {text} Give a holdout with every table.")
+        finding = Finding(MISSING_TABLE, None, f"It {text}", fails=True, table=name)
+        empty = pa.chunked_array([pa.nulls(1)])
+        findings = (finding, *self.findings)
+        return Table(self.label, self.plan.own.names, 1, lambda _: empty, findings=findings)
+
+    def _of_links(self, database: Joined) -> Iterator[Finding]:
+        for link in self.plan.links:
+            try:
+                parents = database.join(link).parents
+            except LackingError as error:
+                text = f"It lacks {error}, so the link {link} cannot be checked."
+                yield Finding("unchecked_link", None, text, fails=True, table=link.child)
+                continue
+            if self.plan.allows(link, EMPTY):
+                parents = parents[parents != EMPTY]
+            if not (orphans := int(np.count_nonzero(parents < 0))):
+                continue
+            # Where the original has some too, a column holds their share to that.
+            is_broken = any(not self.plan.allows(link, r) for r in np.unique(parents[parents < 0]))
+            verb = "is an orphan" if orphans == 1 else "are orphans"
+            usual = "some too" if self.plan.allows(link, ORPHAN) else "none"
+            text = (
+                f"{counted(orphans, 'row')} of {link.child} {verb}, whose {link.key} names no row "
+                f"of {link.parent}; the original has {usual}."
+            )
+            yield Finding(
+                "orphans",
+                None,
+                text,
+                (f"{link.child}.{link.key}",),
+                orphans,
+                {"share": orphans / len(parents)},
+                fails=is_broken,
+                rule=link.rule if is_broken else None,
+                table=link.child,
+            )
+
+    def _of_key(self, database: Joined) -> Iterator[Finding]:
+        name = self.plan.name
+        key = self.plan.composite_key
+        with suppress(LackingError):  # which fails as a lost column
+            if key and (rows := database.repeats(name, key)):
+                text = f"The key ({listed(key)}) repeats an earlier one in {counted(rows, 'row')}."
+                yield Finding("repeated_key", None, text, key, rows, fails=True)
+
+
+def unchecked_tables(database: Joined, known: list[str]) -> Iterator[Finding]:
+    """Tell of a candidate's tables that hold rows, and that nothing is compared with."""
+    names = list(database.database.sources)
+    checked = {Names(names).find(name) for name in known}
+    for place, name in enumerate(names):
+        if place in checked or Names(database.settings.ignore).alike(name):
+            continue
+        try:
+            database.anew().table(name)
+        except LackingError:
+            continue
+        except InputError:
+            pass
+        text = (
+            f"It has a table {quoted(name)} that the original lacks, so nothing has checked it. "
+            f"Remove it or, if it is safe to release, give --ignore {shlex.quote(name)}."
+        )
+        yield Finding("unchecked_table", None, text, fails=True, table=name)
