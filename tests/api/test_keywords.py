@@ -34,7 +34,8 @@ def test_every_option_is_named_typed_and_documented(function):
 
 
 def test_the_command_takes_the_same_options():
-    taken = {option.name for name in ("power", "audit") for option in main.commands[name].params}
+    commands = ("power", "audit", "related")
+    taken = {option.name for name in commands for option in main.commands[name].params}
     python_only = {
         n for n, record in DEFAULTS.items() if record.options()[n].topic is Topic.PYTHON_ONLY
     }
