@@ -9,7 +9,6 @@ import samedist
 from devtools.decisions import related
 from devtools.releases import GENERATORS, is_called_worse
 from samedist.explain.changes import changes_of
-from samedist.write.loading import load
 from tests.helpers import run, run_json, write_csv
 
 ROWS = 2000
@@ -70,7 +69,7 @@ def test_a_saved_result_is_gated_without_the_data(files, folder):
     assert run("report", "gated.json", "--no-worse-than", "last.csv").exit_code == 1
     assert run("report", "gated.json", "--tolerance", 0.01).exit_code == 1
     assert run("report", "gated.json", "--tolerance", 0.2).exit_code == 0
-    first, *others = changes_of(load(folder / "gated.json"), "worse")
+    first, *others = changes_of(samedist.Result.load(folder / "gated.json")._record, "worse")
     assert (first.what, first.fails) == ("b: distance", True)
     assert {change.what for change in others if not change.fails} == {
         *("a: distance", "c: distance", "group: distance", "copied")
