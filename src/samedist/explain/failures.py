@@ -5,14 +5,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import singledispatch
 
-from samedist.core.errors import counted
+from samedist.core.errors import counted, listed
 from samedist.core.thresholds import RARE_TOLERANCE_DIVISOR
 from samedist.explain.changes import worse_than
 from samedist.explain.column_findings import column_findings
 from samedist.explain.findings import clause, in_subgroups, largest_part
 from samedist.explain.relations import relation_finding
+from samedist.explain.wording import sentence
 from samedist.judge import breaches
 from samedist.judge.limits import option_for
+from samedist.judge.subgroups import Shortfall
 from samedist.results.record import Failure, FailureKind, Record
 from samedist.results.view import Cell, View
 from samedist.score import catalogue
@@ -80,6 +82,21 @@ def _criterion(cell: Cell) -> str:
     if cell.value("reason") in catalogue.metrics().keys() - {"missing"}:
         return f"; this gap alone is over the tolerance of {tolerance:g}"
     return f"; {rare_criterion(tolerance)}"
+
+
+@sentence.register
+def _shortfall(found: Shortfall) -> str:
+    count = counted(len(found.subgroups), "subgroup")
+    which = f"{count} of {' and '.join(found.within.columns)} ({listed(found.subgroups)})"
+    if not found.are_absent:
+        few = f"too few {found.within.unit}"
+        return f"It has {few} to test in {which}: under half of the original's share."
+    if found.is_beyond_chance:
+        return f"It has no row in {which}."
+    return (
+        f"It has no row in {which}. At its size that could be chance, but nothing there was "
+        "checked."
+    )
 
 
 @singledispatch

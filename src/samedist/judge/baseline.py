@@ -1,4 +1,4 @@
-"""Tells where candidates are worse than an earlier release. docs/policy.md gives the tests."""
+"""Tells where candidates are worse than an earlier release. docs/no-worse-than.md gives the tests."""
 
 import math
 from collections.abc import Iterator
@@ -184,7 +184,8 @@ def changes_in_flaws(record: Record, scores: Scores, baseline: Baseline) -> Iter
             earlier_margin = earlier.get(metric.interval[1].name, before) - before
             fails = after - np.hypot(margin, earlier_margin) > allowed + TOLERANCE
         else:
-            sizes = _searched(record, scores, baseline)
+            most = min(earlier.get(record.unit, math.inf), record.settings.searched_rows)
+            sizes = scores.by_candidate[record.unit].clip(1, most)
             # One kind of copy may have gone unseen beside another.
             unseen = thresholds.UNSEEN_FAULTY_ROWS / sizes.clip(min=1)
             fails = _has_risen(allowed + unseen, after, sizes, _level(record))
@@ -217,15 +218,6 @@ def _flaws(record: Record) -> list[Metric]:
 
 def _level(record: Record) -> float:
     return record.settings.alpha / thresholds.SECONDARY_ALPHA_DIVISOR
-
-
-def _searched(record: Record, scores: Scores, baseline: Baseline) -> Array:
-    """Count the independent rows that both shares of copies rest on."""
-    sizes = scores.by_candidate[record.unit].clip(
-        max=baseline.whole.fields.get(record.unit, math.inf)
-    )
-    sample = record.settings.copy_sample
-    return sizes.clip(max=sample) if isinstance(sample, int) else sizes
 
 
 def _has_risen(before: Array | float, after: Array, size: Array | float, level: float) -> Array:

@@ -1,6 +1,5 @@
 """How a table's size alone moves its distances: up by its noise, and down by their allowances."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -69,7 +68,9 @@ def score_noise(scores: Scores, terms: Terms, rank_by: str) -> Array:
         trees = values["median_tree"]
         return np.fmin(trees, values.get("median_tree_high", np.nan) - trees)
 
-    return _mean(of_trees if rank_by == "median_tree" else noise, scores, terms, rank_by)
+    return summary.mean_as_scored(
+        of_trees if rank_by == "median_tree" else noise, scores, terms, rank_by
+    )
 
 
 def score_change(scores: Scores, terms: Terms, rank_by: str, added: Allowances) -> Array:
@@ -82,7 +83,7 @@ def score_change(scores: Scores, terms: Terms, rank_by: str, added: Allowances) 
 
     if summary.column_metric(rank_by) != "distance":
         return np.zeros(len(scores))
-    return _mean(change, scores, terms, rank_by)
+    return summary.mean_as_scored(change, scores, terms, rank_by)
 
 
 def handicaps(scores: Scores, terms: Terms, rank_by: str) -> Array:
@@ -95,17 +96,3 @@ def handicaps(scores: Scores, terms: Terms, rank_by: str) -> Array:
     ratios = np.divide(noises[leader], noises, out=np.ones(len(noises)), where=noises > 0)
     by_allowances = -score_change(scores, terms, rank_by, Allowances.beside(ratios))
     return (noises - noises[leader]).clip(min=0) + by_allowances
-
-
-def _mean(
-    of_columns: Callable[[dict[str, Array]], Array], scores: Scores, terms: Terms, rank_by: str
-) -> Array:
-    """Average something of each column as the score averages its metric."""
-    metric = summary.column_metric(rank_by)
-    found = np.nan_to_num(of_columns(scores.of_whole_table().by_column))
-    if within := terms.within:
-        depth = int(terms.columns.facts.depths.max())
-        _, weights = summary.subgroup_values(metric, scores, within, depth)
-        inside = np.nan_to_num(of_columns(scores.in_subgroups))
-        found[:, within.others(terms.columns.names)] = (inside * weights).sum(axis=1)
-    return found[:, summary.judged_columns(metric, terms.columns)].mean(axis=1)

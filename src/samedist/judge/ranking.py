@@ -47,8 +47,7 @@ def add_score_intervals(record: Record, scores: Scores, changes: Array) -> None:
     of_copies = np.zeros(len(own))
     if settings.rank_by == "score" and "copied" in fields:  # which the replicates leave as it is
         copied = np.nan_to_num(fields["copied"])
-        sample = settings.copy_sample if isinstance(settings.copy_sample, int) else math.inf
-        variances = copied * (1 - copied) / np.minimum(fields[record.unit], sample)
+        variances = copied * (1 - copied) / np.minimum(fields[record.unit], settings.searched_rows)
         of_copies = NormalDist().inv_cdf(1 - tail) * np.sqrt(variances)
     low = fields["score"] - noises - np.hypot(over, of_copies)
     high = fields["score"] + hidden + np.hypot(under, of_copies)

@@ -217,6 +217,11 @@ class RunSettings:
     def accepted_risk(self) -> float:
         return self.risk_tolerance or 0.0
 
+    @property
+    def searched_rows(self) -> float:
+        """The most rows that a share of near copies rests on."""
+        return self.copy_sample if isinstance(self.copy_sample, int) else float("inf")
+
     def with_tolerances(self, tolerance: float | None, risk: float | None) -> Self:
         """Apply `--tolerance` and `--risk-tolerance`. None keeps what was given before."""
         if tolerance is None:

@@ -1,6 +1,6 @@
 """Puts `distance` and `score` together from their parts, and says which columns count."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from samedist.core.arrays import TOLERANCE, Array
 from samedist.core.errors import InputError
 from samedist.results.column_list import ColumnInfo, ColumnList
 from samedist.results.metrics import Level
-from samedist.results.record import RunSettings, Within
+from samedist.results.record import RunSettings, Terms, Within
 from samedist.results.scores import WHOLE, Scores
 from samedist.score import catalogue
 from samedist.score.columns import LABEL_DISTANCE, compact
@@ -145,6 +145,20 @@ def subgroup_values(name: str, scores: Scores, within: Within, depth: int) -> tu
     values = np.where(is_worst & (cells["n"] > 0), metric.worst, values)
     weights = np.array(within.rows, float)[:, None] * ~np.isnan(values)
     return np.nan_to_num(values), weights / weights.sum(axis=1, keepdims=True).clip(min=1)
+
+
+def mean_as_scored(
+    of_columns: Callable[[dict[str, Array]], Array], scores: Scores, terms: Terms, rank_by: str
+) -> Array:
+    """Average something of each column as the score averages its metric."""
+    metric = column_metric(rank_by)
+    found = np.nan_to_num(of_columns(scores.of_whole_table().by_column))
+    if within := terms.within:
+        depth = int(terms.columns.facts.depths.max())
+        _, weights = subgroup_values(metric, scores, within, depth)
+        inside = np.nan_to_num(of_columns(scores.in_subgroups))
+        found[:, within.others(terms.columns.names)] = (inside * weights).sum(axis=1)
+    return found[:, judged_columns(metric, terms.columns)].mean(axis=1)
 
 
 def _average(scores: Scores, columns: ColumnList, within: Within) -> None:

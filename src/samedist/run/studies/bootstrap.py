@@ -14,7 +14,7 @@ from samedist.count.base import Draw
 from samedist.count.batch import CodedBatch
 from samedist.count.measures import Contrast
 from samedist.count.workspace import Workspace
-from samedist.explain.too_few import note_missing_intervals
+from samedist.explain.intervals import note_missing_intervals
 from samedist.judge.bootstrap import BootstrapSummary
 from samedist.judge.ranking import add_score_intervals, add_ties
 from samedist.judge.subgroup_bootstrap import SubgroupSummary
