@@ -1,4 +1,4 @@
-"""Tells where candidates are worse than an earlier release. docs/no-worse-than.md gives the tests."""
+"""Tells where candidates are worse than an earlier release. See docs/no-worse-than.md."""
 
 import math
 from collections.abc import Iterator
