@@ -35,6 +35,7 @@ OTHERS = (
     "copies",
     "entities",
     "subgroups",
+    "related",
     "audit",
     "audit_calibration",
 )

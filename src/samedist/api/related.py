@@ -15,6 +15,7 @@ from samedist.core.checks import flag
 from samedist.core.errors import InputError, StorageError, one_line
 from samedist.core.files import check_outputs
 from samedist.core.names import Names
+from samedist.explain.wording import in_table
 from samedist.judge.gate import Gate
 from samedist.judge.limits import column_limits
 from samedist.options.commands import NOT_FOR_DATABASES
@@ -102,7 +103,7 @@ class _Reference:
     @property
     def ambiguity(self) -> str | None:
         doubts = ((name, table.original.ambiguity) for name, table in self.tables.items())
-        return " ".join(f"Table {name}: {doubt}" for name, doubt in doubts if doubt) or None
+        return " ".join(in_table(name, doubt) for name, doubt in doubts if doubt) or None
 
     def check(self, gate: Gate | None, has_gate: bool) -> None:
         """Refuse a ranking or a gate that could not be judged, before any candidate is read."""

@@ -201,7 +201,8 @@ TERM_LEAST_PEOPLE = 20
 
 # Databases
 
-# A child counts by its parent's parent only if there are so many. A few regions are no people.
+# Fewer parents may be a list of regions, say. So their children's floor is in rows, and their
+# children's children do not count by them.
 FEWEST_ANCESTORS = 50
 
 # What a result may show

@@ -12,6 +12,7 @@ from samedist.core.errors import InputError, quoted, suggestion
 from samedist.explain.audit import statement
 from samedist.explain.copies import CopyPart, copy_parts, exact_matches
 from samedist.explain.findings import findings_of
+from samedist.explain.wording import in_table
 from samedist.results.findings import Finding
 from samedist.results.metrics import Flaw, Level, Metric
 from samedist.results.record import Record
@@ -97,13 +98,25 @@ class Entry:
     def unjudged(self) -> list[Metric]:
         """The tests for a flaw that apply to it, and could not be made."""
         metrics = catalogue.of_families(self.record.settings.metrics, Level.TABLE)
-        tests = (m for m in metrics if m.flaw and self.record.row_columns >= m.least_columns)
-        return [m for m in tests if np.isnan(self.value(m.name)) and not self.is_holdout]
+        tables = [table for table in self.tables if table.is_readable and not self.is_holdout]
+        return [
+            m
+            for m in metrics
+            if m.flaw
+            and any(
+                t.record.row_columns >= m.least_columns and np.isnan(t.value(m.name))
+                for t in tables
+            )
+        ]
 
     @property
     def remarks(self) -> list[str]:
-        remark = exact_matches(self.value)
-        return [remark] if remark else []
+        remarks = (
+            (table.record.original.name, exact_matches(table.value)) for table in self.tables
+        )
+        return [
+            in_table(name, text) if self.record.tables else text for name, text in remarks if text
+        ]
 
     @property
     def copy_parts(self) -> list[CopyPart]:

@@ -12,6 +12,7 @@ from samedist.explain import summary
 from samedist.explain.entries import Entry
 from samedist.explain.gate_message import merged, worst_first
 from samedist.explain.standings import excess
+from samedist.explain.wording import in_table
 from samedist.results.findings import Finding
 from samedist.results.metrics import Level
 from samedist.results.record import Failure
@@ -162,4 +163,6 @@ def first_clause(text: str) -> str:
 def in_a_sentence(failure: Failure) -> str:
     """Tell a failure's cause after its column, for a place that names the candidate."""
     cause = f"{failure.cause.removesuffix('.')}."
-    return cause if failure.column is None else f"{failure.column}: {cause}"
+    return (
+        in_table(failure.table, cause) if failure.column is None else f"{failure.column}: {cause}"
+    )

@@ -9,7 +9,7 @@ from samedist.explain import enough_rows, summary
 from samedist.explain.entries import Entry
 from samedist.explain.failures import INCOMPLETE, over_limit, rare_criterion, rule_criterion
 from samedist.explain.gate_message import worst_first
-from samedist.explain.wording import joined
+from samedist.explain.wording import in_table, joined
 from samedist.judge.gate import Gate
 from samedist.results.metrics import Flaw, Level, Metric
 from samedist.results.record import Failure, Record
@@ -93,9 +93,9 @@ def _risk_name(metric: Metric) -> str:
 def _why_it_fails(failures: list[Failure]) -> str:
     """Say what the findings do not: which limit it is over, at its worst."""
     of_table = [failure for failure in failures if failure.column is None]
-    verbs = [flaw.verb for failure in of_table if (flaw := _flaw_of(failure))]
+    verbs = list(dict.fromkeys(flaw.verb for f in of_table if (flaw := _flaw_of(f))))
     sentences = [f"It {joined(verbs)}."] if verbs else []
-    if unjudged := [f.metric or "" for f in of_table if f.kind == "unjudged"]:
+    if unjudged := list(dict.fromkeys(f.metric or "" for f in of_table if f.kind == "unjudged")):
         sentences.append(f"Its {joined(unjudged)} could not be measured.")
     sentences += [_of_table(f) for f in of_table if not _flaw_of(f) and f.kind != "unjudged"]
     if columns := list(dict.fromkeys(f.column for f in failures if f.column is not None)):
@@ -113,7 +113,7 @@ def _flaw_of(failure: Failure) -> Flaw | None:
 def _of_table(failure: Failure) -> str:
     if failure.kind == "finding":
         return failure.cause
-    return f"Its {excess(failure) or failure.cause.removesuffix('.')}."
+    return in_table(failure.table, f"Its {excess(failure) or failure.cause.removesuffix('.')}.")
 
 
 def excess(failure: Failure) -> str | None:
@@ -220,7 +220,8 @@ def gate_demands(record: Record) -> Iterator[str]:
         for limit in gate.limits
     ]
     if gate.fewest_rows is not None:
-        demands.append(f"a candidate has at least {counted(gate.fewest_rows, 'row')}")
+        where = " in each table whose original has as many" if record.tables else ""
+        demands.append(f"a candidate has at least {counted(gate.fewest_rows, 'row')}{where}")
     tolerance = record.settings.tolerance
     if gate.fail_on_different:
         demands.append(f"no column differs {_beyond(tolerance)}{_smaller_faults(record)}")

@@ -29,6 +29,8 @@ def headline(record: Record) -> str:
     size = f"{rows}, {counted(len(record.columns), 'column')}"
     if record.paired:
         size = counted(len(record.columns), "case")
+    if record.tables:
+        size = f"{counted(len(record.tables), 'table')}, with {size} in all"
     line = f"{original.name} ({size})"
     if record.names:
         line = f"{counted(len(record.names), 'candidate')} against {line}"
@@ -43,6 +45,13 @@ def people(record: Record) -> str:
     original = record.original
     if record.paired:
         return "Each value is taken to be one person's."
+    if record.tables:
+        counts = (
+            f"{table.original.name} by {table.entity or 'row'} "
+            f"({table.original.entities or table.original.rows:,})"
+            for table in record.tables
+        )
+        return f"People are counted table by table: {', '.join(counts)}. Shares are of rows."
     if not original.entities:
         return f"Each row is taken to be one person, so the original has {original.rows:,}."
     return (
@@ -68,6 +77,8 @@ def column_kinds(record: Record) -> list[str]:
     for skip in record.skipped:
         groups[f"Skipped ({skip.reason})"].append(skip.name or "(unnamed)")
     lines = [f"{kind}: {listed(names, 40)}" for kind, names in groups.items()]
+    if links := [link for table in record.tables or () for link in table.links]:
+        lines.append(f"Links: {', '.join(links)}")
     if within := record.within:
         lines.append(
             f"Subgroups of {' and '.join(within.columns)}: {listed(within.subgroups, 12)}. "

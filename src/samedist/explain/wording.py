@@ -19,6 +19,11 @@ def worded(finding: Finding) -> Finding:
     return replace(finding, text=sentence(finding.evidence), evidence=None)
 
 
+def in_table(table: str | None, text: str) -> str:
+    """Say which of a database's tables some sentences are about, if any."""
+    return text if table is None else f"Table {table}: {text}"
+
+
 def joined(phrases: list[str], word: str = "and") -> str:
     """Join phrases as in "a, b and c"."""
     *others, last = phrases

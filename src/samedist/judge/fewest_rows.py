@@ -24,6 +24,7 @@ class Floor(NamedTuple):
     sizes: Array
     needed: Array
     unit: str
+    is_given: bool  # by `--min rows`
 
     @classmethod
     def of(cls, record: Record, given: int | None, earlier: float = math.inf) -> "Floor":
@@ -31,12 +32,16 @@ class Floor(NamedTuple):
 
         Against a small `earlier` release, more rows would show little more, so it is lower.
         """
+        entities = record.original.entities
+        if record.command == "related":  # whose tables may be short lists, or hang from one
+            given = given if given is None or given <= record.original.rows else None
+            entities = entities if (entities or 0) >= thresholds.FEWEST_ANCESTORS else None
         if record.paired:
             ours = record.scores.by_column["n"]
             sizes = record.scores.by_column["m"]
             unit = "value"
-        elif record.original.entities and given is None:
-            ours = np.array(record.original.entities)
+        elif entities and given is None:
+            ours = np.array(entities)
             sizes = _counted_entities(record)[:, None]
             unit = "entity"
         else:
@@ -49,7 +54,8 @@ class Floor(NamedTuple):
             earlier * thresholds.BASELINE_FLOOR_SHARE, thresholds.FEWEST_TESTED_ROWS
         )
         usual = np.ceil(np.minimum(ours * thresholds.FLOOR_SHARE, min(enough, beside_earlier)))
-        return cls(sizes, np.broadcast_to(usual if given is None else given, sizes.shape), unit)
+        needed = np.broadcast_to(usual if given is None else given, sizes.shape)
+        return cls(sizes, needed, unit, given is not None)
 
     @property
     def is_missed(self) -> Array:
@@ -78,7 +84,7 @@ def too_few_rows(record: Record, given: int | None, earlier: float) -> Iterator[
             needed=int(floor.needed[i, j]),
             unit=floor.unit,
             rows=int(rows[i, j]),
-            is_given=given is not None,
+            is_given=floor.is_given,
         )
 
 

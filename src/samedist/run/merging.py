@@ -9,6 +9,7 @@ import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.explain.plots.choice import PLOTTED_COLUMNS
+from samedist.explain.wording import in_table
 from samedist.judge import ranking, verdict
 from samedist.judge.fewest_rows import mark_too_few_rows
 from samedist.read.schema import Link
@@ -56,7 +57,7 @@ def merged(header: Header, tables: dict[str, Record], links: list[Link]) -> Reco
             for skip in record.skipped
         ],
         messages=header.messages
-        + [_in(name, text) for name, record in tables.items() for text in record.messages],
+        + [in_table(name, text) for name, record in tables.items() for text in record.messages],
         rules=[*(header.rules or ()), *_rules(tables)] or None,
         detail=_detail({name: r.detail for name, r in tables.items() if r.detail}),
     )
@@ -71,10 +72,6 @@ def merged(header: Header, tables: dict[str, Record], links: list[Link]) -> Reco
     verdict.judge_record(record)
     mark_too_few_rows(record)
     return record
-
-
-def _in(table: str, text: str) -> str:
-    return f"Table {table}: {text}"
 
 
 def _rules(tables: dict[str, Record]) -> Iterator[RuleInfo]:
@@ -94,7 +91,7 @@ def _finding(table: str, finding: Finding) -> Finding:
     starts_with_column = any(finding.text.startswith(f"{name}: ") for name in finding.columns)
     return replace(
         finding,
-        text=f"{table}.{finding.text}" if starts_with_column else _in(table, finding.text),
+        text=f"{table}.{finding.text}" if starts_with_column else in_table(table, finding.text),
         columns=_named(table, finding.columns),
         rule=finding.rule and f"{table}: {finding.rule}",
         table=table,
