@@ -162,7 +162,7 @@ def test_a_phone_shows_all_and_keeps_names_apart(opened, random):
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     scrolls = "(all) => all.some((own) => /auto|scroll/.test(getComputedStyle(own).overflow))"
     assert not page.locator("main *").evaluate_all(scrolls)
-    widths = page.locator("td.name, .who a").evaluate_all(
+    widths = page.locator("td.name:visible, .who a").evaluate_all(
         "(all) => all.map((own) => own.offsetWidth)"
     )
     assert min(widths) > 180

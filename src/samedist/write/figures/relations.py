@@ -98,8 +98,9 @@ def pair_histograms(
     """Draw a pair in the original, and under that in a candidate. They have so many `rows`."""
     bands = detail.bands or {}
     kinds = {column.name: column.kind for column in columns}
-    edges = {n: (relations.edges or {}).get(n, bands[n].edges) for n in (pair.first, pair.second)}
-    down, across = (_band_names(bands[n], edges[n], kinds[n] == "datetime") for n in edges)
+    names = (pair.first, pair.second)
+    edges = {n: (relations.edges or {}).get(n, bands[n].edges) for n in names}
+    down, across = (_band_names(bands[n], edges[n], kinds[n] == "datetime") for n in names)
     tables = list(zip((pair.original, pair.candidate), rows, strict=True))
     # The band of empty cells is drawn only where a table has something in it.
     if not any(any(table.counts[-1]) for table, _ in tables):
