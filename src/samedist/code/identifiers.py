@@ -18,7 +18,7 @@ from samedist.read.table import Table
 # The reasons for skipping a column that make it one.
 REASONS = (IDENTIFIER, PERSONAL_DATA, INDEX, ENTITY)
 # A number is as likely to be real by chance as those so many steps beside it.
-_NEIGHBOURS = (-3, -2, -1, 1, 2, 3)
+_NEIGHBOURS = np.array([-3, -2, -1, 1, 2, 3])
 _LARGEST_STEP = 1000
 
 
@@ -117,7 +117,7 @@ class Identifier:
         if self.numbering:
             prefix, ascending, step = self.numbering
             numbers, is_alike = _numbers(keys.values, prefix)
-            beside = np.mean([np.isin(numbers + k * step, ascending) for k in _NEIGHBOURS], axis=0)
+            beside = np.isin(numbers + step * _NEIGHBOURS[:, None], ascending).mean(axis=0)
             floor = float(np.average(beside * is_alike, weights=keys.counts))
         there = np.append(self.counts, 0)[places]
         first_rows = np.append(self.first_rows, 0)[places]

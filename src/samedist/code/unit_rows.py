@@ -8,6 +8,7 @@ from samedist.core.arrays import Array, count_distinct
 from samedist.core.lookup import Lookup
 
 _ROW_BITS = 32
+_LONG_RUN = 1000
 
 
 class UnitRows(NamedTuple):
@@ -23,7 +24,10 @@ class UnitRows(NamedTuple):
     def of(cls, ids: Array) -> "UnitRows":
         """Arrange the rows, from each one's unit as [line, row]. Each line is one column's."""
         # Sorting each row's number under its unit is faster than a stable `argsort`.
-        keys = np.sort(ids.astype(np.int64) << _ROW_BITS | np.arange(ids.shape[1]))
+        keys = ids.astype(np.int64) << _ROW_BITS | np.arange(ids.shape[1])
+        # Tables often come sorted by unit, and only the stable sort makes use of long runs.
+        has_long_runs = _LONG_RUN * np.count_nonzero(ids[:, 1:] < ids[:, :-1]) < ids.size
+        keys.sort(kind="stable" if has_long_runs else None)
         rows = keys & ((1 << _ROW_BITS) - 1)
         is_first = np.diff(keys >> _ROW_BITS, prepend=-1) > 0
         numbers = np.cumsum(is_first, axis=1) - 1

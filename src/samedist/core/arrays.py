@@ -87,7 +87,9 @@ def by_octave(sizes: Array, least: int) -> list[Array]:
 def distinct_pairs(firsts: Array, seconds: Array) -> tuple[Array, Array]:
     """Return each distinct pair of whole numbers once, in order. None may be negative."""
     span = int(seconds.max(initial=0)) + 1
-    pairs = np.sort(firsts.astype(np.int64) * span + seconds)
+    pairs = firsts.astype(np.int64) * span + seconds
+    # Equal pairs often stand together, which leaves far fewer to sort.
+    pairs = np.sort(pairs[np.diff(pairs, prepend=-1) != 0])
     return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], span)
 
 
