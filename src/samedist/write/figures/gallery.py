@@ -64,10 +64,11 @@ class Gallery:
             return TOO_ALIKE
         if name not in detail.columns:
             return TOO_FEW
+        table = entry.table_at(j)
         if j not in self._columns:
-            original = self._side(record.detail.original[name], record.original.rows)
+            original = self._side(record.detail.original[name], table.record.original.rows)
             self._columns[j] = ColumnFigures(record.columns[j], original)
-        return self._columns[j].of(self._side(detail.columns[name], entry.rows))
+        return self._columns[j].of(self._side(detail.columns[name], table.rows))
 
     def _side(self, histogram: Histogram, rows: int) -> Side:
         if self._record.paired:  # each case has a length of its own
@@ -79,7 +80,9 @@ class Gallery:
             return detail
         if not detail.relations:
             return NO_RELATIONS
-        return relation_matrix(detail.relations, len(self._record.columns))
+        figure = relation_matrix(detail.relations, len(self._record.columns))
+        apart = " Columns of two tables are no pair." if self._record.tables else ""
+        return figure._replace(caption=figure.caption + apart)
 
     def has_pair(self, entry: Entry, one: str, other: str) -> bool:
         detail = self.detail(entry)
@@ -94,7 +97,8 @@ class Gallery:
         record = self._record
         if not record.detail or not (pair := find_pair(detail.relations, one, other)):
             return NO_PAIR
-        rows = (record.original.rows, entry.rows)
+        table = entry.table_at(record.described.names.index(one))
+        rows = (table.record.original.rows, table.rows)
         return pair_histograms(record.columns, record.detail, detail.relations, pair, rows)
 
 

@@ -156,14 +156,14 @@ def _names(names: list[str]) -> Json:
 
 def _values(entry: Entry, fields: list[Field], only: Container[str] | None) -> list[Any]:
     """List each field's values by column, as a page may show them. `only` limits the fields."""
-    terms = entry.record.terms_of(entry.scores)
-    held = {name: entry.by_column(name) for name in entry.scores.by_column}
-    return [
-        _rounded(shown_values(terms, held, field.name, entry.value("rows")), field)
-        if only is None or field.name in only
-        else None
-        for field in fields
-    ]
+    found: list[Any] = [[] if only is None or field.name in only else None for field in fields]
+    for own in entry.tables:
+        terms = own.record.terms_of(own.scores)
+        held = {name: own.by_column(name) for name in own.scores.by_column}
+        for field, values in zip(fields, found, strict=True):
+            if values is not None:
+                values += _rounded(shown_values(terms, held, field.name, own.value("rows")), field)
+    return found
 
 
 def _rounded(values: Array, field: Field) -> list[Any]:

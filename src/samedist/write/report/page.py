@@ -21,7 +21,7 @@ from samedist.score import catalogue
 from samedist.score.copies.family import COPIED
 from samedist.write.figures.gallery import Gallery
 from samedist.write.figures.style import Json
-from samedist.write.report import changes, study, subgroups, tables
+from samedist.write.report import changes, database, study, subgroups, tables
 from samedist.write.report.data import Panel, figure_data, packed, page_data
 from samedist.write.report.folders import shareable
 from samedist.write.report.links import Links, address, row_id
@@ -65,6 +65,8 @@ def html_report(record: Record) -> str:
     if record.within and entries:
         links = subgroups.SubgroupLinks(record, entries, gallery)
         panels.append(subgroups.panel(entries, gallery, links))
+    if record.tables and entries:
+        panels.append(database.panel(record, entries, links))
     if record.gate and record.gate.baseline and entries:
         panels.append(changes.panel(record.gate.baseline, entries))
     by_size = study.panel(record, links) if record.study else None
@@ -162,6 +164,7 @@ def _parts(
         "verdicts": verdicts,
         "unlisted": len(everyone) - len(entries),
         "ranking": tables.ranking(record, entries, [v.standing for v in verdicts], links),
+        "certainty": tables.certainty(record, entries),
         "generators": record.generators
         and tables.generators(record.generators, record.settings.confidence),
         "reaches": [],

@@ -102,7 +102,7 @@ def _cell(field: Field, value: Any, spell: Callable[[float], str] = "{:.4f}".for
     return number(value, _share) if field.is_share else number(value, spell)
 
 
-def _out_of(count: int, total: int, tone: str) -> TableCell:
+def out_of(count: int, total: int, tone: str) -> TableCell:
     return TableCell(f"{count:,} of {total:,}", count, tone=tone if count else "")
 
 
@@ -121,12 +121,12 @@ def ranking(
     shown = ["score", "distance"] if score_is_distinct(record.settings) else ["distance"]
     shown += [m.name for m in catalogue.beside_distance(record.settings.metrics)]
     shown += [m.name for m in catalogue.audited(record.settings.metrics) if m.name == rank_by]
-    if record.command == "bootstrap":
-        shown += ["score_low", "score_high", "p_value", "best_share", "tied_for_best"]
     numbers = {name: _heading(declared.by_candidate[name]) for name in shown}
     if "score" in numbers and rank_by != "score":
         metric = catalogue.metrics()[rank_by]
         numbers["score"] = Heading(f"Mean {metric.title}", f"It ranks. {metric.meaning}")
+    for metric in catalogue.beside_distance(record.settings.metrics) if record.tables else ():
+        numbers[metric.name] = Heading(metric.title, f"{metric.meaning} It is of the worst table.")
     of_column = declared.by_column["distance"].meaning
     both = f"{numbers['distance'].meaning} Each is {of_column[0].lower()}{of_column[1:]}"
     numbers["distance"] = numbers["distance"]._replace(meaning=both)
@@ -145,7 +145,7 @@ def ranking(
         row.append(TableCell(standing.word, tone=standing.tone))
         if entry.is_readable:
             row += [_value(declared.by_candidate[name], entry) for name in numbers]
-            row.append(_out_of(int(entry.differs.sum()), len(places), "warning"))
+            row.append(out_of(int(entry.differs.sum()), len(places), "warning"))
             worst = entry.value("worst_column")
             j = places[worst]
             text = f"{worst} ({entry.by_column('distance')[j]:.3f})"
@@ -154,6 +154,17 @@ def ranking(
                 row[-1] = row[-1]._replace(text=f"{row[-1].text} (too few)", tone="warning")
         rows.append(row + [NOTHING] * (len(headings) - len(row)))
     return split(headings, rows, entries)
+
+
+def certainty(record: Record, entries: list[Entry]) -> PageTable | None:
+    """Tabulate what a bootstrap says of each candidate's score and rank."""
+    if record.command != "bootstrap":
+        return None
+    declared = Fields.of(record).by_candidate
+    names = ("score_low", "score_high", "p_value", "best_share", "tied_for_best")
+    fields = [declared[name] for name in names]
+    rows = [[TableCell(e.label), *(_value(field, e) for field in fields)] for e in entries]
+    return split([Heading("Candidate", is_text=True), *map(_heading, fields)], rows, entries)
 
 
 def _differs(record: Record) -> str:
@@ -206,7 +217,7 @@ def by_column(record: Record, entries: list[Entry], links: Links) -> PageTable |
 
     def how_many(count: int, tone: str) -> TableCell:
         if many:
-            return _out_of(count, total, tone)
+            return out_of(count, total, tone)
         return TableCell("yes", 1, tone=tone) if count else TableCell("no", 0)
 
     rows = []
@@ -232,28 +243,37 @@ def by_column(record: Record, entries: list[Entry], links: Links) -> PageTable |
 
 
 def of_metric(metric: Metric, entries: list[Entry]) -> PageTable | None:
-    """Tabulate a metric of whole tables with the fields beside it, worst first."""
-    measured = {
-        entry: i for i, entry in enumerate(entries) if not math.isnan(entry.value(metric.name))
-    }
+    """Tabulate a metric of whole tables with the fields beside it, worst first.
+
+    A database has a row for each of its tables, and a link lands on its worst.
+    """
+    places = {own: i for i, entry in enumerate(entries) for own in entry.tables}
     sign = 1 if metric.higher_is_better else -1
     ordered = sorted(
-        measured, key=lambda entry: (entry.is_holdout, sign * entry.value(metric.name))
+        (own for own in places if not math.isnan(own.value(metric.name))),
+        key=lambda own: (own.is_holdout, sign * own.value(metric.name)),
     )
     fields = [
         field
         for field in metric.fields
         if not field.parts
-        and (field.dtype not in OBJECTS or any(entry.value(field.name) for entry in ordered))
+        and (field.dtype not in OBJECTS or any(own.value(field.name) for own in ordered))
     ]
+    worst = {places[own]: own for own in reversed(ordered)}
     rows = []
-    for entry in ordered:
-        value, *beside = (_value(field, entry) for field in fields)
-        tone = "bad" if metric.flaw in entry.flaws else ""
-        name = TableCell(entry.label, id=row_id(metric.name, measured[entry]))
-        rows.append([name, value._replace(tone=tone), *beside])
+    for own in ordered:
+        i = places[own]
+        value, *beside = (_value(field, own) for field in fields)
+        name = TableCell(
+            _label(entries[i], own), id=row_id(metric.name, i) if worst[i] is own else ""
+        )
+        rows.append([name, value._replace(tone="bad" if metric.flaw in own.flaws else ""), *beside])
     headings = [Heading("Candidate", is_text=True), *map(_heading, fields)]
     return split(headings, rows, ordered) if rows else None
+
+
+def _label(entry: Entry, table: Entry) -> str:
+    return entry.label if table is entry else f"{entry.label}, table {table.record.original.name}"
 
 
 def copies(entries: list[Entry]) -> tuple[PageTable, list[Titled]] | None:
@@ -267,9 +287,10 @@ def copies(entries: list[Entry]) -> tuple[PageTable, list[Titled]] | None:
         Heading("By chance", "What fresh real rows would give."),
         Heading("Counted"),
     ]
-    measured = [entry for entry in entries if entry.value(COPIED.name) >= 0]
+    labels = {own: _label(entry, own) for entry in entries for own in entry.tables}
+    measured = [own for own in labels if own.value(COPIED.name) >= 0]
     parts = []
-    for entry in sorted(measured, key=lambda e: -e.value(COPIED.name))[:MOST_WITH_PARTS]:
+    for entry in sorted(measured, key=lambda own: -own.value(COPIED.name))[:MOST_WITH_PARTS]:
         copied = entry.value(COPIED.name)
         rows = [
             [TableCell(title), *(number(share, _fine_share) for share in shares)]
@@ -277,7 +298,7 @@ def copies(entries: list[Entry]) -> tuple[PageTable, list[Titled]] | None:
         ]
         total = [TableCell(COPIED.title), TableCell(""), TableCell(""), number(copied, _fine_share)]
         table = PageTable(headings, rows, [total], WHY_COUNTED)
-        parts.append(Titled(f"The matches of {entry.label}", table, is_open=copied > 0))
+        parts.append(Titled(f"The matches of {labels[entry]}", table, is_open=copied > 0))
     return totals, parts
 
 
@@ -301,10 +322,13 @@ def rules(record: Record, entries: list[Entry], links: Links) -> Rules:
     broken = []
     kept = []
     for k, rule in sorted(enumerate(record.rules or ()), key=lambda r: -len(breakers[r[1].rule])):
+        terms = record.terms
+        if record.tables and rule.columns[0] in links.columns:
+            terms = terms.in_table(terms.table_at(links.columns[rule.columns[0]]))
         row = [
             TableCell(rule.rule, id=row_id("rule", k)),
             TableCell(rule.kind),
-            TableCell(record.terms.disclosure.words(rule.original_rows), rule.original_rows),
+            TableCell(terms.disclosure.words(rule.original_rows), rule.original_rows),
             number(rule.chance, lambda share: _share(share) if share else "next to none"),
         ]
         if worst := sorted(breakers[rule.rule], key=lambda found: -found[0]):
@@ -342,10 +366,12 @@ def _rule_links(
     )
 
 
-def of_rows(fields: Sequence[Field], rows: Sequence[Sequence[Any]]) -> PageTable:
+def of_rows(
+    fields: Sequence[Field], rows: Sequence[Sequence[Any]], form: str = "{:.4f}"
+) -> PageTable:
     """Tabulate rows that have a value for each field."""
     cells = [
-        [_cell(field, value, "{:.4g}".format) for field, value in zip(fields, row, strict=True)]
+        [_cell(field, value, form.format) for field, value in zip(fields, row, strict=True)]
         for row in rows
     ]
     return PageTable(list(map(_heading, fields)), cells, [])
@@ -355,7 +381,7 @@ def of_records(metric: Metric, entry: Entry) -> Iterator[Titled]:
     """Tabulate each of a metric's fields that holds records, after its title."""
     for field in metric.fields:
         if field.parts and (rows := entry.value(field.name)):
-            yield Titled(f"{field.title} of {entry.label}", of_rows(field.parts, rows))
+            yield Titled(f"{field.title} of {entry.label}", of_rows(field.parts, rows, "{:.4g}"))
 
 
 def generators(found: list[Generator], confidence: float | None) -> PageTable:

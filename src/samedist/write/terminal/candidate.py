@@ -25,8 +25,10 @@ _SPARE = ("missing", "KS\ninterval", "KS", _TREE, "holdout")
 _UNSTEADY = "~ The Median Tree jumps on flags and near-zero columns, so it does not judge them."
 
 
-def column_table(entry: Entry, in_full: bool) -> Iterator[Piece]:
-    """Tabulate a candidate's columns, worst first."""
+def column_table(entry: Entry, of_database: bool, in_full: bool) -> Iterator[Piece]:
+    """Tabulate the columns of a candidate, or of one of its tables, worst first."""
+    if not entry.is_readable:  # a finding says that it lacks this table
+        return
     names = entry.record.described.names
     worst_first = np.argsort(-entry.by_column("distance"), kind="stable").tolist()
     rows = [_row(entry, j) for j in (worst_first if in_full else worst_first[:MOST_COLUMNS])]
@@ -38,7 +40,11 @@ def column_table(entry: Entry, in_full: bool) -> Iterator[Piece]:
     }
     if any("~" in row.get(_TREE, "") for row in rows):
         legends[_TREE] = _UNSTEADY
-    yield from ("", f"{entry.name} ({counted(entry.rows, 'row')}): {_totals(entry)}")
+    heading = f"{entry.name} ({counted(entry.rows, 'row')})"
+    if of_database:
+        original = entry.record.original
+        heading = f"{original.name} ({counted(entry.rows, 'row')}, against {original.rows:,})"
+    yield from ("", f"{heading}: {_totals(entry, with_score=not of_database)}")
     columns = columns_of(rows[0], (row.values() for row in rows), {"column"})
     yield Table(columns, _SPARE, legends, keeps_all=in_full)
     if len(worst_first) > len(rows):
@@ -64,7 +70,8 @@ def _row(entry: Entry, j: int) -> dict[str, str]:
         is_steady = record.columns[j].judged_by_median_tree or np.isnan(tree)
         row[_TREE] = ("" if is_steady else "~") + number(tree)
     for metric in catalogue.of_families(record.settings.metrics, Level.COLUMN):
-        if metric.g_test:  # any other is told in its findings, and room is short
+        # Any other is told in its findings, and room is short.
+        if metric.g_test and not np.isnan(entry.by_column(metric.name)).all():
             row[metric.name] = number(values[metric.name])
     if "ks_low" not in values:
         row["missing"] = number(values["missing"], 3)
@@ -73,11 +80,11 @@ def _row(entry: Entry, j: int) -> dict[str, str]:
     return row
 
 
-def _totals(entry: Entry) -> str:
+def _totals(entry: Entry, with_score: bool) -> str:
     settings = entry.record.settings
     of_families = catalogue.beside_distance(settings.metrics)
     shown = [metric.name for metric in of_families if not np.isnan(entry.value(metric.name))]
-    has_score = shown and settings.rank_by == "score"
+    has_score = with_score and shown and settings.rank_by == "score"
     shown = ["score", "distance", *shown] if has_score else ["distance", *shown]
     totals = ", ".join(f"{field} {entry.value(field):.4f}" for field in shown)
     if "p_value" in entry.scores.by_candidate:

@@ -54,6 +54,8 @@ def leaderboard(record: Record) -> Iterator[Piece]:
         legend = [f"Ranked by score, the mean distance plus {parts}; lower is better."]
     legend.append(f"differ: the columns that do, beyond chance at alpha {settings.alpha:g}")
     legend[-1] += f" and beyond {settings.tolerance:g}." if settings.tolerance else "."
+    if record.tables:
+        legend.append("A share of rows is that of a candidate's worst table.")
     if any(row["#"].startswith(TOO_FEW_ROWS) for row in rows):
         legend.append(f"{TOO_FEW_ROWS}: it has too few rows.")
     if "best" in rows[0]:

@@ -103,7 +103,8 @@ def _pieces(record: Record, candidate: int | None) -> Iterator[Piece]:
     if alone and record.command == "audit":
         yield from audit_of_one(alone, in_full)
     if alone and not is_brief and (record.study is None or in_full):
-        yield from column_table(alone, in_full)
+        for table in alone.tables:
+            yield from column_table(table, table is not alone, in_full)
 
     yield from _remarks(entries, in_full)
     yield from map(Footnote, [*gate_demands(record), f"{summary.headline(record)}."])
@@ -128,7 +129,8 @@ def _remarks(entries: list[Entry], in_full: bool) -> Iterator[Footnote]:
     """Tell of the rows that equal real ones within chance, with the candidates that have them."""
     names = defaultdict(list)
     for entry in entries[:MOST_CANDIDATES]:
-        if in_full or (entry.value("exact_copies") > 0 and not entry.value("copied") > 0):
+        has_matches = any(table.value("exact_copies") > 0 for table in entry.tables)
+        if in_full or (has_matches and not entry.value("copied") > 0):
             for remark in entry.remarks:
                 names[remark].append(entry.name)
     for remark, named in names.items():
