@@ -89,17 +89,14 @@ def _of_flags(flags: list[Sampled], taken: set[int]) -> Iterator[list[Sampled]]:
     stems = [flag.name.rpartition("_")[0] for flag in flags]
     tried: set[bytes] = set()
     for first in commonest:
-        if (
-            flags[first].place in taken
-            or shares[first] + shares[excludes[first]].sum() < LEAST_COVERED
-        ):
+        most_covered = shares[first] + shares[excludes[first]].sum()
+        if flags[first].place in taken or most_covered < LEAST_COVERED:
             continue
         is_member = np.arange(len(flags)) == first
         is_open = excludes[first].copy()
         # Where the values leave a choice, a name tips it, as job_none does beside job_cook.
-        for j in sorted(
-            commonest, key=lambda j: (stems[j] != stems[first], flags[j].place in taken)
-        ):
+        order = sorted(commonest, key=lambda j: (stems[j] != stems[first], flags[j].place in taken))
+        for j in order:
             if is_open[j]:
                 is_member[j] = True
                 is_open &= excludes[j]
