@@ -90,8 +90,8 @@ def assert_close(actual, expected, tolerance=1e-12, path="result"):
 
 
 def comparable(result):
-    """All that must not depend on the device."""
-    return {key: value for key, value in result.to_dict().items() if key != "device"}
+    """All that must not depend on the device, or on how the tables were given."""
+    return {key: v for key, v in result.to_dict().items() if key not in ("device", "options")}
 
 
 def cells(result, name=None):

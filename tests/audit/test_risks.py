@@ -67,8 +67,9 @@ def test_every_risk_rises_with_the_share_that_is_copied(copies):
 def test_a_risk_fails_every_gate_unless_a_limit_or_the_tolerance_allows_it(copies):
     told = failing(copies, max=ONLY_RISKS)
     assert "\n0:" not in told and all(f"\n0.2: {name} " in told for name in RISKS)
-    told = failing(copies, max=ONLY_RISKS, tolerance=0.3)
-    assert "\n0.2:" not in told and "\n0.5: membership 0.7" in told and "the tolerance" in told
+    assert "\n0.2: membership" in failing(copies, max=ONLY_RISKS, tolerance=0.3)
+    told = failing(copies, max=ONLY_RISKS, risk_tolerance=0.3)
+    assert "\n0.2:" not in told and "\n0.5: membership 0.7" in told and "risk tolerance" in told
     told = failing(copies, max=[*ONLY_RISKS, *(f"{name}=0.9" for name in RISKS)])
     assert "\n0.5:" not in told and "\n1: inference 1 is over the limit 0.9" in told
 
@@ -159,7 +160,7 @@ def test_a_bad_holdout_is_said_to_be_so_and_passes_nothing(make, cause, tables):
     real, holdout, fresh = tables
     result = audited(real, fresh, make(real, holdout), metrics="per_column,membership")
     assert all(np.isnan(result[name][0]) for name in RISKS) and cause in result.messages[0]
-    assert failing(result, max=1).count(cause) == len(RISKS)
+    assert failing(result, max=1).count(cause) == 1
     assert "could not be judged" in result._repr_html_()
 
 

@@ -44,9 +44,9 @@ def test_a_broken_column_fails_and_is_named(how, gate, files):
     values = broken.pop(name)
     write_csv("broken.csv", broken | ({name: change(values)} if change else {}))
     done = run("compare", *files, "broken.csv", *gate)
-    failure, limits = done.stderr.splitlines()[1:]
+    failure, *limits = done.stderr.splitlines()[1:]
     assert done.exit_code == 1 and failure.startswith(f"broken, column '{name}': ")
-    assert limits.startswith("broken: ") and "limits" in limits
+    assert len(limits) == ("could not be scored" not in failure)
     assert run("compare", *files, *gate).exit_code == 0
 
 

@@ -129,7 +129,7 @@ def test_nothing_is_suggested_for_a_declared_rule(random, folder):
     for name in TABLES:
         write_csv(name, table(random))
     done = run("compare", *TABLES, *DIFFERENT, "--rule", "b < 0")
-    assert "No looser limits" in done.stderr.splitlines()[-1]
+    assert done.exit_code == 1 and "limits" not in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -130,8 +130,8 @@ def test_a_broken_relation_is_told_in_words_and_fails(gate, folder):
     files = [write_csv(f"{n}.csv", t) for n, t in (("o", table()), ("a", table()), ("b", broken))]
     done = run("compare", *files, *gate)
     sentence = "carat and price move together in the original (rank correlation 0.96), but not"
-    failures = done.stderr.splitlines()[1:]
-    assert done.exit_code == 1 and len(failures) == 2
+    *failures, limits = done.stderr.splitlines()[1:]
+    assert done.exit_code == 1 and len(failures) == 2 and "least limits" in limits
     assert failures[0].startswith("b, column 'carat'") and sentence in failures[0]
     assert failures[1] == "b: it fails in 1 more column: price."
     assert run("compare", *files, "--metrics", "per_column", "--max", 0.05).exit_code == 0

@@ -11,8 +11,9 @@ from samedist.core.compiled import Workers
 from samedist.count import choose_backend
 from samedist.count.base import Draw
 from samedist.count.cpu import draws
+from samedist.judge import ranking
 from samedist.judge.tail import Tail
-from samedist.run.studies import bootstrap, streams
+from samedist.run.studies import streams
 from tests import plain, plain_whole
 from tests.helpers import assert_close, cells, comparable, mixed_table
 from tests.related import awkward
@@ -203,8 +204,8 @@ def test_intervals_p_values_and_ties_from_the_saved_replicates(rank_by, random, 
 def test_a_pairs_replicates_against_brute_force(random, device, drawn, monkeypatch):
     original, candidate = awkward(random, 80), awkward(random, 60, 0.7)
     candidate["wild"] = [abs(value) + 9 for value in candidate["wild"]]
-    seen, ties = [], bootstrap.ties
-    monkeypatch.setattr(bootstrap, "ties", lambda *a: seen.append(a[0][0]) or ties(*a))
+    seen, ties = [], ranking.ties
+    monkeypatch.setattr(ranking, "ties", lambda *a: seen.append(a[0][0]) or ties(*a))
     options = {"categorical": ["kind", "word"], "replicates": REPLICATES, "device": device}
     result = samedist.bootstrap(original, candidate, **options)
     expected, followed = np.full(REPLICATES, result["score"][0]), 0

@@ -23,7 +23,7 @@ def limit_lines(record: Record) -> list[str]:
 
 
 def would_pass(record: Record, name: str) -> str | None:
-    """Return a sentence that ends in the options. It is None for a candidate that passes."""
+    """Return a sentence that ends in the options. It is None if it passes, or if none would do."""
     gate = Gate.recorded(record)
     i = record.names.index(name)
     fields = record.scores.by_candidate
@@ -35,7 +35,7 @@ def would_pass(record: Record, name: str) -> str | None:
         return f"The least limits that it would pass, in place of the gate's{kept}: {options}"
     if may_copy(record, i) or ("copied" in fields and fields["copied"][i] > 0):
         return "No limits are suggested, as any that passed it could let real people through."
-    return "No looser limits are suggested, as it fails for more than the size of a difference."
+    return None
 
 
 def _options(record: Record, passing: Passing) -> list[str]:
