@@ -58,4 +58,4 @@ def test_the_terminal_has_a_section_for_each_table(shops):
     for name in real:
         heading = f"{name} ({len(made[name]):,} rows, against {len(real[name]):,}): "
         section = text.partition(heading)[2].partition("\n\n")[0]
-        assert set(re.findall(r"^(\w+)\.\S", section, re.M)) == {name}
+        assert set(re.findall(r"^([a-z]+)\.\S", section, re.M)) == {name}
