@@ -28,7 +28,7 @@ from samedist.judge.limits import ROWS, Limit, column_limits, parse_limits
 from samedist.judge.subgroups import SCARCE
 from samedist.options.settings import Limits, Request
 from samedist.results.metrics import Level, Metric
-from samedist.results.record import Baseline, Record
+from samedist.results.record import Baseline, Failure, GateOutcome, Record
 from samedist.results.view import View
 from samedist.score import catalogue, summary
 from samedist.score.columns import ks_critical, ks_p_value
@@ -114,6 +114,19 @@ class Gate:
         if self.fail_on_different:
             yield from hidden_by_tolerance(record)
 
+    def outcome(self, record: Record, passed: Array, failures: list[Failure]) -> GateOutcome:
+        """Return what a result keeps of the gate, once its breaches are in words."""
+        return GateOutcome(
+            max=self.spelled("--max"),
+            fail_on_different=self.fail_on_different,
+            passed=record.complete and bool(passed.all()),
+            failures=failures,
+            could_miss=self.could_miss(record, passed),
+            could_miss_in_subgroup=self._could_miss_in_subgroup(record, passed),
+            min=self.spelled("--min") or None,
+            baseline=self.baseline,
+        )
+
     def table_limits(self, record: Record) -> dict[Metric, float]:
         """Return the limits on whole candidates: those given, and the best for any other flaw."""
         found = {}
@@ -150,7 +163,7 @@ class Gate:
             found = np.minimum(found, whole.surely_failing()[passed])
         return float(found.max())
 
-    def could_miss_in_subgroup(self, record: Record, passed: Array) -> float | None:
+    def _could_miss_in_subgroup(self, record: Record, passed: Array) -> float | None:
         """Return the same for the smallest subgroup, to which no `--max` applies."""
         if not record.within or not passed.any():
             return None

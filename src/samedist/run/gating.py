@@ -8,7 +8,7 @@ from samedist.judge.breaches import Breach, FailingFinding
 from samedist.judge.fewest_rows import mark_too_few_rows
 from samedist.judge.gate import Gate
 from samedist.judge.verdict import with_tolerances
-from samedist.results.record import Failure, GateOutcome, Record
+from samedist.results.record import Failure, Record
 from samedist.score.summary import worst_columns
 
 
@@ -21,16 +21,7 @@ def apply_gate(gate: Gate, record: Record) -> None:
     mark_too_few_rows(record, gate.fewest_rows)
     _mark_worst_columns(record, breaches, failures)
     record.scores.by_candidate["passed"] = passed.astype(float)
-    record.gate = GateOutcome(
-        max=gate.spelled("--max"),
-        fail_on_different=gate.fail_on_different,
-        passed=record.complete and not breaches,
-        failures=failures,
-        could_miss=gate.could_miss(record, passed),
-        could_miss_in_subgroup=gate.could_miss_in_subgroup(record, passed),
-        min=gate.spelled("--min") or None,
-        baseline=gate.baseline,
-    )
+    record.gate = gate.outcome(record, passed, failures)
 
 
 def gated_anew(
