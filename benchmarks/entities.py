@@ -59,7 +59,7 @@ def covers(sizes, seed):
         stats.norm(5).ppf(np.arange(1, 32) / 32),
     )
     prepared = samedist.Reference(tables[0][:, :20])._reference.original.prepared
-    edges = [prepared[j][0].edges - 5 for j in range(20)]
+    edges = [prepared.grid(j).edges - 5 for j in range(20)]
     truths = {
         "ks": [
             np.ptp(stats.norm.cdf([e, e - s]), axis=0).max()

@@ -139,12 +139,12 @@ def test_a_panel_derives_once_while_other_keys_go_ahead():
     def slow():
         begun.set()
         made.append(other_done.wait(5))
-        return panel.derived("nested", object)
+        return panel.cached("nested", object)
 
     with ThreadPoolExecutor(3) as pool:
-        waiting = [pool.submit(panel.derived, "slow", slow) for _ in range(2)]
+        waiting = [pool.submit(panel.cached, "slow", slow) for _ in range(2)]
         begun.wait(5)
-        pool.submit(panel.derived, "other", other_done.set).result()
+        pool.submit(panel.cached, "other", other_done.set).result()
     assert made == [True] and waiting[0].result() is waiting[1].result()
 
 

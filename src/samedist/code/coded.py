@@ -12,12 +12,13 @@ from typing import Any, Self
 import numpy as np
 
 from samedist.code.grids.blocks import Block, Panel
+from samedist.code.grids.grid import Grid
 from samedist.code.grids.sorted_columns import DeviceColumns, HostColumns
 from samedist.code.groups import Layout
 from samedist.code.prepared import InMemory, Prepared
 from samedist.code.units import Units
 from samedist.core.arrays import Array, spans
-from samedist.core.derived import Derived
+from samedist.core.cache import Cache
 from samedist.core.memory import Budget
 from samedist.read.columns.column import Column
 from samedist.results.column_list import ColumnList, GridFacts
@@ -38,7 +39,7 @@ class CodedOriginal:
     lengths: Array | None = None  # by column, where groups are padded with NaN
     layout: Layout | None = None  # where its groups are parts of one table
     # What is made of all its columns: for float64 and float32 candidates, on each backend.
-    derived: Derived = field(default_factory=lambda: Derived(most=4))
+    cache: Cache = field(default_factory=lambda: Cache(most=4))
     _panels: dict[Any, Panel] = field(default_factory=dict, init=False)
 
     @property
@@ -58,6 +59,9 @@ class CodedOriginal:
     def fewest_rows(self) -> int:
         """A result shows no smaller count of its rows."""
         return self.units.fewest_rows
+
+    def grid(self, column: int) -> Grid:
+        return self.prepared.grid(column)
 
     def panel(
         self, span: range, is_float32: tuple[bool, ...] | None = None, with_plot_edges: bool = False

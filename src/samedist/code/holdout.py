@@ -9,7 +9,7 @@ from samedist.code.original import Original
 from samedist.code.samples import Reader, Sample, Unreadable
 from samedist.code.units import Units
 from samedist.core.arrays import Array
-from samedist.core.derived import Derived
+from samedist.core.cache import Cache
 from samedist.core.disk_list import DiskList
 from samedist.core.errors import InputError, quoted
 from samedist.core.memory import Budget
@@ -27,7 +27,7 @@ class Holdout:
     units: Units
     overlap: str | None  # how it overlaps the original, if it does
     identifiers: list[Identifier] = field(default_factory=list)  # named as the original's are
-    derived: Derived = field(default_factory=Derived)  # what the families make of it
+    cache: Cache = field(default_factory=Cache)  # what the families make of it
 
     @classmethod
     def read(

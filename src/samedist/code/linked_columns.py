@@ -124,7 +124,7 @@ class Planner(NamedTuple):
         yield Count(Column(f"number of {link.child}{by}", "numeric", True), link)
         child = self.originals[link.child]
         sources: list[tuple[Column | Inherited, tuple[Array, Array]]] = [
-            (child.columns[j], child.prepared[j][0].distinct) for j in range(child.row_columns)
+            (child.columns[j], child.grid(j).distinct) for j in range(child.row_columns)
         ]
         # These tell which of its parents a child brings together.
         for other in self.links:
@@ -148,7 +148,7 @@ class Planner(NamedTuple):
         parent = self.originals[link.parent]
         for j, column in enumerate(parent.columns[: parent.row_columns]):
             renamed = replace(column, name=f"{column.name} of {link.parent}{self._by(link)}")
-            yield Inherited(renamed, link, column), parent.prepared[j][0].distinct
+            yield Inherited(renamed, link, column), parent.grid(j).distinct
 
     def _of_unlinked(self, link: Link) -> Iterator[Unlinked]:
         """Yield a flag for each way to lack a parent that the original has. No other is allowed."""

@@ -18,7 +18,7 @@ from samedist.code.prepared import InMemory, OnDisk, Prepared, sorted_grids
 from samedist.code.subgroups import Subgroups
 from samedist.code.units import Units
 from samedist.core.arrays import Array
-from samedist.core.derived import Derived
+from samedist.core.cache import Cache
 from samedist.core.names import Names
 from samedist.options.settings import Settings
 from samedist.read.columns.column import Column
@@ -61,7 +61,7 @@ class Original(CodedOriginal):
         """A row's columns, in an order that is the same however its file has them."""
 
         def content(j: int) -> tuple[object, ...]:
-            grid = self.prepared[j][0]
+            grid = self.grid(j)
             extremes = [float(f"{value:.6g}") for value in grid.extremes]
             return extremes, grid.cumulative.tolist(), self.columns[j].name
 
@@ -69,14 +69,14 @@ class Original(CodedOriginal):
 
     def leave_gpu(self) -> None:
         if self.device_columns and self.subgroups:
-            self.subgroups = replace(self.subgroups, derived=Derived())
+            self.subgroups = replace(self.subgroups, cache=Cache())
         super().leave_gpu()
 
     def at_ranks(self, ranks: Array) -> Array:
         """Return every column's sorted values at these ranks. One past its last counts as that."""
         if isinstance(self.prepared, InMemory):
             return self.prepared.all.columns.take(np.tile(ranks, (len(self.columns), 1)))
-        grids = (self.prepared[j][0] for j in range(len(self.columns)))
+        grids = (self.grid(j) for j in range(len(self.columns)))
         return np.array([grid.ascending.take(ranks, mode="clip") for grid in grids])
 
 

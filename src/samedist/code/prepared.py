@@ -11,8 +11,8 @@ from samedist.code.grids.grid import Grid
 from samedist.code.grids.grids import Grids, grids_of
 from samedist.code.grids.sorted_columns import HostColumns, Lines, value_counts
 from samedist.core.arrays import Array, as_slice, ceil_div, slices, spans
+from samedist.core.cache import Cache
 from samedist.core.concurrency import run_all
-from samedist.core.derived import Derived
 from samedist.core.disk_list import DiskList
 from samedist.options.settings import Settings
 from samedist.results.column_list import GridFacts
@@ -28,15 +28,12 @@ class Prepared(ABC):
     @abstractmethod
     def grids(self, span: range) -> Grids: ...
 
-    def __getitem__(self, j: int) -> tuple[Grid, Array | None]:
-        """Return one grid, and its values in row order if they are kept on the host."""
-        return _single(self.grids(range(j, j + 1)), 0)
+    @abstractmethod
+    def grid(self, j: int) -> Grid: ...
 
-
-def _single(grids: Grids, j: int) -> tuple[Grid, Array | None]:
-    if grids.device_columns or (columns := grids.host_columns).unsorted is None:
-        return grids[j], None
-    return grids[j], columns.unsorted[columns.lines[j]]
+    def kept_values(self, j: int) -> Array | None:
+        """Return a column's values in row order, if they are kept on the host."""
+        return None
 
 
 @dataclass(eq=False)
@@ -44,15 +41,20 @@ class InMemory(Prepared):
     """On the host, or on the GPU."""
 
     all: Grids
-    _singles: dict[int, tuple[Grid, Array | None]] = field(default_factory=dict)
+    _singles: dict[int, Grid] = field(default_factory=dict)
 
     def grids(self, span: range) -> Grids:
         return self.all.part(span)
 
-    def __getitem__(self, j: int) -> tuple[Grid, Array | None]:
+    def grid(self, j: int) -> Grid:
         if j not in self._singles:
-            self._singles[j] = _single(self.all, j)
+            self._singles[j] = self.all[j]
         return self._singles[j]
+
+    def kept_values(self, j: int) -> Array | None:
+        if self.all.device_columns or (columns := self.all.host_columns).unsorted is None:
+            return None
+        return columns.unsorted[columns.lines[j]]
 
     def __reduce__(self) -> tuple[type, tuple[Grids]]:
         return InMemory, (self.all,)
@@ -70,8 +72,11 @@ class OnDisk(Prepared):
         grids, in_row_order = zip(*map(self._columns.__getitem__, span), strict=True)
         return Grids.of(list(grids), list(in_row_order))
 
-    def __getitem__(self, j: int) -> tuple[Grid, Array]:
-        return self._columns[j]
+    def grid(self, j: int) -> Grid:
+        return self._columns[j][0]
+
+    def kept_values(self, j: int) -> Array:
+        return self._columns[j][1]
 
 
 class OnDemand(Prepared):
@@ -94,10 +99,10 @@ class OnDemand(Prepared):
         self._last = span, grids
         return grids
 
-    def __getitem__(self, j: int) -> tuple[Grid, Array | None]:
+    def grid(self, j: int) -> Grid:
         if (last := self._last) and j in last[0]:
-            return last[1][j - last[0].start], None
-        return self._prepare(range(j, j + 1))[0], None
+            return last[1][j - last[0].start]
+        return self._prepare(range(j, j + 1))[0]
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_last": None}
@@ -113,7 +118,7 @@ class OnDemand(Prepared):
 class _Deferred:
     def __init__(self, make: Callable[[], Array]) -> None:
         self._make = make
-        self._made = Derived()
+        self._made = Cache()
 
     def __getitem__(self, lines: Any) -> Array:
         return self._made.get(None, self._make)[lines]

@@ -8,7 +8,7 @@ import numpy as np
 from samedist.code.grids.blocks import Block
 from samedist.code.groups import GroupIds
 from samedist.core.arrays import Array, DeviceArray
-from samedist.core.derived import Derived
+from samedist.core.cache import Cache
 from samedist.core.lookup import Lookup, NoisyLookup
 from samedist.results.record import Within
 
@@ -52,7 +52,7 @@ class Subgroups:
     crossing: Crossing
     of_combination: Array  # the subgroup of each of the crossing's numbers
     ids: GroupIds  # of the original's rows
-    derived: Derived = field(default_factory=Derived)  # the subgroups, coded
+    cache: Cache = field(default_factory=Cache)  # the subgroups, coded
 
     def __len__(self) -> int:
         return len(self.within.subgroups)

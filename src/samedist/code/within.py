@@ -37,7 +37,7 @@ def find_subgroups(original: Original, table: Table, settings: Settings) -> Subg
         raise InputError(f"{option} leaves no column to compare in the subgroups.")
     units = original.units
     values = list(map(original.in_row_order, columns))
-    grids = (original.prepared[j][0] for j in columns)
+    grids = (original.grid(j) for j in columns)
     crossing, codes = Crossing.of([NoisyLookup(g.distinct[0], g.is_float32) for g in grids], values)
     combinations = GroupIds(codes[None], len(crossing))
     rows = combinations.sizes[0]

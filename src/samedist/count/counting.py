@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from samedist.core.arrays import Array, as_slice, spans
-from samedist.core.derived import Derived
+from samedist.core.cache import Cache
 from samedist.count.batch import CodedBatch, Slab
 from samedist.count.encoded import BatchShape, Encoded
 from samedist.count.measures import Measures
@@ -45,7 +45,7 @@ class EncodedOriginal:
     """The original's codes, rounded as a batch's candidates are, and what is made of them."""
 
     encoded: Encoded | None
-    derived: Derived = field(default_factory=Derived)
+    cache: Cache = field(default_factory=Cache)
 
 
 def encoded_original(batch: CodedBatch, needs: Needs) -> EncodedOriginal:
@@ -64,7 +64,7 @@ def encoded_original(batch: CodedBatch, needs: Needs) -> EncodedOriginal:
                 del panel  # before the next columns are read
             return EncodedOriginal(_by_group(batch, encoded, original.lengths))
 
-    return original.derived.get((backend.place, batch.is_float32, needs), encode)
+    return original.cache.get((backend.place, batch.is_float32, needs), encode)
 
 
 def count_pairs(batch: CodedBatch, needs: Needs, has_values: Array) -> PairDistances | None:
@@ -75,7 +75,7 @@ def count_pairs(batch: CodedBatch, needs: Needs, has_values: Array) -> PairDista
     real = ours.encoded
     assert real
     effects = batch.original.described.facts.design_effects.reshape(batch.original.groups, -1)
-    original = ours.derived.get(OriginalPairs, lambda: OriginalPairs(real, effects))
+    original = ours.cache.get(OriginalPairs, lambda: OriginalPairs(real, effects))
     by_group = has_values.reshape(len(batch.encoded.rows), -1)
     return PairDistances(batch.workspace, original, batch.encoded, by_group)
 

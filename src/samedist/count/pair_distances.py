@@ -7,7 +7,7 @@ import numpy as np
 
 from samedist.code.grids.levels import CELLS
 from samedist.core.arrays import Array, DeviceArray, as_slice, ceil_div, spans
-from samedist.core.derived import Derived
+from samedist.core.cache import Cache
 from samedist.core.likelihood import effective_size
 from samedist.count.encoded import Encoded, Pairs
 from samedist.count.relations import PairMeasures, measure_pairs, pair_noise
@@ -30,9 +30,9 @@ class OriginalPairs:
 
     encoded: Encoded  # of G groups of rows, of which a batch's table i is in the (i mod G)-th
     design_effects: Array  # [group of rows, column]
-    tables: Derived = field(default_factory=Derived)  # by group of columns
+    tables: Cache = field(default_factory=Cache)  # by group of columns
     correlations: dict[int, float] = field(default_factory=dict)
-    bands: Derived = field(default_factory=Derived)  # their edges and descriptions
+    bands: Cache = field(default_factory=Cache)  # their edges and descriptions
 
 
 class PairDistances:

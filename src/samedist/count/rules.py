@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from samedist.code.grids.blocks import Block
 from samedist.core.arrays import Array, DeviceArray
-from samedist.core.derived import Derived
+from samedist.core.cache import Cache
 from samedist.count.expressions import Check
 
 # Mixes each value into its row's hash, which orders the rows for sampling.
@@ -19,7 +19,7 @@ class Program:
 
     checks: list[Check]
     columns: list[int]  # of the original: those that the blocks hold, in order
-    derived: Derived = field(default_factory=Derived)  # what a backend makes of it
+    cache: Cache = field(default_factory=Cache)  # what a backend makes of it
 
 
 class Tables(NamedTuple):

@@ -138,7 +138,7 @@ def _box(claim: Combination, k: int, strays: tuple[str, ...] = ()) -> tuple[str,
             _values(claim.second.values(left, right, claim.second.name in strays)),
         )
 
-    return claim.derived.get((k, strays), names)
+    return claim.cache.get((k, strays), names)
 
 
 def _values(values: Values) -> str:

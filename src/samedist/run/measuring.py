@@ -40,8 +40,8 @@ def _fitted(family: Family[Any], batch: Batch, needs: Needs) -> Any:
     """Fit a family, once. Columns that the candidates store as float32 are rounded to match."""
     workspace = batch.workspace
     original = encoded_original(batch, needs)
-    cache = original.derived
+    cache = original.cache
     if workspace.holdout and Needs.HOLDOUT in family.needs:
-        cache = workspace.holdout.derived  # the next audit may have another, and other settings
+        cache = workspace.holdout.cache  # the next audit may have another, and other settings
     key = (family.name, workspace.backend.place, batch.is_float32, needs)
     return cache.get(key, lambda: family.fit(workspace, original.encoded))

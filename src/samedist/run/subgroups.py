@@ -13,7 +13,7 @@ from samedist.code.groups import GroupIds
 from samedist.code.samples import Sample
 from samedist.code.side_by_side import Layouts, original_side_by_side, sample_side_by_side
 from samedist.core.arrays import Array, slices
-from samedist.core.derived import Derived
+from samedist.core.cache import Cache
 from samedist.count import gather_on_host
 from samedist.count.batch import CodedBatch
 from samedist.count.pair_distances import GROUP_COLUMNS
@@ -50,13 +50,13 @@ class SubgroupCounts:
         self._subgroups = subgroups
         self._within = subgroups.within
         self._columns = subgroups.within.others(batch.original.described.names)
-        self._layouts = subgroups.derived.get(
+        self._layouts = subgroups.cache.get(
             Layouts, partial(Layouts, batch.original, subgroups.ids, self._columns)
         )
         self._ids = [subgroups.ids_of(s.block, workspace.backend.to_host) for s in batch.samples]
         self._rows = np.concatenate([ids.sizes for ids in self._ids])  # [candidate, subgroup]
         # Candidates that are alike are often worst in the same places.
-        self._close_up_originals = Derived(most=CLOSE_UP_GROUPS)
+        self._close_up_originals = Cache(most=CLOSE_UP_GROUPS)
 
     def add_to(self, scores: Scores, keeps_batches: bool) -> list[CodedBatch]:
         """Add the fields and findings of subgroups to the scores. Return the batches, if wanted."""
@@ -84,7 +84,7 @@ class SubgroupCounts:
         """Yield some subgroups of all the candidates, and their numbers."""
         for chosen, key in self._plan():
             code = partial(self._original, chosen, slice(None))
-            original = code() if key is None else self._subgroups.derived.get(key, code)
+            original = code() if key is None else self._subgroups.cache.get(key, code)
             tables = list(zip(self._batch.samples, self._ids, strict=True))
             yield self._batch_of(original, tables), chosen
             del original

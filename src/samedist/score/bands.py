@@ -17,7 +17,7 @@ from samedist.code.coded import CodedOriginal
 from samedist.code.grids.grid import Grid
 from samedist.code.grids.plot_edges import DAY_MILLISECONDS, tidy
 from samedist.core.arrays import Array
-from samedist.core.derived import Derived
+from samedist.core.cache import Cache
 from samedist.core.noise import slack
 from samedist.count.batch import CodedBatch
 from samedist.count.expressions import Check, Op, cell
@@ -52,7 +52,7 @@ def values_around(original: CodedOriginal, cuts: list[Cut]) -> dict[Cut, Array]:
             asked[j, : len(ranks)] = wanted(int(on_gpu.counts[j]), ranks)
         found = dict(enumerate(on_gpu.take(asked.reshape(len(asked), -1)).reshape(asked.shape)))
     else:
-        grids = ((j, original.prepared[j][0]) for j in by_column)
+        grids = ((j, original.grid(j)) for j in by_column)
         found = {j: grid.values[wanted(grid.count, by_column[j])] for j, grid in grids}
     return {(j, r): found[j][k] for j, ranks in by_column.items() for k, r in enumerate(ranks)}
 
@@ -101,13 +101,13 @@ def _choices(grid: Grid, rank: int, around: Array) -> tuple[Edge | None, list[_C
     return edge, [_Choice(e, beside(e.last, 1), beside(e.first, -1)) for e in dict.fromkeys(edges)]
 
 
-def plainest_edges(batch: CodedBatch, cuts: Iterable[Cut], known: Derived) -> dict[Cut, Array]:
+def plainest_edges(batch: CodedBatch, cuts: Iterable[Cut], known: Cache) -> dict[Cut, Array]:
     """Return by candidate the plainest edge that is true of it at each cut. `known` is a cache."""
     original, cuts = batch.original, sorted(set(cuts))
     around = cache(lambda: values_around(original, cuts))
 
     def find(j: int, rank: int) -> tuple[Edge | None, list[_Choice]]:
-        return _choices(original.prepared[j][0], rank, around()[j, rank])
+        return _choices(original.grid(j), rank, around()[j, rank])
 
     found = {cut: known.get(cut, partial(find, *cut)) for cut in cuts}
     choices = [(cut, choice) for cut, (_, plainer) in found.items() for choice in plainer]
@@ -143,7 +143,7 @@ class BandPlace(NamedTuple):
     is_empty: bool  # it is the cell of missing values
 
 
-def bands_at(batch: CodedBatch, places: list[BandPlace], known: Derived) -> Iterator[Band]:
+def bands_at(batch: CodedBatch, places: list[BandPlace], known: Cache) -> Iterator[Band]:
     """Describe some bands, each as plainly as is true of its candidate. `known` is a cache."""
     are_labels = batch.original.described.are("categorical").tolist()
     are_ranges = [not are_labels[place.column] and not place.is_empty for place in places]
@@ -176,7 +176,7 @@ def _band(
     column = original.columns[j]
     if is_empty:
         return EmptyBand(column.name, has_new_labels=bool(column.labels))
-    grid = original.prepared[j][0]
+    grid = original.grid(j)
     if column.labels:
         return LabelBand(column.name, label_set(column.labels, grid, ranks))
     if not ends or len(ranks) < grid.fewest_rows:

@@ -26,7 +26,7 @@ class _Cuts(NamedTuple):
 
 def tail_cuts(panel: Panel, columns: Array, places: Array, is_high: Array) -> Array:
     """Describe one side of each of some cuts, or give None where it may not be told."""
-    cuts, traits = panel.derived(_Cuts, lambda: _cuts(panel)), panel.grids.traits
+    cuts, traits = panel.cached(_Cuts, lambda: _cuts(panel)), panel.grids.traits
     shape = (*cuts.values.shape, 2)
     keys = np.ravel_multi_index((columns, places, is_high.astype(np.intp)), shape)
     keys, index = np.unique(keys, return_inverse=True)
@@ -68,7 +68,7 @@ def lost_values(panel: Panel, runs: dict[str, Array]) -> dict[str, Array]:
     found = {}
     for end, (run, field) in enumerate(LOST_VALUES.items()):
         if runs[run].max(initial=0) >= panel.grids.fewest_rows:
-            values, rows = panel.derived(_Ends, lambda: _ends(panel))
+            values, rows = panel.cached(_Ends, lambda: _ends(panel))
             if not np.isnan(values[:, end]).all():
                 found[field] = np.where(runs[run] == rows[:, end], values[:, end], np.nan)
     return found

@@ -13,7 +13,7 @@ from samedist.code.grids.shares import clear_g, tails_of
 from samedist.code.grids.sorted_columns import Tails
 from samedist.code.grids.trees import greatest_depth
 from samedist.core.arrays import Array, DeviceArray, as_slice, on_gpu
-from samedist.core.derived import Derived
+from samedist.core.cache import Cache
 
 Made = TypeVar("Made")
 
@@ -71,7 +71,7 @@ class Panel:
 
     grids: Grids
     with_plot_edges: bool = True  # they take time to choose, and only plots need them
-    _derived: Derived = field(default_factory=Derived)
+    _cache: Cache = field(default_factory=Cache)
 
     @property
     def depth(self) -> int:
@@ -84,7 +84,7 @@ class Panel:
 
     @property
     def plot_bounds(self) -> PlotBounds:
-        return self.derived("plot bounds", lambda: PlotBounds.of(self.grids))
+        return self.cached("plot bounds", lambda: PlotBounds.of(self.grids))
 
     @cached_property
     def plot_edges(self) -> Array:
@@ -96,7 +96,7 @@ class Panel:
     @property
     def placed_tails(self) -> Tails:
         """Return the tails where the columns are."""
-        return self.derived(Tails, lambda: tails_of(self.grids))
+        return self.cached(Tails, lambda: tails_of(self.grids))
 
     @cached_property
     def tails(self) -> Tails:
@@ -113,9 +113,9 @@ class Panel:
         """Return [..., column]: the depth that both sides allow, and 0 where there is no tree."""
         return np.minimum(self.grids.depths, greatest_depth(counts))
 
-    def derived(self, key: object, make: Callable[[], Made]) -> Made:
+    def cached(self, key: object, make: Callable[[], Made]) -> Made:
         """Return what `make` derives from these columns, cached for the next batch."""
-        return self._derived.get(key, make)
+        return self._cache.get(key, make)
 
     def block(self) -> Block:
         """Return the original's own values."""

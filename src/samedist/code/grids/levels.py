@@ -52,7 +52,7 @@ class Codings(NamedTuple):
 
 
 def codings(panel: Panel) -> Codings:
-    return panel.derived("codings", lambda: _codings(panel.grids))
+    return panel.cached("codings", lambda: _codings(panel.grids))
 
 
 def pair_panel(pairs: int) -> Panel:

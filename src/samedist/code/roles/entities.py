@@ -88,7 +88,7 @@ def _names_entities(original: Original, j: int, entities: Units) -> bool:
     """Tell whether a column of labels is as good as the entity's own name."""
     if not original.columns[j].labels or original.columns[j].declared:
         return False
-    labels = len(original.prepared[j][0].distinct[0])
+    labels = len(original.grid(j).distinct[0])
     is_distinct = labels >= max(KEY_SEVERAL_VALUES, KEY_DISTINCT_SHARE * len(entities))
     return is_distinct and _is_constant(original.in_row_order(j), entities.of_row)
 

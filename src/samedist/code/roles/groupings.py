@@ -144,7 +144,7 @@ def _hinted(original: Original, declared: Declarations) -> list[_Source]:
     for j, column in enumerate(original.columns):
         is_declared = declared.of(column.name).is_personal
         if column.kind != "datetime" and (is_declared or hints_at_people(column.name)):
-            values = original.prepared[j][0].distinct[0]
+            values = original.grid(j).distinct[0]
             if column.labels or are_whole(values):
                 is_key = hints_at_key(column.name) and not column.declared
                 could_be = len(values) >= FEWEST_ROWS and _is_key_shaped(column, values)
@@ -212,7 +212,7 @@ def _sampled(original: Original, source: _Source) -> _Sampled | None:
         ascending = np.sort(values[~np.isnan(values)])
     else:
         column = original.columns[source.place]
-        ascending = original.prepared[source.place][0].ascending
+        ascending = original.grid(source.place).ascending
     if not (ascending[1:] == ascending[:-1]).any():
         return None
     distinct, ends = runs(ascending)

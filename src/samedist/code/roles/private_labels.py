@@ -53,7 +53,7 @@ def _hide(original: Original, suspect: Grouping) -> bool:
     hides = False
     for j in places:
         column = original.columns[j]
-        grid = original.prepared[j][0]
+        grid = original.grid(j)
         assert column.labels
         codes, ends = grid.distinct
         codes = codes[(np.diff(ends, prepend=0) >= FEWEST_ROWS) & column.labels.may_name(codes)]

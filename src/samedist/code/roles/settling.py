@@ -60,7 +60,7 @@ def _named_as_keys(original: Original, declared: Declarations) -> dict[str, bool
         name = column.name
         if column.kind == "datetime" or not hints_at_key(name) or declared.of(name).is_option:
             continue
-        values = (grid := original.prepared[j][0]).distinct[0]
+        values = (grid := original.grid(j)).distinct[0]
         if len(values) < KEY_SEVERAL_VALUES:
             continue
         if column.labels or (

@@ -120,7 +120,7 @@ class CpuRuleOps:
 
 def _cases(program: Program, tables: Tables, task: _Task) -> Iterator[tuple[int, Array]]:
     """Yield each check of a task with its cases, as [candidate, row]."""
-    places = program.derived.get("places", lambda: {j: i for i, j in enumerate(program.columns)})
+    places = program.cache.get("places", lambda: {j: i for i, j in enumerate(program.columns)})
     rows = as_slice(task.rows)
     blocks = [replace(block, source=block.source[:, rows]) for block in tables.blocks]
     lengths = (tables.rows[task.candidates] - task.rows.start).clip(max=len(task.rows))

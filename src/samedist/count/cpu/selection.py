@@ -87,7 +87,7 @@ def kept_in_order(
 
     def buckets_of(column: int) -> Buckets:
         fit = partial(Buckets.fitted, panel.grids.host_columns.column(column), size)
-        return panel.derived(("buckets", column, size), fit)
+        return panel.cached(("buckets", column, size), fit)
 
     are_thinned = np.zeros(len(segments.chosen), bool)
     if rows >= LONG_ROWS and 4 * (wanted.bounds.shape[1] + (1 << wanted.depth)) <= size:

@@ -50,7 +50,7 @@ class CudaEncoder:
             typed("code_values", segments.values),
             total,
             *(*segments.arguments, total),
-            *panel.derived(("codings", device), lambda: _uploaded(device, panel, shape.salts)),
+            *panel.cached(("codings", device), lambda: _uploaded(device, panel, shape.salts)),
             *(span.start, columns, pitch, int(shape.for_rows), shape.hashed_columns),
             *(into.cells, into.levels, into.cell_hashes, into.hashes),
         )

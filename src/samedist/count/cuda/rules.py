@@ -89,7 +89,7 @@ class CudaRuleOps:
         """Return the compiled program, the marks, and the counts [candidate, case of any check]."""
         device = self.gpu.device
         threads = self.gpu.tuning.threads
-        compiled: _Compiled = program.derived.get(device, lambda: _compiled(device, program))
+        compiled: _Compiled = program.cache.get(device, lambda: _compiled(device, program))
         flags = device.upload(np.array(tables.is_float32, np.uint8))
         segments = Segments(batch_values(device, tables.blocks, len(program.columns)), flags)
         candidates = len(tables.rows)

@@ -107,7 +107,7 @@ class DevicePanel:
 
     def numbers(self, gpu: Launcher) -> OriginalNumbers:
         if columns := self._grids.device_columns:
-            return self._panel.derived((self._device, "numbers"), lambda: _numbers_of(gpu, columns))
+            return self._panel.cached((self._device, "numbers"), lambda: _numbers_of(gpu, columns))
 
         def make() -> list[Array]:
             are_numbers = ~self._grids.categorical
@@ -135,7 +135,7 @@ class DevicePanel:
             with self._device.lasting():
                 return [a if on_gpu(a) else self._device.upload(a) for a in make()]
 
-        return self._panel.derived((self._device, part), upload)
+        return self._panel.cached((self._device, part), upload)
 
 
 def _numbers_of(gpu: Launcher, device_columns: DeviceColumns) -> OriginalNumbers:

@@ -76,7 +76,7 @@ class PairDetail:
         around = values_around(self._original, cuts)
         for j, ranks in added.items():
             column = self._original.columns[j]
-            grid = self._original.prepared[j][0]
+            grid = self._original.grid(j)
             if labels := column.labels:
                 bands = Bands(labels=[label_names(label_set(labels, grid, band)) for band in ranks])
             else:
@@ -85,7 +85,7 @@ class PairDetail:
 
     def _join(self, j: int, rows: Array) -> list[range]:
         """Join a column's cells into bands, and return the original's ranks in each."""
-        grid = self._original.prepared[j][0]
+        grid = self._original.grid(j)
         cells = grid.count * FEWEST_ROWS // (ROWS_PER_CELL * grid.fewest_rows)
         most = MISSING_CELL if grid.categorical else max(3, math.isqrt(cells))
         up_to = [0, *np.cumsum(rows[:MISSING_CELL]).tolist()]

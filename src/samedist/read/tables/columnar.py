@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from samedist.core.derived import Derived
+from samedist.core.cache import Cache
 from samedist.read.table import Table, reading
 from samedist.read.tables.frames import arrow_table, index_columns
 from samedist.read.tables.stored import Stored
@@ -99,7 +99,7 @@ def _table(
     if fitting >= len(every):
         return arrow_table(checked(every).replace_schema_metadata(schema.metadata), label)
     width = max(1, min(WINDOW_COLUMNS, fitting // 2))
-    windows = Derived(most=2)  # since threads ask for neighbours out of order
+    windows = Cache(most=2)  # since threads ask for neighbours out of order
     one_read_at_a_time = threading.Lock()
 
     def column(j: int) -> pa.ChunkedArray:

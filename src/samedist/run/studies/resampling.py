@@ -138,7 +138,7 @@ class Resampling:
             with self.workspace.backend.lasting():
                 return self.resampler.arrange(panel.block(), panel)
 
-        return panel.derived(("ordered", self.workspace.backend.place), arrange)
+        return panel.cached(("ordered", self.workspace.backend.place), arrange)
 
     def edges(self, panel: Panel, candidate: Ordered | None = None) -> list[Array]:
         """Return each column's edges.

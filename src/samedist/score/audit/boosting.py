@@ -28,7 +28,7 @@ class Features:
     def of(cls, original: Original) -> "Features":
         lookups = []
         for j in range(len(original.columns)):
-            grid = original.prepared[j][0]
+            grid = original.grid(j)
             has_few_labels = grid.categorical and len(grid.distinct[0]) <= MOST_LABELS
             lookups.append(Lookup(grid.distinct[0]) if has_few_labels else None)
         return cls(lookups)

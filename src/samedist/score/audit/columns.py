@@ -30,7 +30,7 @@ def require_named(original: Original, settings: Settings) -> None:
     if settings.target is not None:
         named.append(("--target", settings.target))
     for option, name in named:
-        grid = original.prepared[position_of(name, original, option)][0]
+        grid = original.grid(position_of(name, original, option))
         if original.row_columns < 2:
             raise InputError(f"{option} needs another column to predict {quoted(name)} from.")
         if option == "--target" and grid.extremes[0] == grid.extremes[1]:

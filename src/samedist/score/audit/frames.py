@@ -53,7 +53,7 @@ def real_frames(workspace: Workspace) -> RealFrames:
             _frame(lambda: (holdout.values[j] for j in columns), holdout.units),
         )
 
-    return holdout.derived.get("frames", read)
+    return holdout.cache.get("frames", read)
 
 
 def candidate_frames(batch: Batch) -> Iterator[Frame]:

@@ -15,7 +15,7 @@ from samedist.code.prepared import InMemory, OnDisk, Prepared, sorted_grids
 from samedist.code.samples import Sample
 from samedist.code.units import Units
 from samedist.core.arrays import Array, as_slice, on_gpu, spans
-from samedist.core.derived import Derived
+from samedist.core.cache import Cache
 from samedist.core.noise import round_to_float32
 from samedist.count.encoded import RARE, BatchShape, Encoded
 from samedist.count.gaps import CODES, UNORDERED_GAPS, LinearScale, gap_tables
@@ -44,7 +44,7 @@ def pooled(workspace: Workspace) -> Prepared:
 
     def grids(span: range) -> Grids:
         lines = np.empty((len(span), rows))
-        ours = [original.prepared[j][0] for j in span]
+        ours = [original.grid(j) for j in span]
         is_label = np.array([grid.categorical for grid in ours])
         is_float32 = np.array([grid.is_float32 for grid in ours])
         for k, j in enumerate(span):
@@ -167,7 +167,7 @@ class RealPeople:
         self.is_label = np.array([column.kind == "categorical" for column in described])
         self._salts = salts
         self._pooled = pooled(workspace)
-        self._panels = Derived(most=1)
+        self._panels = Cache(most=1)
         units = original.units.pooled_with(workspace.holdout.units)
         encoded = self._encoded(batch, units.rows)
         on_host = workspace.backend.rows.on_host(encoded)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from samedist.core.arrays import Array
-from samedist.core.derived import Derived
+from samedist.core.cache import Cache
 from samedist.core.thresholds import BLIND_ATTACK_ERROR, RISK_ALPHA_DIVISOR
 from samedist.count.encoded import Encoded
 from samedist.count.workspace import Needs, Workspace
@@ -110,7 +110,7 @@ class _Worst(NamedTuple):
 
 class _Fitted(NamedTuple):
     salts: Array
-    people: Derived  # it takes a batch to make them
+    people: Cache  # it takes a batch to make them
 
 
 class Risks(Family[_Fitted]):
@@ -118,7 +118,7 @@ class Risks(Family[_Fitted]):
     needs = Needs.HOLDOUT | Needs.CELLS
 
     def fit(self, workspace: Workspace, original: Encoded | None) -> _Fitted:
-        return _Fitted(original.shape.salts if original else np.zeros(1, np.int64), Derived())
+        return _Fitted(original.shape.salts if original else np.zeros(1, np.int64), Cache())
 
     def score(self, fitted: _Fitted, batch: Batch) -> Outcome:
         def prepare() -> RealPeople:

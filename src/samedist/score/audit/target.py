@@ -31,7 +31,7 @@ class Target:
         original = workspace.original
         j = position_of(workspace.settings.target or "", original, "--target")
         values = real_frames(workspace).original.values[:, j]
-        grid = original.prepared[j][0]
+        grid = original.grid(j)
         labels, up_to = grid.distinct
         classes = None
         if grid.categorical or len(labels) == 2:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from samedist.core.arrays import Array, count_distinct, distinct_pairs
-from samedist.core.derived import Derived
+from samedist.core.cache import Cache
 from samedist.core.likelihood import g_of_table
 from samedist.count.encoded import RARE, Encoded
 from samedist.count.workspace import Workspace
@@ -40,7 +40,7 @@ class Deal:
     def __init__(self, workspace: Workspace, original: RealRows, holdout: RealRows) -> None:
         self._tables = original, holdout
         self._lone_labels = _lone_labels(workspace)
-        self._hands = Derived(most=None if original.keeps_all else 1)
+        self._hands = Cache(most=None if original.keeps_all else 1)
 
     def tilt(self, workspace: Workspace, encoded: Encoded, left_out: int) -> Tilt:
         """Measure how much more each candidate matches the original than the holdout."""

@@ -107,7 +107,7 @@ def _balanced(original: Original, columns: Array) -> Iterator[_Balanced]:
     ranks = np.linspace(0, n - 2, min(PROBES, n - 1)).astype(np.int64)
     lower, upper = np.hsplit(original.at_ranks(np.append(ranks, ranks + 1)), 2)
     for j in columns.tolist():
-        grid = original.prepared[j][0]
+        grid = original.grid(j)
         if grid.count < n or not np.isfinite(grid.extremes).all():
             continue
         steps = upper[j] / 2 - lower[j] / 2

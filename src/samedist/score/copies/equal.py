@@ -105,7 +105,7 @@ class EqualSearch:
     def _held_out(self, batch: Batch) -> _HeldOut | None:
         if not (holdout := batch.workspace.holdout):
             return None
-        return holdout.derived.get(self, lambda: self._with_holdout(batch, holdout))
+        return holdout.cache.get(self, lambda: self._with_holdout(batch, holdout))
 
     def _with_holdout(self, batch: Batch, holdout: Holdout) -> _HeldOut:
         workspace = batch.workspace

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from samedist.core.arrays import Array, as_slice, ceil_div, count_distinct, spans
-from samedist.core.derived import Derived
+from samedist.core.cache import Cache
 from samedist.core.likelihood import CRITICAL_G
 from samedist.core.thresholds import NEAR_CHANCE_SHARES, UNMISTAKABLE_MARGIN_FACTOR
 from samedist.count.encoded import FAR, Encoded, Searched
@@ -78,7 +78,7 @@ class NearSearch:
         self._gaps = ops.place(gap_tables(counts, kinds == "categorical"))
         levels = ops.take(original, columns, np.zeros(len(self._rows), np.int64), self._rows)
         self._searched = Searched(levels, starts)
-        self._thresholds = Derived()
+        self._thresholds = Cache()
 
     def margins(
         self,

@@ -7,7 +7,7 @@ import numpy as np
 
 from samedist.code.units import Holders, Units
 from samedist.core.arrays import Array
-from samedist.core.derived import Derived
+from samedist.core.cache import Cache
 from samedist.count.encoded import DistinctRows, Encoded
 from samedist.count.workspace import Workspace
 
@@ -30,7 +30,7 @@ class RealRows:
         size = INDEX_BYTES_A_ROW * self.rows * (len(self.columns) + 1)
         self.keeps_all = size <= workspace.budget.working // 8
         self._counted: dict[int, tuple[Array, Array]] = {}
-        self._placed = Derived()
+        self._placed = Cache()
 
     def hashes(self, left_out: int) -> Array:
         """Return each row's hash in a comparison."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from samedist.core.arrays import Array, count_distinct
-from samedist.core.derived import Derived
+from samedist.core.cache import Cache
 from samedist.core.thresholds import COMBINATION_MOST_CHANCE, RULED_OUT_RARITY, USUAL_PAIR_RARITY
 from samedist.count.expressions import Check, Expression
 from samedist.results.detail import FEWEST_ROWS
@@ -35,7 +35,7 @@ class Combination(Claim):
     has_unnamed: bool  # whether it rules out others too
     has_unjudged: bool  # whether some of the original's values are too rare to be judged
     mapping: tuple[str, str] | None  # the columns, if each value of one has one of the other
-    derived: Derived = field(default_factory=Derived)  # the boxes' names
+    cache: Cache = field(default_factory=Cache)  # the boxes' names
 
     @property
     def kind(self) -> RuleKind:

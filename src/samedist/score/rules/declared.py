@@ -106,7 +106,7 @@ class _Compiler:
         return self._equal(flag, _Value("number", Quantity.of(1), "1", True))
 
     def _is_flag(self, value: _Value) -> bool:
-        grid = self._original.prepared[value.place][0]
+        grid = self._original.grid(value.place)
         return not value.is_constant and {*grid.extremes} <= {0, 1}
 
     def _compared(self, op: ast.cmpop, left: ast.expr, right: ast.expr) -> _Condition:

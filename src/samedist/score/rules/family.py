@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from samedist.code.original import Original
-from samedist.core.derived import Derived
+from samedist.core.cache import Cache
 from samedist.count.encoded import Encoded
 from samedist.count.programs import programs
 from samedist.count.rules import Program
@@ -26,7 +26,7 @@ class Rulebook:
     declared: list[Rule]
     learned: list[Rule]
     is_float32: list[bool]  # by column of the original
-    programs: Derived = field(default_factory=lambda: Derived(most=4))  # by a batch's width
+    programs: Cache = field(default_factory=lambda: Cache(most=4))  # by a batch's width
 
     @property
     def rules(self) -> list[Rule]:
@@ -36,7 +36,7 @@ class Rulebook:
 @dataclass(frozen=True, eq=False)
 class _Learned:
     rules: list[Rule]
-    rulebooks: Derived = field(default_factory=lambda: Derived(most=4))  # by the declared rules
+    rulebooks: Cache = field(default_factory=lambda: Cache(most=4))  # by the declared rules
 
 
 def rulebook(original: Original, settings: Settings) -> Rulebook:
@@ -45,7 +45,7 @@ def rulebook(original: Original, settings: Settings) -> Rulebook:
 
 
 def _learned(original: Original, settings: Settings) -> _Learned:
-    return original.derived.get(_Learned, lambda: _Learned(learn(original, settings)))
+    return original.cache.get(_Learned, lambda: _Learned(learn(original, settings)))
 
 
 def _rulebook(learned: _Learned, original: Original, settings: Settings) -> Rulebook:

@@ -115,8 +115,7 @@ class RealRows:
     @cached_property
     def is_float32(self) -> list[bool]:
         """By column: whether it was stored so."""
-        prepared = self._original.prepared
-        return [prepared[j][0].is_float32 for j in range(len(self._original.columns))]
+        return [self._original.grid(j).is_float32 for j in range(len(self._original.columns))]
 
     @cached_property
     def column_order(self) -> list[int]:
@@ -132,7 +131,7 @@ class RealRows:
             on_host = np.ascontiguousarray(table.T, np.float64)
         found = []
         for i, j in enumerate(span):
-            grid, values = self._original.prepared[j]
+            grid, values = self._original.grid(j), self._original.prepared.kept_values(j)
             counts = None
             if grid.categorical:
                 counts = grid.distinct[0], np.diff(grid.distinct[1], prepend=0)
@@ -236,7 +235,7 @@ class RealRows:
             table = np.empty((len(columns), self.rows))
             picked = None
             for i, j in enumerate(columns):
-                table[i] = original.prepared[j][1]
+                table[i] = original.prepared.kept_values(j)
         is_float32 = tuple(self.is_float32[j] for j in columns)
         block = Block(table.transpose(1, 0)[None], is_float32, picked)
         return Tables([block], np.array([self.rows]), is_float32)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 Made = TypeVar("Made")
 
 
-class Derived:
+class Cache:
     """A cache that makes each value once. It is left behind when its owner is pickled."""
 
     def __init__(self, most: int | None = None) -> None:
@@ -33,4 +33,4 @@ class Derived:
         return key in self._slots
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Derived, (self._most,)
+        return Cache, (self._most,)
