@@ -39,7 +39,7 @@ NOT_RUN = {
 }
 SHOWN_OUTPUT = ("", "text", "json", "xml", "csv", "toml")
 ROWS = 1000
-PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
+PAGES = ["README.md", *sorted(str(page.relative_to(ROOT)) for page in ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"^( *)```(\w*)\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 
 
