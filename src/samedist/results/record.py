@@ -110,6 +110,10 @@ class Within:
         """Return the places of the columns that are compared in each subgroup."""
         return np.flatnonzero([name not in self.columns for name in names])
 
+    def compared(self, columns: ColumnList) -> ColumnList:
+        """Return those columns."""
+        return columns.only(self.others(columns.names))
+
     def where(self, g: int) -> str:
         """Name a subgroup, as the start of a sentence."""
         if self.is_pool(g):
@@ -409,6 +413,10 @@ class Header:
     @property
     def column_names(self) -> list[str]:
         return list(self.described.names)
+
+    @property
+    def table_names(self) -> list[str]:
+        return [table.original.name for table in self.tables or ()]
 
 
 @dataclass(eq=False, kw_only=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.results.findings import Finding
-from samedist.results.metrics import DType, Field
+from samedist.results.metrics import DType
 
 OBJECTS = (DType.TEXT, DType.NAMES, DType.RECORDS)
 # Where subgroups change a column's field, the whole table's value has this before its name.
@@ -143,16 +143,3 @@ def to_plain(values: Array, dtype: DType = DType.FLOAT) -> list[Any]:
     plain = np.where(null, 0, values).astype(_PLAIN_TYPES[dtype]).astype(object)
     plain[null] = None
     return plain.tolist()
-
-
-def records_to_plain(records: Any, field: Field) -> list[dict[str, Any]] | None:
-    """Convert one candidate's value of a field of records to a list of JSON objects."""
-    names = [part.name for part in field.parts]
-    return records and [dict(zip(names, record, strict=True)) for record in records]
-
-
-def from_plain(values: list[Any], dtype: DType) -> Array:
-    """Convert a flat list of JSON values to a field."""
-    if dtype in OBJECTS:
-        return np.fromiter(values, object, len(values))
-    return np.array(values, float)

@@ -59,7 +59,7 @@ class View:
         tolerance = terms.tolerance
         if within.pool and within.is_pool(chosen.start):
             tolerance = min(tolerance + within.pool.leeway, LARGEST_POOL_TOLERANCE)
-        columns = terms.columns.only(within.others(terms.columns.names))
+        columns = within.compared(terms.columns)
         part = slice(chosen.start, chosen.stop)
         return cls(
             terms,

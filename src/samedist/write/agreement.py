@@ -10,8 +10,8 @@ from samedist.core.errors import InputError
 from samedist.judge.gate import Gate
 from samedist.judge.verdict import tested_cells
 from samedist.results.detail import Detail
-from samedist.results.record import GateOutcome, Header, Record, StudyRow, TableInfo, Within
-from samedist.results.scores import WHOLE, Scores
+from samedist.results.record import GateOutcome, Record, StudyRow, TableInfo
+from samedist.results.scores import Scores
 from samedist.results.view import View
 from samedist.score import catalogue
 
@@ -31,8 +31,6 @@ def require_agreement(record: Record) -> None:
     for scores in filter(None, (record.scores, record.holdout)):
         scores = scores.take(np.flatnonzero(scores.readable))
         _check_scores(record, scores.of_whole_table())
-        if record.within:
-            _check_subgroups(record, record.within, scores)
     if record.tables:
         _check_tables(record, record.tables)
     if record.gate:
@@ -40,7 +38,7 @@ def require_agreement(record: Record) -> None:
     if record.study:
         _check_study(record, record.study)
     if record.detail:
-        _check_detail(record, record.detail)
+        check_detail(record, record.detail)
 
 
 def _check_scores(record: Record, scores: Scores) -> None:
@@ -52,7 +50,7 @@ def _check_scores(record: Record, scores: Scores) -> None:
     require(((n > 0) & (n <= record.original.rows)).all(), "a column's n is wrong")
     require((m <= overall["rows"][:, None]).all(), "a column's m is over its candidate's rows")
     require(set(overall["worst_column"]) <= names, "a worst_column is no column")
-    _check_ranges(overall, values)
+    check_ranges(overall, values)
     for metric in (metric for name, metric in catalogue.metrics().items() if name in overall):
         for field in (*metric.interval, metric.bound) if metric.is_tested else metric.interval:
             is_alike = np.isnan(overall[field.name]) == np.isnan(overall[metric.name])
@@ -63,10 +61,11 @@ def _check_scores(record: Record, scores: Scores) -> None:
     reasons = values["reason"].copy()
     for i, j, _, reason in tested_cells(View.whole(record.terms, scores)):
         reasons[i, j] = "shape" if reasons[i, j] == reason else reasons[i, j]
-    _check_reasons(values | {"reason": reasons})
+    check_reasons(values | {"reason": reasons})
 
 
 def _check_tables(record: Record, tables: list[TableInfo]) -> None:
+    require(len(set(record.table_names)) == len(tables), "two tables share a name")
     widths = [table.columns for table in tables]
     require(min(widths) > 0 and sum(widths) == len(record.columns), "its tables have other columns")
     readable = record.scores.take(np.flatnonzero(record.scores.readable))
@@ -82,7 +81,7 @@ def _check_tables(record: Record, tables: list[TableInfo]) -> None:
             _check_scores(own, scores)
 
 
-def _check_ranges(*levels: dict[str, Array]) -> None:
+def check_ranges(*levels: dict[str, Array]) -> None:
     for name, metric in catalogue.metrics().items():
         for held in (fields[name] for fields in levels if name in fields):
             least = min(0, metric.worst)
@@ -90,56 +89,11 @@ def _check_ranges(*levels: dict[str, Array]) -> None:
             require(not ((held < least) | (held > most)).any(), f"a {name} is out of range")
 
 
-def _check_reasons(values: dict[str, Array]) -> None:
+def check_reasons(values: dict[str, Array]) -> None:
     reasons = np.where(values["differs"] == 1, values["reason"], "shape")
     for reason in set(reasons.flat) - {"shape", "labels", "range", "tail"}:
         has_it = np.broadcast_to(values.get(reason, np.nan), reasons.shape)[reasons == reason]
         require(not np.isnan(has_it).any(), "a column's reason is wrong")
-
-
-def require_subgroups(header: Header, within: Within) -> None:
-    columns = set(within.columns)
-    count = len(within.subgroups)
-    require(
-        0 < len(columns) == len(within.columns) and columns < set(header.column_names),
-        "its subgroups have no column",
-    )
-    require(0 < count == len(set(within.subgroups)), "its subgroups need names of their own")
-    require(
-        (within.entities is None) == (header.entity is None), "its subgroups' entities are wrong"
-    )
-    for sizes in (within.rows, within.rows if within.entities is None else within.entities):
-        require(
-            len(sizes) == count
-            and 0 < min(sizes) <= sum(sizes) <= min(header.original.rows, 2**53),
-            "its subgroups' sizes are wrong",
-        )
-    require(not within.pool or 0 <= within.pool.leeway <= 1, "its pool's leeway is out of range")
-
-
-def _check_subgroups(record: Record, within: Within, scores: Scores) -> None:
-    cells = scores.in_subgroups
-    overall = scores.by_subgroup
-    others = within.others(record.column_names)
-    n = cells["n"]
-    m = cells["m"]
-    rows = overall["rows"]
-    require((n <= np.array(within.rows)[:, None]).all(), "a subgroup's n is wrong")
-    require((m <= rows[:, :, None]).all(), "a subgroup's m is over its rows")
-    require((rows.sum(axis=1) <= scores.by_candidate["rows"]).all(), "a subgroup's rows are wrong")
-    require(not np.isnan(overall.get("entities", rows)).any(), "a subgroup's entities are null")
-    _check_ranges(scores.by_column, overall, cells)
-    for name in ("distance", "missing"):
-        require(not np.isnan(cells[name][n + m > 0]).any(), f"a subgroup's {name} is null")
-    require(not np.isnan(cells["ks"][n * m > 0]).any(), "a subgroup's ks is null")
-    require(not np.isnan(cells["p"][rows > 0]).any(), "a subgroup's p is null")
-    _check_reasons(cells | {"differs": cells["differs"] * (rows > 0)[:, :, None]})
-    differs = scores.by_column[WHOLE + "differs"] == 1
-    differs[:, others] |= ((cells["differs"] == 1) & (rows > 0)[:, :, None]).any(axis=1)
-    require(
-        (differs == (scores.by_column["differs"] == 1)).all(),
-        "a column's verdict is not its subgroups'",
-    )
 
 
 def _check_gate(record: Record, gate: GateOutcome) -> None:
@@ -169,7 +123,7 @@ def _check_study(record: Record, study: list[StudyRow]) -> None:
     require(all(0 <= s <= 1 for s in shares if isinstance(s, float)), "a power is out of range")
 
 
-def _check_detail(record: Record, detail: Detail) -> None:
+def check_detail(record: Record, detail: Detail) -> None:
     kinds = {column.name: column.kind for column in record.columns}
     bands = detail.bands or {}
     require({*detail.original, *bands} <= set(kinds), "its detail names no column")
@@ -189,15 +143,6 @@ def _check_detail(record: Record, detail: Detail) -> None:
             require(
                 sizes == sorted(sizes) and all(s.bit_count() == 1 for s in sizes), "a tree is cut"
             )
-    for close_up in (c for entry in detail.candidates for c in entry.subgroups or ()):
-        require(
-            record.within and close_up.subgroup in record.within.subgroups,
-            "it plots no subgroup of its own",
-        )
-        require(
-            len(close_up.detail.candidates) == 1, "a subgroup's plots are of several candidates"
-        )
-        _check_detail(record, close_up.detail)
     for relations in filter(None, (entry.relations for entry in detail.candidates)):
         lengths = {len(relations.distances), *map(len, relations.distances)}
         require(lengths == {len(relations.columns)} != {1}, "its relations are not square")

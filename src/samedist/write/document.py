@@ -5,11 +5,12 @@ from typing import Any
 
 from samedist.core.arrays import Array
 from samedist.explain.findings import findings_of
-from samedist.results.metrics import Field
 from samedist.results.record import Header, Record
 from samedist.results.saving import plain
-from samedist.results.scores import Scores, records_to_plain, to_plain
+from samedist.results.scores import Scores
 from samedist.score.fields import Fields
+from samedist.write import within
+from samedist.write.levels import saved_level
 
 _BULKY = ("gate", "study", "detail")
 
@@ -26,43 +27,18 @@ def as_plain(record: Record) -> dict[str, Any]:
 
 def _entries(record: Record, scores: Scores) -> list[dict[str, Any]]:
     declared = Fields.of(record)
-    by_candidate = _plain_fields(declared.by_candidate, scores.by_candidate)
-    by_column = _plain_fields(declared.by_column, scores.by_column)
-    by_subgroup = _plain_fields(declared.by_subgroup, scores.by_subgroup)
-    in_subgroups = _plain_fields(declared.in_subgroups, scores.in_subgroups)
-    by_table = _plain_fields(declared.by_table, scores.by_table)
-    columns = record.column_names
-    entries = []
-    for i, (name, readable) in enumerate(zip(scores.names, scores.readable.tolist(), strict=True)):
-        entry = {"name": name} | _at(by_candidate, i)
-        for field in (field for field in declared.by_candidate.values() if field.parts):
-            entry[field.name] = records_to_plain(entry[field.name], field)
-        entry["findings"] = plain(list(findings_of(record, scores, i)))
-        entry["columns"] = _by_name(columns, _at(by_column, i)) if readable else {}
-        if record.tables:
-            tables = [table.original.name for table in record.tables]
-            entry["tables"] = _by_name(tables, _at(by_table, i)) if readable else {}
-        if within := record.within:
-            others = [columns[j] for j in within.others(columns)]
-            overall = _at(by_subgroup, i)
-            cells = _at(in_subgroups, i)
-            entry["subgroups"] = [
-                {"name": subgroup, **_at(overall, g), "columns": _by_name(others, _at(cells, g))}
-                for g, subgroup in enumerate(within.subgroups if readable else ())
-            ]
-        entries.append(entry)
+    by_candidate = saved_level(declared.by_candidate, scores.by_candidate)
+    entries = [
+        {"name": name, **by_candidate[i], "findings": plain(list(findings_of(record, scores, i)))}
+        for i, name in enumerate(scores.names)
+    ]
+
+    def add(key: str, names: list[str], level: Array) -> None:
+        for entry, own, is_readable in zip(entries, level, scores.readable, strict=True):
+            entry[key] = dict(zip(names, own, strict=True)) if is_readable else {}
+
+    add("columns", record.column_names, saved_level(declared.by_column, scores.by_column))
+    if record.tables:
+        add("tables", record.table_names, saved_level(declared.by_table, scores.by_table))
+    within.add_to_saved(entries, record, scores)
     return entries
-
-
-def _plain_fields(declared: dict[str, Field], held: dict[str, Array]) -> dict[str, Any]:
-    return {name: to_plain(held[name], f.dtype) for name, f in declared.items() if name in held}
-
-
-def _at(lists: dict[str, Any], place: int) -> dict[str, Any]:
-    return {name: values[place] for name, values in lists.items()}
-
-
-def _by_name(names: list[str], lists: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    """Turn a list for each field into the fields of each name."""
-    rows = zip(names, *lists.values(), strict=True)
-    return {name: dict(zip(lists, row, strict=True)) for name, *row in rows}

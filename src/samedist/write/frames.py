@@ -70,7 +70,7 @@ def subgroups(record: Record, entry: Entry) -> Any:
     pd = import_module("pandas")
     scores = entry.scores
     i = entry.place
-    columns = record.described.only(within.others(record.column_names)).names
+    columns = within.compared(record.described).names
     frame = {
         "subgroup": np.repeat(np.array(within.subgroups, object), len(columns)),
         "column": list(columns) * len(within.subgroups),

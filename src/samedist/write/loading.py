@@ -4,7 +4,6 @@ msgspec checks each value against the record's types and the catalogue's fields.
 see, whether the parts agree with each other, is left to `agreement`.
 """
 
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from types import GenericAlias
@@ -17,12 +16,13 @@ from samedist.core.arrays import Array
 from samedist.core.errors import InputError, quoted
 from samedist.results.findings import Finding
 from samedist.results.metrics import DType, Field
-from samedist.results.record import FORMAT_VERSION, Header, Record, Within
-from samedist.results.scores import Scores, from_plain
+from samedist.results.record import FORMAT_VERSION, Header, Record
+from samedist.results.scores import Scores
 from samedist.score import catalogue
 from samedist.score.fields import Fields
-from samedist.write import migration
-from samedist.write.agreement import require, require_agreement, require_subgroups
+from samedist.write import migration, within
+from samedist.write.agreement import require, require_agreement
+from samedist.write.levels import loaded_level
 
 _TYPES: dict[DType, Any] = {
     DType.FLOAT: Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)],
@@ -67,6 +67,7 @@ def load(path: Path) -> Record:
         migration.upgrade_header(saved, version)
         record = _record(saved)
         require_agreement(record)
+        within.check_record(record)
         migration.upgrade(record)
     except (msgspec.ValidationError, InputError) as error:
         raise InputError(f"{path} is a damaged result: {error}") from None
@@ -89,107 +90,54 @@ def _record(saved: dict[str, Any]) -> Record:
     require(names and len(set(names)) == len(names), "its columns need names of their own")
     require(metrics == catalogue.selected(metrics), "these are not the metrics of a run")
     catalogue.require_ranking(header.settings.rank_by, metrics)
-    within = header.within
-    if within:
-        require_subgroups(header, within)
-    lacking = migration.lacking(header.format_version)
-
-    def struct(fields: Iterable[Field], *others: tuple[Any, ...]) -> Any:
-        held = [(f.name, _type(f) | None) for f in fields if f.name not in lacking]
-        return msgspec.defstruct("Entry", [*held, *others])
-
-    def scores(entries: object, fields: Fields) -> Scores:
-        cell = struct(fields.by_column.values())
-        findings = ("findings", list[Finding], list[Finding]())
-        columns = ("columns", GenericAlias(dict, (str, cell)))
-        others: list[tuple[Any, ...]] = [("name", str), columns]
-        if within:
-            of_cell = ("columns", GenericAlias(dict, (str, struct(fields.in_subgroups.values()))))
-            subgroup = struct(fields.by_subgroup.values(), ("name", str), of_cell)
-            others.append(("subgroups", GenericAlias(list, subgroup)))
-        if header.tables:
-            others.append(("tables", GenericAlias(dict, (str, struct(fields.by_table.values())))))
-        entry = struct(fields.by_candidate.values(), *others, findings)
-        typed = msgspec.convert(entries, GenericAlias(list, entry))
-        found = _scores(typed, fields, names, lacking)
-        if within:
-            _add_subgroups(found, typed, fields, within, [names[j] for j in within.others(names)])
-        if header.tables:
-            _add_tables(found, typed, fields, [table.original.name for table in header.tables])
-        return found
-
-    record = Record(**vars(header), scores=scores(saved.get("candidates"), Fields.of(header)))
+    within.check_header(header)
+    record = Record(**vars(header), scores=_scores(saved.get("candidates"), header))
     if saved.get("holdout") is not None:
-        record.holdout = scores([saved["holdout"]], Fields.of(replace(header, gate=None)))
+        record.holdout = _scores([saved["holdout"]], replace(header, gate=None))
     return record
 
 
-def _scores(entries: list[Any], fields: Fields, columns: list[str], lacking: set[str]) -> Scores:
-    cells = []
+def _typed(entries: object, fields: Fields, lacking: set[str]) -> list[Any]:
+    """Check the types of some candidates' entries, and return them as objects."""
+
+    def struct(level: dict[str, Field], *defaults: tuple[Any, ...], **others: Any) -> Any:
+        held = [(name, _type(f) | None) for name, f in level.items() if name not in lacking]
+        return msgspec.defstruct("Entry", [*held, *others.items(), *defaults])
+
+    others = {"name": str, "columns": GenericAlias(dict, (str, struct(fields.by_column)))}
+    others |= within.saved_types(fields, struct)
+    if fields.by_table:
+        others["tables"] = GenericAlias(dict, (str, struct(fields.by_table)))
+    entry = struct(fields.by_candidate, ("findings", list[Finding], []), **others)
+    return msgspec.convert(entries, GenericAlias(list, entry))
+
+
+def _scores(saved: object, header: Header) -> Scores:
+    fields = Fields.of(header)
+    lacking = migration.lacking(header.format_version)
+    entries = _typed(saved, fields, lacking)
+    readable = np.array([entry.error is None for entry in entries], bool)
+
+    def by_name(key: str, level: dict[str, Field], names: list[str]) -> dict[str, Array]:
+        objects = []
+        for entry in entries:
+            own = getattr(entry, key) if entry.error is None else dict.fromkeys(names)
+            require(own.keys() == set(names), f"candidate {quoted(entry.name)} has other {key}")
+            objects += [own[name] for name in names]
+        return loaded_level(level, objects, readable, (len(names),), lacking)
+
     for entry in entries:
         where = f"candidate {quoted(entry.name)}"
         require((entry.rows is None) != (entry.error is None), f"{where} needs rows or an error")
-        if entry.error is None:
-            require(entry.columns.keys() == set(columns), f"{where} has other columns")
-            require(entry.rows, f"{where} has no rows")
-        cells += [entry.columns.get(column) if entry.error is None else None for column in columns]
-    readable = np.array([entry.error is None for entry in entries], bool)
-
-    def values(holders: list[Any], field: Field, *extent: int) -> Array:
-        return _values(holders, field, readable, extent, field.name in lacking)
-
+        require(entry.rows != 0, f"{where} has no rows")
     kept = {entry.name: [f for f in entry.findings if f.p is None] for entry in entries}
-    return Scores(
+    scores = Scores(
         [entry.name for entry in entries],
-        {name: values(entries, field) for name, field in fields.by_candidate.items()},
-        {name: values(cells, field, len(columns)) for name, field in fields.by_column.items()},
+        loaded_level(fields.by_candidate, entries, readable, (), lacking),
+        by_name("columns", fields.by_column, header.column_names),
         {name: findings for name, findings in kept.items() if findings},
     )
-
-
-def _values(
-    holders: list[Any],
-    field: Field,
-    readable: Array,
-    extent: tuple[int, ...],
-    is_lacking: bool = False,
-) -> Array:
-    found = [getattr(holder, field.name, None) for holder in holders]
-    if field.parts:
-        found = [records and list(map(msgspec.structs.astuple, records)) for records in found]
-    values = from_plain(found, field.dtype).reshape(len(readable), *extent)
-    if field.never_null and not is_lacking:
-        held = values[readable].ravel()
-        has_null = None in held.tolist() if held.dtype == object else np.isnan(held).any()
-        require(not has_null, f"a candidate's {field.name} is null")
-    return values
-
-
-def _add_tables(scores: Scores, entries: list[Any], fields: Fields, names: list[str]) -> None:
-    for entry in entries:
-        are_right = sorted(entry.tables) == sorted(names)
-        require(are_right or entry.error, f"candidate {quoted(entry.name)} has other tables")
-    tables = [entry.tables.get(name) for entry in entries for name in names]
-    for name, field in fields.by_table.items():
-        scores.by_table[name] = _values(tables, field, scores.readable, (len(names),))
-
-
-def _add_subgroups(
-    scores: Scores, entries: list[Any], fields: Fields, within: Within, columns: list[str]
-) -> None:
-    subgroups: list[Any] = []
-    count = len(within.subgroups)
-    for entry in entries:
-        are_right = [subgroup.name for subgroup in entry.subgroups] == within.subgroups and all(
-            subgroup.columns.keys() == set(columns) for subgroup in entry.subgroups
-        )
-        require(
-            are_right or entry.error is not None,
-            f"candidate {quoted(entry.name)} has other subgroups",
-        )
-        subgroups += entry.subgroups if entry.error is None else [None] * count
-    cells = [subgroup and subgroup.columns[name] for subgroup in subgroups for name in columns]
-    for name, field in fields.by_subgroup.items():
-        scores.by_subgroup[name] = _values(subgroups, field, scores.readable, (count,))
-    for name, field in fields.in_subgroups.items():
-        scores.in_subgroups[name] = _values(cells, field, scores.readable, (count, len(columns)))
+    if header.tables:
+        scores.by_table = by_name("tables", fields.by_table, header.table_names)
+    within.add_to_loaded(scores, entries, header)
+    return scores
