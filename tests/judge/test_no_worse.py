@@ -162,7 +162,7 @@ def test_a_subgroup_that_got_worse_or_scarce_fails(tables):
     }
     result = samedist.compare(real, candidates, within="group", no_worse_than=last, tolerance=0.03)
     found = {(f["candidate"], f["column"], f.get("subgroup")) for f in result.gate["failures"]}
-    assert found == {("worse", "b", "z"), ("scarce", None, None)}
+    assert found == {("worse", "b", "z"), ("scarce", None, None), ("scarce", "group", None)}
 
     without_subgroups = samedist.compare(real, last)
     result = samedist.compare(real, new, within="group", no_worse_than=without_subgroups)
@@ -209,3 +209,34 @@ def test_a_rule_that_was_broken_just_under_notice_is_not_worse(random):
     assert not samedist.compare(real, last)["broken"].any()
     result = samedist.compare(real, [dated(ROWS, 16), dated(ROWS, 80)], no_worse_than=last)
     assert result["broken"].all() and result["passed"].tolist() == [1, 0]
+
+
+def claims(random, rare=0.025, cap=np.inf, empty=0.03, rich=0.25):
+    """A table with a rare label, a tail, empty cells and a small group of high earners."""
+    group = random.choice(["most", "few"], 4000, p=[0.92, 0.08])
+    return {
+        "kind": random.choice(["a", "b", "rare"], 4000, p=[0.6 - rare, 0.4, rare]),
+        "amount": random.normal(size=4000).clip(max=cap),
+        "age": np.where(random.random(4000) < empty, np.nan, random.normal(size=4000)),
+        "group": group,
+        "rich": random.random(4000) < np.where(group == "few", rich, 0.25),
+    }
+
+
+@pytest.mark.parametrize(
+    ("fault", "column", "measure", "words"),
+    [
+        ({"rare": 0}, "kind", "lost_share", "0% of its values are 'rare'"),
+        ({"rare": 0.001}, "kind", "doubled_share", "are 'rare'"),
+        ({"cap": 2}, "amount", "lost_share", "above all of this table's"),
+        ({"empty": 0}, "age", "doubled_share", "0% of its cells are empty"),
+        ({"rich": 0}, "group", "combination_gap", "in no row here"),
+    ],
+)
+def test_a_fault_of_a_few_percent_is_worse_only_if_it_is_new(fault, column, measure, words, random):
+    real, good, faulty, again = (claims(random, **given) for given in ({}, {}, fault, fault))
+    result = samedist.compare(real, [claims(random), again], no_worse_than=good)
+    assert result["passed"].tolist() == [1, 0]
+    [failure] = (f for f in result.gate["failures"] if f["column"] == column)
+    assert failure["metric"] == measure and words in failure["message"]
+    assert samedist.compare(real, again, no_worse_than=faulty).gate["passed"]

@@ -5,8 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from samedist.explain.column_findings import column_findings
+from samedist.explain.findings import clause
 from samedist.judge.baseline import Change, changes
+from samedist.judge.new_faults import DOUBLED, LOST
 from samedist.results.record import Record
+from samedist.results.view import View
+
+MOST_FINDINGS = 2
+# The measures that are no metrics, and so have no name that a user knows.
+_IN_WORDS = {
+    LOST: "the share of the original that is lost",
+    DOUBLED: "the gap in a share that doubled or halved",
+    "combination_gap": "the gap in one combination with another column",
+    "agreement_gap": "the gap in how often an entity's rows agree",
+}
 
 
 class BeforeAndAfter(NamedTuple):
@@ -29,6 +42,20 @@ def changes_of(record: Record, name: str) -> list[BeforeAndAfter]:
     ]
 
 
+def how_it_differs(record: Record, change: Change) -> str:
+    """Say how a worse column differs from the original, if it does, to follow `worse_than`."""
+    if change.column is None:
+        return ""
+    view = View.whole(record.terms, record.scores)
+    if change.subgroup is not None:
+        view = View.subgroup(record.terms, record.scores, change.subgroup)
+    j = view.columns.names.index(change.column)
+    if view.values["differs"][change.candidate, j] != 1:
+        return ""
+    [(_, findings)] = column_findings(view, change.candidate, np.array([j]))
+    return f". Beside the original: {'; '.join(map(clause, findings[:MOST_FINDINGS]))}"
+
+
 def worse_than(record: Record, change: Change, release: str) -> str:
     """Say by how much a measure got worse. The column is named elsewhere."""
     settings = record.settings
@@ -39,7 +66,7 @@ def worse_than(record: Record, change: Change, release: str) -> str:
     after = _number(change.after)
     if math.isnan(change.before):
         return f"{change.metric} is {after}, beyond {beyond}, and was not measured in {release}"
-    told = f"{change.metric} rose from {_number(change.before)} to {after}, beyond {beyond}"
+    told = f"{_measure(change)} rose from {_number(change.before)} to {after}, beyond {beyond}"
     if record.within and change.subgroup is not None:
         return f"{record.within.where(change.subgroup)}, it is worse than {release}: {told}"
     return f"worse than {release}: {told}"
@@ -48,10 +75,14 @@ def worse_than(record: Record, change: Change, release: str) -> str:
 def _what(record: Record, change: Change) -> str:
     if change.column is None:
         return change.metric
-    what = f"{change.column}: {change.metric}"
+    what = f"{change.column}: {_measure(change)}"
     if record.within and change.subgroup is not None:
         return f"{record.within.where(change.subgroup)}, {what}"
     return what
+
+
+def _measure(change: Change) -> str:
+    return _IN_WORDS.get(change.metric, change.metric)
 
 
 def _number(value: float) -> str:

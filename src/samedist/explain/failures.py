@@ -7,7 +7,7 @@ from functools import singledispatch
 
 from samedist.core.errors import counted, listed
 from samedist.core.thresholds import RARE_TOLERANCE_DIVISOR
-from samedist.explain.changes import worse_than
+from samedist.explain.changes import how_it_differs, worse_than
 from samedist.explain.column_findings import column_findings
 from samedist.explain.findings import clause, in_subgroups, largest_part
 from samedist.explain.relations import relation_finding
@@ -219,7 +219,7 @@ def _worse(breach: breaches.Worse, record: Record) -> Iterator[Failure]:
         change.metric,
         change.after,
         None,
-        worse_than(record, change, breach.release),
+        worse_than(record, change, breach.release) + how_it_differs(record, change),
         subgroup=None if change.subgroup is None else subgroups[change.subgroup],
         before=None if math.isnan(change.before) else change.before,
     )

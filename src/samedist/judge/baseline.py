@@ -11,6 +11,7 @@ from samedist.core import thresholds
 from samedist.core.arrays import TOLERANCE, Array
 from samedist.core.likelihood import g_of_table
 from samedist.judge import noise
+from samedist.judge.new_faults import new_faults, small_faults
 from samedist.judge.subgroups import SCARCE, as_tested
 from samedist.results.findings import Finding
 from samedist.results.metrics import Level, Metric
@@ -57,6 +58,7 @@ def _numbers(view: View, of_table: dict[str, Array], names: list[str]) -> Number
 
     kept = ("n", "m", "design_effect", "distance", *summary.distance_parts(), *_FAULTS)
     lines = {name: view.values[name][0].tolist() for name in kept if name in view.values}
+    lines |= {name: faults[0].tolist() for name, faults in small_faults(view.values).items()}
     return Numbers(
         known({name: of_table[name][0] for name in names}),
         {
@@ -76,7 +78,7 @@ class Columns:
         self._subgroup = subgroup
         self._earlier = [earlier.columns.get(name, {}) for name in view.columns.names]
         self._level = view.alpha / len(view.columns)
-        values = view.values
+        self._values = values = view.values | small_faults(view.values)
         m = values["m"].clip(min=1)
         earlier_m = self._before("m")
         # With next to no values, the release says as little of a column as with none.
@@ -91,6 +93,7 @@ class Columns:
         of_originals = np.where(is_same, 0, 1 / n + 1 / earlier_n)
         self._sizes = 1 / (effects * (1 / m + 1 / earlier_m + of_originals))
         self._fewest = np.minimum(np.minimum(m, earlier_m), np.where(is_same, np.inf, n)) / effects
+        self._scale = np.minimum(earlier_m / m, earlier_n / n).clip(max=1)
         ratios = np.sqrt((1 / earlier_n + 1 / earlier_m) / (1 / n + 1 / m))
         self._allowances = noise.Allowances.beside(ratios)
 
@@ -118,7 +121,7 @@ class Columns:
     @cached_property
     def _worse(self) -> dict[str, Array]:
         """The cells that are worse, by each field that can show it."""
-        values = self.view.values
+        values = self._values
         chance = self._chance
         bar = chance + self.view.tolerance
         parts = noise.parts(values, self._allowances)
@@ -136,12 +139,13 @@ class Columns:
                 allowed = np.maximum(before + self.view.tolerance, unseen)
             has_risen = _has_risen(allowed, values[name], self._fewest, level)
             found[name] = has_risen & (values[name] >= 2 * before)
+        found |= new_faults(values, self._before, self._scale, self.view.tolerance)
         is_compared = ~self.is_lacking & (values["m"] > 0)
         return {name: is_worse & is_compared for name, is_worse in found.items()}
 
     def changes(self, chosen: Array) -> Iterator[Change]:
         """Yield some cells' distances, or else the first field that shows one to be worse."""
-        values = self.view.values
+        values = self._values
         fails = self.is_worse | (self.is_lacking & (values["differs"] == 1))
         for i, j in np.argwhere(chosen).tolist():
             name = next((name for name, worse in self._worse.items() if worse[i, j]), "distance")

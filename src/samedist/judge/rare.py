@@ -13,7 +13,7 @@ from samedist.score import catalogue
 from samedist.score.columns import LABEL_RUNS, RANGE_RUNS, compact, units
 
 SHARE = "share"
-_ORIGINAL_RUNS = ("below_candidate", "above_candidate", "lost_label")
+ORIGINAL_RUNS = ("below_candidate", "above_candidate", "lost_label")
 _LOG_FACTORIALS = np.array([math.lgamma(count + 1) for count in range(256)])
 
 
@@ -30,13 +30,13 @@ def g_tests(values: dict[str, Array], tolerance: float) -> Iterator[Tested]:
         theirs = values["share"][cells]
         gaps = np.abs(ours - theirs)
         counts = is_doubled(ours, theirs) & (gaps > tolerance / RARE_TOLERANCE_DIVISOR + TOLERANCE)
-        g = np.where(counts, 1, _beyond(gaps, tolerance)) * values["share_g"][cells]
+        g = np.where(counts, 1, beyond(gaps, tolerance)) * values["share_g"][cells]
         labels = values["labels"][cells] if "labels" in values else np.nan
         # One more is the test of the empty cells.
         yield Tested(SHARE, cells, _p_value(g, np.nan_to_num(labels, nan=TAIL_TESTS) + 1))
     for metric in catalogue.metrics().values():
         if (test := metric.g_test) and (cells := _filled(values, test.g)):
-            g = _beyond(values[test.gap][cells], tolerance) * values[test.g][cells]
+            g = beyond(values[test.gap][cells], tolerance) * values[test.g][cells]
             yield Tested(metric.name, cells, _p_value(g, test.tests(values[test.g].shape[1])))
 
 
@@ -47,9 +47,9 @@ def _filled(values: dict[str, Array], name: str) -> tuple[Array, Array] | None:
     return None
 
 
-def _beyond(gaps: Array, tolerance: float) -> Array:
+def beyond(gaps: Array, tolerance: Array | float) -> Array:
     """Return the part of G that is left when the tolerance is taken off the gap."""
-    return (1 - tolerance / np.maximum(gaps, tolerance)) ** 2 if tolerance else np.ones(len(gaps))
+    return (1 - tolerance / np.maximum(gaps, tolerance).clip(min=TOLERANCE)) ** 2
 
 
 def _p_value(g: Array, tests: Array | int) -> Array:
@@ -61,12 +61,12 @@ def run_tests(values: dict[str, Array], tolerance: float) -> Iterator[Tested]:
     """Test each kind of run, in the cells where it could matter."""
     for name in (name for name in RANGE_RUNS + LABEL_RUNS if name in values):
         n, m = map(compact, units(values))
-        is_long = compact(values[name]) >= _shortest_run(n if name in _ORIGINAL_RUNS else m, n + m)
+        is_long = compact(values[name]) >= _shortest_run(n if name in ORIGINAL_RUNS else m, n + m)
         if not is_long.any():
             continue
         cells = where(np.broadcast_to(is_long, values[name].shape))
         k, n, m = (at(field, cells) for field in (values[name], n, m))
-        size = n if name in _ORIGINAL_RUNS else m
+        size = n if name in ORIGINAL_RUNS else m
         possible = values["labels"][cells] if name in LABEL_RUNS else len(RANGE_RUNS)
         factor = np.broadcast_to(SECONDARY_ALPHA_DIVISOR * possible, k.shape)
         # The product's last term is its smallest, which bounds it without a logarithm.
