@@ -136,15 +136,6 @@ __global__ void sum_steps(const u8* __restrict__ cells, i64 columns, i64 pitch, 
   }
 }
 
-__global__ void hash_cells(const u8* __restrict__ cells, i64 columns, i64 pitch,
-                           const i64* __restrict__ salts, const u32* __restrict__ rows, i64 count,
-                           u64* hashes) {
-  if (thread_index() >= count) return;
-  u64 hash = 0;
-  for (i64 j = 0; j < columns; ++j) hash += hashed(cells[j * pitch + rows[thread_index()]], salts[j]);
-  hashes[thread_index()] = hash;
-}
-
 // Codes an original's cells[column, row] from the cut that ends each, cuts[column, cell of values].
 template <class T>
 __global__ void cut_cells(SEGMENTS_PARAMETERS(T), const double* __restrict__ cuts, u8* cells) {

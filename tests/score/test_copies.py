@@ -95,7 +95,9 @@ def test_made_up_addresses_pass_and_files_saved_with_their_index_do(random, fold
     everyone = pd.DataFrame(copy_cases.people(random, 3000) | {"email": addresses(random, 3000, 1)})
     everyone.sample(1000, random_state=0).to_csv("real.csv")
     ids = everyone.sample(1000, random_state=1).index
-    fresh = pd.DataFrame(copy_cases.people(random, 1000) | {"email": addresses(random, 1000)}, ids)
+    fresh = pd.DataFrame(
+        copy_cases.people(random, 1000) | {"email": addresses(random, 1000, 1)}, ids
+    )
     fresh.to_csv("fresh.csv")
     assert (
         run(

@@ -148,7 +148,7 @@ def test_a_run_counts_entities(random):
     result = samedist.compare(real, [one, many], metrics="ks")
     j = result.column_names.index("noise")
     assert result["above_original"][0, j] < 5 and result["differs"][:, j].tolist() == [0, 1]
-    assert "it has 51 entities with a value above" in result.findings(1)[0]["text"]
+    assert "noise: it has 51 entities with a value above" in str(result.findings(1))
 
 
 def test_the_order_of_rows_changes_nothing(random):

@@ -1,22 +1,25 @@
 """Columns that name people, and whose real values must not turn up in a candidate."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from samedist.code.texts import RareRuns
 from samedist.code.units import Units
 from samedist.core.arrays import Array
+from samedist.core.thresholds import STOCK_TEXT_PEOPLE
 from samedist.read.columns.cells import Dialect, Distinct, is_comparable, is_instant, plain, tidy
 from samedist.read.columns.column import comparable_cells, naming
 from samedist.read.columns.keys import NUMBERED, are_unguessable, keys_within
-from samedist.read.declarations import ENTITY, IDENTIFIER, INDEX, PERSONAL_DATA
+from samedist.read.declarations import ENTITY, FREE_TEXT, IDENTIFIER, INDEX, PERSONAL_DATA
 from samedist.read.table import Table
 
 # The reasons for skipping a column that make it one.
-REASONS = (IDENTIFIER, PERSONAL_DATA, INDEX, ENTITY)
+REASONS = (IDENTIFIER, PERSONAL_DATA, INDEX, ENTITY, FREE_TEXT)
 # A number is as likely to be real by chance as those so many steps beside it.
 _NEIGHBOURS = np.array([-3, -2, -1, 1, 2, 3])
 _LARGEST_STEP = 1000
@@ -48,6 +51,14 @@ class Keys(NamedTuple):
     counts: Array  # of the units that have it
     of_row: Array  # the place of its value, or their number if it is empty
     in_texts: Secrets  # the addresses and UUIDs that stand among other words
+    texts: Distinct  # as they were written
+
+    @property
+    def text(self) -> pa.ChunkedArray:
+        """Each row's value, as it was written."""
+        values = self.texts.values
+        index = self.texts.index
+        return pa.chunked_array([values.take(pa.array(index, mask=index == len(values)))])
 
 
 class SharedValues(NamedTuple):
@@ -80,12 +91,21 @@ class Identifier:
     """A real table's column of identifiers. Arrays are by distinct value."""
 
     name: str
-    values: pa.Array
-    counts: Array
     first_rows: Array
     secrets: Secrets  # of this column or, once they are `pooled`, of the whole table
     numbering: _Numbering | None  # if all are integers, after one prefix
     is_personal: bool  # a value names one person, however often it stands
+    keys: Keys
+    units: Units
+    is_text: bool = False  # it is free text, so a part of a value may name someone too
+
+    @property
+    def values(self) -> pa.Array:
+        return self.keys.values
+
+    @property
+    def counts(self) -> Array:
+        return self.keys.counts
 
     @classmethod
     def of(
@@ -102,13 +122,21 @@ class Identifier:
         whole = Secrets(keys.values.filter(is_unguessable), first_rows[is_unguessable])
         return cls(
             table.names[position].strip(),
-            keys.values,
-            keys.counts,
             first_rows,
             Secrets.joined([whole, keys.in_texts]),
             _numbering(keys.values),
             bool(2 * is_unguessable.sum() > len(is_unguessable)),
+            keys,
+            units,
         )
+
+    @cached_property
+    def runs(self) -> RareRuns:
+        """The runs of words that one person alone has. A text of several counts for the first."""
+        people = np.full(len(self.values) + 1, self.units.rows)
+        np.minimum.at(people, self.keys.of_row, self.units.of_row)
+        texts = self.keys.text.take(self.first_rows)
+        return RareRuns.of(texts, people[:-1], self.counts > STOCK_TEXT_PEOPLE)
 
     def shared(self, keys: Keys) -> SharedValues:
         """Find a candidate's values among these."""
@@ -172,7 +200,7 @@ def _keys(texts: Distinct, units: Units) -> Keys:
     words, places = keys_within(texts.values)
     rows = _first_rows(texts.index, len(texts.values))[places] if len(places) else places
     counts = units.holding(of_row, len(folded.values))
-    return Keys(folded.values, counts, of_row, Secrets(_folded(words), rows))
+    return Keys(folded.values, counts, of_row, Secrets(_folded(words), rows), texts)
 
 
 def _first_rows(of_row: Array, count: int) -> Array:

@@ -1,6 +1,6 @@
 """The original, prepared once: its coded table, and what reading it found."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,14 +14,17 @@ from samedist.code.derived_columns import DerivedColumn, Ingredients
 from samedist.code.design_effects import for_units
 from samedist.code.grids.grids import Grids
 from samedist.code.identifiers import Identifier
+from samedist.code.key_rules import KeyRule
 from samedist.code.prepared import InMemory, OnDisk, Prepared, sorted_grids
 from samedist.code.subgroups import Subgroups
+from samedist.code.times import Time
 from samedist.code.units import Units
 from samedist.core.arrays import Array
 from samedist.core.cache import Cache
 from samedist.core.names import Names
 from samedist.options.settings import Settings
 from samedist.read.columns.column import Column
+from samedist.read.declarations import IGNORED
 from samedist.read.table import KnownNames, Table
 from samedist.results.column_list import GridFacts
 from samedist.results.record import Skipped
@@ -38,7 +41,8 @@ class Original(CodedOriginal):
     skipped: list[Skipped] = field(default_factory=list)
     identifiers: list[Identifier] = field(default_factory=list)
     derived_columns: tuple[DerivedColumn, ...] = ()  # the last of `columns`
-    time: int | None = None  # the compared column that orders a unit's rows
+    key_rules: list[KeyRule] = field(default_factory=list)
+    time: Time | None = None
     ambiguity: str | None = None  # why no gate can be judged
     subgroups: Subgroups | None = None
     cases: Cases | None = None  # the references of `paired`, as they were given
@@ -66,6 +70,10 @@ class Original(CodedOriginal):
             return extremes, grid.cumulative.tolist(), self.columns[j].name
 
         return sorted(range(self.row_columns), key=content)
+
+    def row_values(self, read: Callable[[int], Array] | None = None) -> Iterator[Array]:
+        """Yield a row's columns `by_content`: its own, or those of another table that is `read`."""
+        yield from map(read or self.in_row_order, self.by_content)
 
     def leave_gpu(self) -> None:
         if self.device_columns and self.subgroups:
@@ -109,9 +117,16 @@ def with_derived(
         return table.column(names.require(name, "A derived column", table.label))
 
     ingredients = Ingredients(original.units, original.in_row_order, cells)
-    for new in derived:
-        values = new.values(ingredients).astype(float)
-        original = with_made(original, [(new, Column(new.name, "numeric", True), values)], settings)
+    ignored = Names(settings.ignore)
+    original.skipped += [Skipped(new.name, IGNORED) for new in derived if ignored.alike(new.name)]
+    derived = [new for new in derived if not ignored.alike(new.name)]
+
+    def made(new: DerivedColumn) -> tuple[DerivedColumn, Column, Array]:
+        name = f"{new.name} (derived)" if names.alike(new.name) else new.name
+        return new, Column(name, "numeric", True), new.values(ingredients).astype(float)
+
+    for some in [derived] if original.is_held else ([new] for new in derived):
+        original = with_made(original, map(made, some), settings)
     return original
 
 
@@ -143,15 +158,18 @@ def with_made(
 
 
 def _for_units(grids: Grids, units: Units) -> Grids:
-    if units.are_rows:
+    if units.independent.are_rows:
         return grids
     span = range(len(grids))
-    found = for_units(grids, units.arranged(span), units.fewest_rows)
+    found = for_units(grids, units.independent.arranged(span), units.fewest_rows)
+    effects = found.traits.design_effect
     for other in units.crossed:
         added = for_units(grids, other.arranged(span), units.fewest_rows).traits.design_effect - 1
-        traits = found.traits._replace(design_effect=found.traits.design_effect + added)
-        found = replace(found, traits=traits)
-    return found
+        effects = effects + added
+    if units.blocks is not None:
+        # Blocks miss the likeness across their ends, by about the share of one that it lasts.
+        effects = np.minimum(effects * (1 + effects / units.block_rows), units.block_rows)
+    return replace(found, traits=found.traits._replace(design_effect=effects))
 
 
 def _with_columns(

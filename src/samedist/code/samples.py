@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from samedist.code.coded import CodedSample
 from samedist.code.derived_columns import Ingredients
 from samedist.code.grids.blocks import Block
 from samedist.code.identifiers import Identifier, SharedValues, keys_of, pooled, units_of
+from samedist.code.key_rules import KeyFaults
 from samedist.code.matching import by_position, is_row_counter, match_columns
 from samedist.code.original import Original
 from samedist.code.unchecked import filled_but_not_read, lacked_by_original, never_read
@@ -42,6 +43,7 @@ class Sample(CodedSample):
     messages: list[str] = field(default_factory=list)
     # Its matches in those of the original's columns of identifiers that it has.
     identifiers: dict[str, SharedValues] = field(default_factory=dict)
+    key_faults: dict[str, KeyFaults] = field(default_factory=dict)  # of the keys that it has
     # The cells that could not be read, by column. Like `messages`, it grows as `content` is called.
     garbled: dict[str, Finding] = field(default_factory=dict)
     ignored: frozenset[str] = frozenset()  # the names given to --ignore that it alone has
@@ -190,7 +192,10 @@ class Reader:
 
     def _needs_table(self, stack: Stack) -> bool:
         """Tell whether something must be read beside the compared columns."""
-        has_keys = self._identifiers or not self.original.units.are_rows
+        original = self.original
+        has_keys = (
+            self._identifiers or original.key_rules or not original.units.independent.are_rows
+        )
         return bool(has_keys) or self._fills_unread_column(stack)
 
     def _columns_to_read(self, stack: Stack, label: str) -> set[int] | None:
@@ -270,6 +275,17 @@ class Reader:
             ingredients = Ingredients(units, values, partial(self._cells, table))
             return original.derived_columns[j - original.row_columns].values(ingredients)
 
+        everything = range(len(original.columns))
+        fits = self.budget.columns_at_once(table.rows, table.label) >= 2 * len(everything)
+        if time := original.time:
+            values = cache(values) if fits else values  # steps need each number again
+            times = np.full(table.rows, np.nan)
+            if time.place is not None:
+                times = values(time.place)
+            elif (at := self._position(table, time.column.name)) is not None:
+                times = time.column.read(table, at, self.settings, messages, None)
+            units = time.ordered(units, times, original.row_values(values))
+
         def block(span: range) -> Block:
             if in_place and self.backend:
                 read = {i: values(j) for i, j in enumerate(span) if j in in_place.to_read}
@@ -281,8 +297,6 @@ class Reader:
                 is_float32.append(column.dtype == np.float32)
             return Block(lines.transpose(0, 2, 1), tuple(is_float32))
 
-        everything = range(len(original.columns))
-        fits = self.budget.columns_at_once(table.rows, table.label) >= 2 * len(everything)
         return Sample(
             names=[name],
             rows=table.rows,
@@ -292,6 +306,7 @@ class Reader:
             absent=absent,
             messages=messages,
             identifiers=self._matched_identifiers(table, units),
+            key_faults=self._key_faults(table),
             garbled=garbled,
             ignored=ignored,
             unchecked=tuple(name for name in unchecked if name not in counters),
@@ -338,14 +353,22 @@ class Reader:
                 found[identifier.name] = identifier.shared(keys)
         return found
 
+    def _key_faults(self, table: Table) -> dict[str, KeyFaults]:
+        names = dict.fromkeys(rule.column for rule in self.original.key_rules)
+        return {
+            name: KeyFaults.of(table, position, self.settings.missing)
+            for name in names
+            if self.matches_identifiers and (position := self._position(table, name)) is not None
+        }
+
     def _own_identifiers(self, table: Table, units: Units) -> list[Identifier]:
         """Read a real table's values in the original's columns of identifiers."""
         found = []
-        for name in (identifier.name for identifier in self._identifiers):
-            position = self._position(table, name)
+        for known in self._identifiers:
+            position = self._position(table, known.name)
             missing = self.settings.missing
             if position is not None and (own := Identifier.of(table, position, missing, units)):
-                found.append(replace(own, name=name))
+                found.append(replace(own, name=known.name, is_text=known.is_text))
         return pooled(found)
 
     def _position(self, table: Table, name: str) -> int | None:

@@ -92,7 +92,8 @@ class _PlacedUnits(Units):
 
 
 def _placed(units: Units, layout: Layout) -> Units:
-    return _PlacedUnits(units.rows, units.ids, name=units.name, layout=layout)
+    blocks = None if units.blocks is None else _placed(units.blocks, layout)
+    return _PlacedUnits(units.rows, units.ids, name=units.name, blocks=blocks, layout=layout)
 
 
 def original_side_by_side(
@@ -129,9 +130,9 @@ def original_side_by_side(
         else:
             again = partial(in_row_order, span)
             grids = sorted_grids(again(), settings, *traits, again)
-        if units.are_rows:
+        if units.independent.are_rows:
             return grids
-        return for_units(grids, units.arranged(span), whole.fewest_rows)
+        return for_units(grids, units.independent.arranged(span), whole.fewest_rows)
 
     prepared = OnDemand(prepare, len(origins), len(columns))
     return CodedOriginal(

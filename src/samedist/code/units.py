@@ -1,6 +1,6 @@
 """The independent units of a table: its rows, or the entities that they belong to."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,6 +19,19 @@ class Holders(NamedTuple):
     units: Array
 
 
+class Timeline(NamedTuple):
+    """A table's rows in the order of time."""
+
+    times: Array  # by row
+    order: Array  # the rows, by unit and then by time
+    next_rows: Array  # by row: the next of its unit, or -1
+
+    def changes(self, values: Array) -> Array:
+        """Return how much a column changes from each row to the next, or NaN."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.append(values.astype(float), np.nan)[self.next_rows] - values
+
+
 @dataclass(frozen=True, eq=False)
 class Units:
     """What counts as one observation in a test, a resample or a count that is shown.
@@ -31,6 +44,10 @@ class Units:
     name: str = field(default="", kw_only=True)  # of the original's column that tells them apart
     # Other ways in which the rows go together, such as by a second parent. They only add noise.
     crossed: tuple["Units", ...] = field(default=(), kw_only=True)
+    timeline: Timeline | None = field(default=None, kw_only=True)
+    # Stretches of time, where the table is one series. They are no people, so a row is still the
+    # unit of copies, of the floor and of what may be shown.
+    blocks: "Units | None" = field(default=None, kw_only=True)
 
     @classmethod
     def of(cls, ids: Array) -> "Units":
@@ -39,6 +56,23 @@ class Units:
     @property
     def are_rows(self) -> bool:
         return self.ids is None
+
+    @property
+    def independent(self) -> "Units":
+        """Those that chance gives one by one, for a test or a resample."""
+        return self if self.blocks is None else self.blocks
+
+    @property
+    def block_rows(self) -> int:
+        """The most rows in a block of time, or 1 if there are no blocks."""
+        return 1 if self.blocks is None else self.blocks.largest
+
+    def in_blocks(self, rows: int) -> "Units":
+        """Cut one series into equal blocks of about so many rows, whatever period it covers."""
+        assert self.timeline
+        ids = np.empty(self.rows, np.int64)
+        ids[self.timeline.order] = np.arange(self.rows) * max(self.rows // rows, 1) // self.rows
+        return replace(self, blocks=Units.of(ids))
 
     @property
     def noun(self) -> str:

@@ -179,6 +179,29 @@ USUAL_PAIR_RARITY = 10
 # Fresh real rows may break a combination at most this often.
 COMBINATION_MOST_CHANCE = 0.05
 
+# Time, keys and text
+
+# A block of time has so many times the rows that are worth one value, in the slowest column.
+BLOCK_DESIGN_EFFECTS = 10
+# With fewer blocks, hardly any difference would show. More would only shorten them.
+FEWEST_BLOCKS = 20
+MOST_BLOCKS = 200
+# Where this share of the longest block is worth one value, the blocks are alike too.
+SLOW_BLOCK_SHARE = 0.5
+# A key that the original may have kept by luck is broken by faults that are this unlikely.
+KEY_RULE_P = 0.001
+# Drawn numbers that should collide so often are all distinct once in a million times.
+SURE_KEY_COLLISIONS = 14
+# A column is free text if this share of its values have so many words.
+TEXT_LEAST_SHARE = 0.25
+TEXT_LEAST_WORDS = 4
+# With fewer distinct values for each row, even long ones are only labels.
+TEXT_DISTINCT_SHARE = 0.1
+# A real text is known by its runs of so many words.
+RUN_WORDS = 5
+# A text that more people have is a stock phrase, and none of its runs is rare.
+STOCK_TEXT_PEOPLE = 4
+
 # The audit
 
 # The four risks share alpha equally, and each shares its part among its attempts.

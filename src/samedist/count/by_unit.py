@@ -49,6 +49,3 @@ class UnitOps(Protocol):
         self, encoded: Encoded, table: int, units: UnitRows, weights: Array, in_order: bool
     ) -> Steps:
         """Sum the steps from each row to its unit's next, or else to all its others, by weight."""
-
-    def cell_hashes(self, encoded: Encoded, table: int, rows: Array) -> Array:
-        """Hash some rows by their cells, whatever order the columns are in."""

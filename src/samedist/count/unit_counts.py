@@ -18,19 +18,19 @@ def in_units(measures: Measures, batch: CodedBatch, slab: Slab) -> Measures:
     Where each row is a unit, they are returned as they are.
     """
     original = batch.original
-    if original.units.are_rows:
+    if original.units.independent.are_rows:
         return measures
     count = batch.workspace.backend.units.count
     panel = slab.panel
     columns = len(panel.grids)
     in_rows = measures.by_name
 
-    our_units = original.units.arranged(slab.span)
+    our_units = original.units.independent.arranged(slab.span)
     ours = count(panel.block(), panel, our_units, _beyond_candidates(panel, in_rows))
     under, greatest = panel.tails.bounds[:, :2].T
     beyond_original = np.column_stack([under, -just_under(-greatest)])[:, None]
     theirs = [
-        count(table, panel, sample.units.arranged(slab.span), beyond_original)
+        count(table, panel, sample.units.independent.arranged(slab.span), beyond_original)
         for table, sample in zip(_tables(slab.blocks, batch.rows), batch.samples, strict=True)
     ]
 

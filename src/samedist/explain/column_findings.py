@@ -8,6 +8,7 @@ import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.core.errors import quoted
+from samedist.explain.derived import Phrases, phrases, why_unscored
 from samedist.explain.disclosure import compared_shares
 from samedist.explain.ranges import value_name
 from samedist.explain.relations import REASON_FINDINGS
@@ -73,7 +74,7 @@ def column_findings(view: View, i: int, columns: Array) -> Iterator[tuple[Cell, 
         if cell.value("m"):
             found = list(_findings(cell, _each_once(cell, told), of_tests))
         else:
-            text = f"could not be scored. {cell.value('note')}".removesuffix(".")
+            text = f"could not be scored. {why_unscored(cell)}".removesuffix(".")
             found = [_finding(cell, "missing", text, 0.0), *of_tests]
         # An older result lacks some of the parts.
         yield cell, found or [_of_spread(cell, {SHAPE: float(cell.value("p"))})]
@@ -82,6 +83,8 @@ def column_findings(view: View, i: int, columns: Array) -> Iterator[tuple[Cell, 
 def _each_once(cell: Cell, told: Parts) -> Parts:
     """Of two parts that say the same, keep the one that says it better."""
     told = dict(told)
+    if SHAPE in told and phrases(cell) != Phrases():
+        told = {part: p for part, p in told.items() if part not in RANGE_RUNS}
     if _SHARE in told and REASONS[cell.value("share_of")] == "missing":
         told["missing"] = min(told.pop(_SHARE), told.get("missing", 1))
     if _SHARE in told and not cell.value("share"):
@@ -141,7 +144,7 @@ def _of_empty_cells(cell: Cell, p: float) -> Finding:
         cell.original_rows,
     )
     here, there = compared_shares(cell.view.terms, *shares)
-    text = f"{here} of its cells are empty, against {there} in the original"
+    text = f"{here} {phrases(cell).empty}, against {there} in the original"
     return _finding(cell, "missing", text, p, shares.rows, **shares.amounts(cell))
 
 
@@ -149,16 +152,15 @@ def _of_run(cell: Cell, run: str, p: float) -> Finding:
     terms = cell.view.terms
     side, _, other = run.partition("_")
     is_original_s = other == "candidate" or side == "lost"
-    # A run counts people: rows, or else entities.
     rule = OF_PEOPLE if is_original_s or terms.of_holdout else EXACT
     count = cell.value(run)
-    people = rule.words(count, "entity" if terms.entity else "row")
+    people = rule.words(count, terms.independent)
     if side == "lost":
         text = f"it lacks a label that the original has in {people}"
     elif side == "new":
         text = f"it has a label that the original lacks, in {people}"
         others = cell.value("outside") * cell.value("m") - count
-        if others > 0.5 and not terms.entity:
+        if others > 0.5 and terms.independent == "row":
             text += f", and other such labels in {rule.words(others)}"
     else:
         text = _beyond_range(cell, run, rule)
@@ -174,16 +176,16 @@ def _beyond_range(cell: Cell, run: str, rule: Disclosure) -> str:
     noun = "date" if of_dates else "value"
     beyond = {"below": "before", "above": "after"}[side] if of_dates else side
     values = rule.words(count, noun)
-    if cell.view.terms.entity:
-        values = f"{rule.words(count, 'entity')} with a {noun}"
+    if (unit := cell.view.terms.independent) != "row":
+        values = f"{rule.words(count, unit)} with a {noun}"
     if other == "original":
         return f"it has {values} {beyond} all of the original's"
     lost = cell.value(LOST_VALUES[run])
     if np.isnan(lost):
         return f"the original has {values} {beyond} all of this table's"
-    if lost == 0 and not of_dates and not cell.view.terms.entity:
+    if lost == 0 and not of_dates and unit == "row":
         return f"the original has {rule.words(count, 'zero')}, and this has none"
-    people = rule.words(count, "entity" if cell.view.terms.entity else "row")
+    people = rule.words(count, unit)
     name = value_name(lost, of_dates)
     return f"the original has the {noun} {name} in {people}, and this never does"
 
@@ -206,7 +208,7 @@ def _of_spread(cell: Cell, told: Parts) -> Finding:
         has_own = cell.value(LABEL_DISTANCE) >= 0
         gap = np.fmax(gap, cell.value(LABEL_DISTANCE if has_own else "distance"))
     kind = "labels" if of_labels else SHAPE
-    text = "its labels' shares differ" if of_labels else "its distribution differs"
+    text = "its labels' shares differ" if of_labels else phrases(cell).differs
     if _SHARE not in told or abs(shares.theirs - shares.ours) < _MOST_OF_THE_GAP * gap:
         text += f", {'in at least' if of_labels else 'by up to'} {percent(gap)} of the values"
     if _SHARE not in told:

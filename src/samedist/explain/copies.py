@@ -12,6 +12,7 @@ from samedist.results.findings import Finding, percent
 from samedist.score.copies.chance import excess
 from samedist.score.copies.findings import (
     HOLDOUT_COPIES,
+    REUSED_TEXT,
     DoubtedMatches,
     EqualCopies,
     MissingMatches,
@@ -53,8 +54,7 @@ def copy_parts(value: Callable[[str], Any], findings: Iterable[Finding]) -> list
     of_holdout = min(copied - exact, _excess(found.get(HOLDOUT_COPIES)))
     changed = value("changed_column")
     widest = "partial_copies" if changed and "near_copies" not in found else "near_copies"
-    if "identifiers" in found:
-        widest = "identifiers"
+    widest = next((kind for kind in ("identifiers", REUSED_TEXT) if kind in found), widest)
     counted = {
         "exact_copies": exact,
         HOLDOUT_COPIES: of_holdout,
@@ -66,12 +66,13 @@ def copy_parts(value: Callable[[str], Any], findings: Iterable[Finding]) -> list
         "near_copies": "Near one real row",
         HOLDOUT_COPIES: "Taken from the holdout",
         "identifiers": "With a real identifier",
+        REUSED_TEXT: "With a real text's words",
     }
     told = []
     for kind, title in titles.items():
         share = value(kind)
         chance = value(f"{kind}_chance")
-        if kind == HOLDOUT_COPIES and kind in found:
+        if kind in (HOLDOUT_COPIES, REUSED_TEXT) and kind in found:
             share, chance = (found[kind].amounts.get(n, math.nan) for n in ("share", "chance"))
         if share >= 0 or counted.get(kind, 0) > 0:
             told.append(CopyPart(title, share, chance, counted.get(kind, 0 * copied)))
@@ -156,9 +157,10 @@ def _holdout_advice(holdout: UnsoundHoldout | None) -> str:
 @sentence.register
 def _real_identifiers(found: RealIdentifiers) -> str:
     names = listed(quoted(name) if name else _UNNAMED for name in found.columns)
+    what = "texts" if found.are_texts else "identifiers"
     if found.of_holdout:
-        return f"It carries the holdout's identifiers, in {names}. {HOLDOUT_ADVICE}"
-    return f"It carries real identifiers, in {names}."
+        return f"It carries the holdout's {what}, in {names}. {HOLDOUT_ADVICE}"
+    return f"It carries real {what}, in {names}."
 
 
 @sentence.register

@@ -9,6 +9,7 @@ from samedist.core.errors import counted, listed
 from samedist.core.thresholds import RARE_TOLERANCE_DIVISOR
 from samedist.explain.changes import how_it_differs, worse_than
 from samedist.explain.column_findings import column_findings
+from samedist.explain.derived import why_unscored
 from samedist.explain.findings import clause, in_subgroups, largest_part
 from samedist.explain.relations import relation_finding
 from samedist.explain.wording import sentence
@@ -113,7 +114,7 @@ def _unreadable(breach: breaches.Unreadable, record: Record) -> Iterator[Failure
 @_failures.register
 def _unscored(breach: breaches.Unscored, record: Record) -> Iterator[Failure]:
     cell = View.whole(record.terms, record.scores).cell(breach.candidate, breach.column)
-    cause = f"could not be scored. {cell.value('note')}"
+    cause = f"could not be scored. {why_unscored(cell)}"
     yield Failure("unscored", record.names[cell.candidate], cell.name, "distance", 1.0, None, cause)
 
 

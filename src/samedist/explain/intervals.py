@@ -7,7 +7,8 @@ from samedist.results.scores import Scores
 
 def note_missing_intervals(scores: Scores) -> None:
     """Add to the note of each column that is too short for `bootstrap` to give an interval."""
-    noun = "entities" if "entities" in scores.by_candidate else "values"
+    noun = "time blocks" if "design_effect" in scores.by_column else "values"
+    noun = "entities" if "entities" in scores.by_candidate else noun
     note = f"No interval, as one table has fewer than {FEWEST_INTERVAL_VALUES} {noun} here."
     for fields in filter(None, (scores.by_column, scores.in_subgroups)):
         is_short = lacks_interval(fields) & (fields["n"] > 0) & (fields["m"] > 0)

@@ -94,19 +94,26 @@ def coherence_finding(cell: Cell, by_g: bool) -> Finding:
     """Explain how alike the rows of one entity are in a column."""
     ours = float(cell.value("original_agreement"))
     theirs = float(cell.value("agreement"))
-    entity = cell.view.terms.entity
+    terms = cell.view.terms
+    entity = terms.entity
+    rows = f"the rows of one {entity}" if entity else "the rows"
+    is_of_order = not entity or cell.value("lost_in_any_order") < 0.5
+    if terms.time and is_of_order:
+        rows = f"consecutive {rows.removeprefix('the ')}"
     if np.isnan(theirs):
-        text = f"no {entity} has several rows, as some have in the original"
+        text = f"no {entity or 'time block'} has several rows, as some have in the original"
     elif by_g or abs(ours - theirs) >= CLEAR_AGREEMENT:
         share, original_share = percents(theirs, ours)
         text = (
-            f"the rows of one {entity} are {'less' if theirs < ours else 'more'} alike than in "
+            f"{rows} are {'less' if theirs < ours else 'more'} alike than in "
             f"the original: {share} agree, against {original_share}"
         )
-        if theirs < ours:
+        if theirs < ours and is_of_order:
+            text += f". They may be in the wrong order by {terms.time}"
+        elif theirs < ours:
             text += f". They may have been dealt to the wrong {entity}"
     else:
-        text = f"the rows of one {entity} go together differently than in the original"
+        text = f"{rows} go together differently than in the original"
     amounts = {"gap": cell.value("coherence")}
     return Finding("coherence", "coherence", f"{cell.name}: {text}.", (cell.name,), None, amounts)
 

@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from samedist.code.key_rules import KeyRule
 from samedist.core.arrays import Array
 from samedist.core.errors import listed, quoted
+from samedist.explain.derived import key_finding, key_rule_name
 from samedist.explain.ranges import End, range_words, value_name
 from samedist.explain.wording import sentence, worded
 from samedist.results.disclosure import OF_PEOPLE, Disclosure
@@ -22,6 +24,7 @@ from samedist.score.rules.constants import Unchanging
 from samedist.score.rules.declared import Declared
 from samedist.score.rules.family import Broken, Rulebook
 from samedist.score.rules.forms import InSteps, NeverNegative
+from samedist.score.rules.keys import BrokenKey
 from samedist.score.rules.orders import Order
 from samedist.score.rules.rule import Claim, Rule
 from samedist.score.rules.sums import Equation
@@ -220,7 +223,10 @@ def _quoted(rule: Rule) -> str:
 
 def described(book: Rulebook, terms: Terms) -> list[RuleInfo]:
     """List the rules as a result gives them."""
-    return [
+    of_keys = [
+        RuleInfo(key_rule_name(rule), "key", (rule.column,), 0, 0.0) for rule in book.of_keys
+    ]
+    of_columns = [
         RuleInfo(
             words(rule.claim).name,
             rule.claim.kind,
@@ -230,6 +236,7 @@ def described(book: Rulebook, terms: Terms) -> list[RuleInfo]:
         )
         for rule in book.rules
     ]
+    return of_columns + of_keys
 
 
 def notes(book: Rulebook, terms: Terms) -> list[str]:
@@ -250,12 +257,17 @@ def with_rule_names(outcome: Outcome, terms: Terms) -> Outcome:
     """Name the rules in an outcome's findings and listed rows, and put the worst finding first."""
     if not isinstance(outcome, RuleOutcome):
         return outcome
-    name_of = cache(lambda rule: words(rule.claim).name)
+
+    @cache
+    def name_of(rule: Rule | KeyRule) -> str:
+        return key_rule_name(rule) if isinstance(rule, KeyRule) else words(rule.claim).name
 
     def named(finding: Finding) -> Finding:
         found = finding.evidence
         if isinstance(found, UncheckedRule):
             return replace(worded(finding), rule=name_of(found.rule))
+        if isinstance(found, BrokenKey):
+            return key_finding(finding, found, terms)
         assert isinstance(found, BrokenRule)
         rows = int(terms.own_disclosure.rounded(found.rows))
         original_rows = float(terms.disclosure.rounded(found.rule.original_rows))
@@ -271,7 +283,7 @@ def with_rule_names(outcome: Outcome, terms: Terms) -> Outcome:
     findings = {}
     for i, found in outcome.findings.items():
         # A real table's few odd rows are people, and no fault of a generator.
-        if told := [named(f) for f in found if f.kind != FEW_BROKEN or not terms.of_holdout]:
+        if told := [f for f in map(named, found) if f.kind != FEW_BROKEN or not terms.of_holdout]:
             findings[i] = sorted(told, key=lambda f: (not f.fails, -(f.rows or 0), f.text))
     flagged = {
         i: _listing([(name_of(rule), rows) for rule, rows in by_rule.items()])

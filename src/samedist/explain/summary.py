@@ -77,6 +77,10 @@ def column_kinds(record: Record) -> list[str]:
     for skip in record.skipped:
         groups[f"Skipped ({skip.reason})"].append(skip.name or "(unnamed)")
     lines = [f"{kind}: {listed(names, 40)}" for kind, names in groups.items()]
+    if blocks := record.original.blocks:
+        lines.append(f"One series, ordered by {record.time}, and tested in {blocks} time blocks.")
+    elif record.time:
+        lines.append(f"Ordered by: {record.time}")
     if links := [link for table in record.tables or () for link in table.links]:
         lines.append(f"Links: {', '.join(links)}")
     if within := record.within:

@@ -12,7 +12,7 @@ from samedist.results.findings import Finding
 from samedist.results.record import Terms, Within
 from samedist.results.scores import WHOLE, Scores
 from samedist.results.view import View
-from samedist.score.columns import LABEL_RUNS, RANGE_RUNS
+from samedist.score.columns import LABEL_RUNS, RANGE_RUNS, units
 
 # The kinds of finding by which a subgroup differs, whatever its columns hold.
 ABSENT = "absent_subgroup"
@@ -89,24 +89,25 @@ def _tested_values(scores: Scores, within: Within, others: Array) -> dict[str, A
     has none, the test is of the subgroup's rows, and having a value is a label that one side lacks.
     """
     cells = dict(scores.in_subgroups)
-    if within.entities:  # a few entities may well show less of a design effect than there is
+    if "design_effect" in cells:  # a few units may well show less of a design effect than there is
         whole = scores.by_column["design_effect"][:, None, others]
         cells["design_effect"] = np.maximum(cells["design_effect"], whole)
     is_empty = (cells["n"] == 0) | (cells["m"] == 0)
     if not is_empty.any():
         return cells
     theirs = {name: values[:, :, None] for name, values in scores.by_subgroup.items()}
+    held = units(cells) if within.entities else (cells["n"], cells["m"])
     changed = dict.fromkeys(RANGE_RUNS + LABEL_RUNS, np.array(np.nan)) | {
         "n": np.array(within.rows)[:, None],
         "m": theirs["rows"].clip(min=1),
         "distance": np.array(0.0),
-        "lost_label": cells.get("n_entities", cells["n"]) * (theirs["rows"] > 0),
-        "new_label": cells.get("m_entities", cells["m"]),
+        "lost_label": held[0] * (theirs["rows"] > 0),
+        "new_label": held[1],
         "labels": np.array(2),
     }
-    if within.entities:
-        changed["n_entities"] = np.array(within.entities)[:, None]
-        changed["m_entities"] = theirs["entities"].clip(min=1)
+    if "n_entities" in cells:
+        changed["n_entities"] = np.array(within.entities or within.rows)[:, None]
+        changed["m_entities"] = theirs[within.unit].clip(min=1)
     return cells | {
         name: np.where(is_empty, values, cells.get(name, np.nan))
         for name, values in changed.items()

@@ -20,7 +20,7 @@ _OF_TABLES = {"holdout", "rule", "save_copies", "save_broken", *about(Topic.READ
 NOT_FOR_DATABASES = ("within", "group_by", "table")
 # The options that name columns: any number of a table's, or one.
 OF_COLUMNS = ("ignore", "categorical", "numeric", "datetime")
-OF_ONE_COLUMN = ("entity",)
+OF_ONE_COLUMN = ("entity", "time")
 TAKEN = {
     "compare": _OF_EVERY_RUN,
     "bootstrap": [*about(Topic.RESAMPLING), *_OF_EVERY_RUN],

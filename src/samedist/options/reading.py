@@ -104,6 +104,16 @@ class ReadingSettings(OptionSet):
             shapes_original=True,
         ),
     )
+    time: str | None = option(
+        None,
+        Option(
+            Topic.READING,
+            checks.text,
+            "The date or number that orders an entity's rows, or else all rows.",
+            "COLUMN",
+            shapes_original=True,
+        ),
+    )
     within: tuple[str, ...] = _of_columns(
         "Also compare each subgroup with the original's same one."
     )
@@ -186,6 +196,7 @@ class ReadingKeywords(TypedDict, total=False):
 
     group_by: str | int | None
     entity: str | int | None
+    time: str | int | None
     within: ColumnNames | None
     ignore: ColumnNames | None
     categorical: ColumnNames | None

@@ -26,6 +26,7 @@ ENTITY = "entity"  # it names whom each row belongs to
 IDENTIFIER: Final = "identifier"
 PERSONAL_DATA = "personal data"
 INDEX = "index"
+FREE_TEXT = "free text"
 IGNORED = "ignored"
 
 
@@ -35,9 +36,16 @@ class Declaration(NamedTuple):
     kind: Kind | None = None
     skip: str | None = None
     date_format: str | None = None
-    orders_rows: bool = False  # within an entity
+    orders_rows: bool = False  # an entity's, or else all
     is_personal: bool = False  # so it is tested as a key too, and its labels are never named
     is_option: bool = False  # the kind is the user's own word, which no guess overrules
+    is_key: bool = False  # so it must not repeat
+    may_be_text: bool = True
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it is no identifier, whatever its name and values suggest."""
+        return self.is_option or self.orders_rows
 
 
 class Declarations(NamedTuple):
@@ -68,6 +76,14 @@ def declarations(table: Table, name: str, settings: Settings) -> tuple[Declarati
         }
         options[position] = "entity"
         declared[position] = Declaration(skip=ENTITY)
+    if settings.time is not None:
+        position = names.require(settings.time, "--time", table.label)
+        if declared.get(position, Declaration()).skip == ENTITY:
+            raise InputError(f"{quoted(settings.time)} is the entity, so it cannot be --time too.")
+        declared = {j: d._replace(orders_rows=False) for j, d in declared.items()}
+        earlier = declared.get(position, Declaration())
+        ordered = None if earlier.kind == "categorical" else earlier.kind
+        declared[position] = earlier._replace(kind=ordered, skip=None, orders_rows=True)
     for kind in (None, *EVERY_KIND):
         option = kind or "ignore"
         for column in getattr(settings, option):
@@ -79,7 +95,10 @@ def declarations(table: Table, name: str, settings: Settings) -> tuple[Declarati
                 raise InputError(f"Column {quoted(column)} is given to both {both}.")
             earlier = declared.get(position, Declaration())
             declared[position] = earlier._replace(
-                kind=kind, skip=None if kind else IGNORED, is_option=True
+                kind=kind,
+                skip=None if kind else IGNORED,
+                is_option=True,
+                is_key=earlier.is_key and bool(kind),
             )
     return Declarations(names, declared), messages
 
@@ -101,6 +120,9 @@ def _read_metadata(
     columns = described["columns"]
     declared = {}
     unknown = []
+    others = described.get("alternate_keys")
+    keys = [described.get("primary_key"), *(others if isinstance(others, list) else ())]
+    keys = [key[0] if isinstance(key, list) and len(key) == 1 else key for key in keys]
     for name, entry in columns.items():
         if not isinstance(entry, Mapping) or not isinstance(entry.get("sdtype"), str):
             raise InputError(f"{label}: column {quoted(name)} has no sdtype.")
@@ -110,11 +132,17 @@ def _read_metadata(
             declared[position] = Declaration(skip=ENTITY)
         else:
             orders_rows = name == described.get("sequence_index")
-            declared[position] = _declared(entry)._replace(orders_rows=orders_rows)
+            declared[position] = _declared(entry)._replace(
+                orders_rows=orders_rows,
+                is_key=name in keys,
+                may_be_text=entry["sdtype"] in ("text", "unknown"),
+            )
     if not declared:
         raise InputError(f"{label} describes none of the original's columns.")
     message = f"{label} describes {listed(unknown)}, which the original lacks."
     messages = [message] if unknown else []
+    if any(isinstance(key, list) for key in keys):
+        messages.append(f"{label} has a key of several columns. It is not checked for repeats.")
     if metadata.get("relationships"):
         messages.append(
             f"{label} has relationships, but this checks one table only. To check the links "

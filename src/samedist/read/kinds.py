@@ -64,7 +64,7 @@ def type_column(
         if not declared.kind and not is_comparable(cells):
             return f"values of type {cells.type} cannot be compared"
         kind = declared.kind or _inferred_kind(cells, dialect)
-        is_index = not declared.kind and is_index_name(name)
+        is_index = not (declared.kind or declared.orders_rows) and is_index_name(name)
         if kind == IDENTIFIER or (is_index and kind != "numeric"):
             return as_key
         unit = DURATION if pa.types.is_duration(stored.type) else None
@@ -81,7 +81,7 @@ def type_column(
             return as_key if is_key else (column, values)
         if kind == "numeric" and not column.unit and are_compact_dates(cells, values):
             return first_reading(replace(column, kind="datetime"), cells, dialect)
-        if is_index or hints_at_key(name):
+        if (is_index or hints_at_key(name)) and not declared.orders_rows:
             numbers = _numbers_of(column, values)
             if len(numbers) and (may_be_index if is_index else may_be_keys)(numbers):
                 return as_key

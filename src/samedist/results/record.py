@@ -164,6 +164,11 @@ class Terms(NamedTuple):
         """The rule for counts of the scored table's rows."""
         return self.disclosure if self.of_holdout else EXACT
 
+    @property
+    def independent(self) -> str:
+        """What a run of values is counted in."""
+        return "entity" if self.entity else "time block" if self.time else "row"
+
     def units(self, count: float) -> str:
         """Say so many rows or, if they belong to entities, so many of those."""
         return counted(int(count), "entity" if self.entity else "row")

@@ -183,6 +183,7 @@ class Collector(Generic[Summary]):
         original = self.job.original
         terms = terms_of(original, self.job.settings)
         units = None if original.units.are_rows else len(original.units)
+        blocks = None if original.units.blocks is None else len(original.units.blocks)
         return Header(
             version=__version__,
             command=self.job.study.command,
@@ -190,7 +191,7 @@ class Collector(Generic[Summary]):
             device="mixed" if len(self._devices) > 1 else min(self._devices, default="cpu"),
             settings=self.job.study.recorded(self.job.settings),
             options=self.job.settings.given or None,
-            original=OriginalInfo(original.name, original.rows, units),
+            original=OriginalInfo(original.name, original.rows, units, blocks),
             entity=terms.entity,
             time=terms.time,
             derived=list(terms.derived) or None,

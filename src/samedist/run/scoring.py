@@ -109,7 +109,7 @@ def terms_of(original: Original, settings: Settings) -> Terms:
         entity=original.units.name or None,
         paired=original.is_paired,
         count_unit=Disclosure.of_rows(original.fewest_rows).unit,
-        time=None if original.time is None else original.columns[original.time].name,
+        time=original.time.column.name if original.time else None,
         derived=[DerivedInfo(column.name, made.kind, made.sources) for column, made in derived],
     )
 

@@ -1,7 +1,5 @@
 """`coherence`: how alike an entity's rows are, column by column. docs/entities.md defines it."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +7,7 @@ import numpy as np
 from samedist.code.original import Original
 from samedist.code.units import Units
 from samedist.core.arrays import Array
+from samedist.core.thresholds import LEAST_LIKENESS
 from samedist.count.by_unit import UnitOps
 from samedist.count.encoded import Encoded
 from samedist.count.relations import allowance, dependence, pair_distance
@@ -31,6 +30,7 @@ COHERENCE = Metric(
         Field("original_agreement", "Original's agreement", "The same there.", is_share=True),
         Field("agreement_gap", "Their gap", "Less what the column's own shares explain."),
         Field("agreement_g", "Its G", "That gap squared, over its variance among entities."),
+        Field("lost_in_any_order", "In any order", "The share of that gap that no order explains."),
     ),
 )
 
@@ -47,6 +47,7 @@ class _Likeness(NamedTuple):
 class _Fitted(NamedTuple):
     likeness: _Likeness
     noise: Array  # by column: how many times larger than among independent rows
+    unordered: Array | None  # the agreement of any two rows, if entities have an order
 
 
 class Coherence(Family[_Fitted]):
@@ -54,31 +55,29 @@ class Coherence(Family[_Fitted]):
     needs = Needs.CELLS
 
     def applies_to(self, original: Original) -> bool:
-        return not original.units.are_rows and original.units.sizes.max() > 1
+        return original.units.independent.largest > 1
 
     def fit(self, workspace: Workspace, original: Encoded | None) -> _Fitted:
         assert original
         real = workspace.original
-        time = real.time
-        times = None if time is None else real.in_row_order(time)
+        ops = workspace.backend.units
         # Each row is counted on both sides of a step.
         effects = np.maximum(real.described.facts.design_effects, 2)
-        likeness = _likeness(workspace.backend.units, original, 0, real.units, times)
-        return _Fitted(likeness, np.sqrt(effects))
+        unordered = None
+        if real.time and not real.units.are_rows:
+            unordered = _likeness(ops, original, 0, real.units, in_order=False).agreement
+        likeness = _likeness(ops, original, 0, real.units, in_order=bool(real.time))
+        return _Fitted(likeness, np.sqrt(effects), unordered)
 
     def score(self, fitted: _Fitted, batch: Batch) -> Outcome:
         assert batch.encoded
         original = batch.workspace.original
         ops = batch.workspace.backend.units
         ours = fitted.likeness
-        times: list[Array | None] = [None] * len(batch.rows)
-        if (time := original.time) is not None:
-            times = [column[:, 0] for column in batch.on_host(range(time, time + 1))]
-
-        names = ("coherence", "agreement", "agreement_gap", "agreement_g")
+        names = ("coherence", "agreement", "agreement_gap", "agreement_g", "lost_in_any_order")
         found = {name: np.full(batch.by_column["m"].shape, np.nan) for name in names}
         for i, sample in enumerate(batch.samples):
-            theirs = _likeness(ops, batch.encoded, i, sample.units, times[i])
+            theirs = _likeness(ops, batch.encoded, i, sample.units, bool(original.time))
             gaps = dependence(ours.counts)
             allowed = np.zeros(1)
             if theirs.units:
@@ -88,19 +87,39 @@ class Coherence(Family[_Fitted]):
                 found["agreement"][i] = theirs.agreement
                 found["agreement_gap"][i] = gap
                 found["agreement_g"][i] = g
+                if fitted.unordered is not None:
+                    unordered = _likeness(ops, batch.encoded, i, sample.units, in_order=False)
+                    found["lost_in_any_order"][i] = _lost_in_any_order(fitted, theirs, unordered)
             # As a share of all rows, so that a few steps are no noisier than a column.
             steps = ours.counts.sum(axis=(0, 1))
             found["coherence"][i] = pair_distance(gaps, allowed) * steps / original.rows
         found["original_agreement"] = ours.agreement
 
         is_scored = batch.by_column["m"] > 0
-        is_scored[:, original.row_columns :] = False  # a unit's rows always share its size
+        is_scored[:, original.row_columns :] = False  # derived ones follow from the others
         return Outcome(
             by_column={
                 name: np.where(is_scored, values, np.nan).round(DIGITS)
                 for name, values in found.items()
             }
         )
+
+
+def _lost_in_any_order(fitted: _Fitted, theirs: _Likeness, unordered: _Likeness) -> Array:
+    """Divide the likeness that any two rows have lost by that which consecutive ones have.
+
+    That gives about 1 for rows that were dealt to others, and 0 for rows that were shuffled.
+    """
+    ours = fitted.likeness
+    shares = ours.counts.sum(axis=0) / ours.counts.sum(axis=(0, 1)).clip(min=1)
+    chance = (shares * shares).sum(axis=0)
+
+    def lost(real: Array, found: Array) -> Array:
+        return (real - found) / np.maximum(real - chance, LEAST_LIKENESS)
+
+    assert fitted.unordered is not None
+    in_order = np.maximum(lost(ours.agreement, theirs.agreement), LEAST_LIKENESS)
+    return (lost(fitted.unordered, unordered.agreement) / in_order).clip(0, 1)
 
 
 def _agreement_test(
@@ -116,43 +135,30 @@ def _agreement_test(
 
 
 def _likeness(
-    ops: UnitOps, encoded: Encoded, table: int, units: Units, times: Array | None
+    ops: UnitOps, encoded: Encoded, table: int, units: Units, in_order: bool
 ) -> _Likeness:
     """Count the steps from each row to the next of its unit.
 
-    Without times, every other row of the unit is the next, with an equal weight.
+    Unless they are `in_order`, every other row of the unit is the next, with an equal weight.
     """
-    arranged = units.arranged(range(len(encoded.shape.salts)))
+    arranged = units.independent.arranged(range(len(encoded.shape.salts)))
     sizes = np.diff(arranged.starts)
-    if times is None:
+    if not in_order:
         weights = (sizes > 1) / np.maximum(sizes - 1, 1)
         steps = sizes * (sizes > 1)
     else:
-        order = _in_time_order(units, times, partial(ops.cell_hashes, encoded, table))
-        arranged = arranged._replace(order=order)
+        assert units.timeline
+        arranged = arranged._replace(order=units.timeline.order.astype(np.uint32))
         weights = np.ones(len(sizes))
         steps = sizes - 1
-    found = ops.steps(encoded, table, arranged, weights, in_order=times is not None)
+    found = ops.steps(encoded, table, arranged, weights, in_order)
 
     total = max(int(steps.sum()), 1)
     stays = np.trace(found.counts, axis1=1, axis2=2)
     agreement = stays / total
-    stays_by_steps = found.stays_by_size if times is None else found.stays_by_size - stays
+    stays_by_steps = found.stays_by_size - stays if in_order else found.stays_by_size
     # The sum over the units of (stays − agreement × steps)².
     squares = found.stays_squared - 2 * agreement * stays_by_steps + agreement**2 * (steps @ steps)
     stepping = int((sizes > 1).sum())
     counts = np.moveaxis(found.counts, 0, 2).round(COUNT_DIGITS).clip(min=0)
     return _Likeness(counts, agreement, squares * stepping / total**2, stepping)
-
-
-def _in_time_order(units: Units, times: Array, hashes_of: Callable[[Array], Array]) -> Array:
-    """Return the rows by unit and time. Those of one time go by what they hold, not by place."""
-    ranks = np.unique(times, return_inverse=True)[1]
-    keys = units.of_row * len(times) + ranks
-    order = keys.argsort()
-    is_repeat = np.diff(keys[order]) == 0
-    is_tied = np.append(is_repeat, False) | np.append(False, is_repeat)
-    if is_tied.any():
-        tied = order[is_tied]
-        order[is_tied] = tied[np.lexsort((hashes_of(tied), keys[tied]))]
-    return order.astype(np.uint32)

@@ -68,7 +68,7 @@ def combination_fields(pairs: PairDistances, batch: CodedBatch) -> dict[str, Arr
     columns = pairs.columns(chosen)
     found = _strongest(pairs, chosen, ~original.described.are("categorical")[columns])
     g = np.zeros(partners.shape)
-    g[places] = found.g[of_place] / largest_unit(original.fewest_rows)
+    g[places] = found.g[of_place] / largest_unit(original.fewest_rows) / original.units.block_rows
     index = np.full(partners.shape, -1)
     index[places] = of_place
 

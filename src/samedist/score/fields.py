@@ -150,6 +150,10 @@ class Fields:
         if header.entity is not None:
             by_column += _OF_ENTITIES
             by_candidate += [_ENTITIES]
+        elif header.original.blocks:
+            by_column += [
+                replace(f, title=f.title.replace("entities", "time blocks")) for f in _OF_ENTITIES
+            ]
         if header.command == "bootstrap":
             by_column += [f for name in catalogue.resampled(metrics) for f in _intervals(name)]
             by_candidate += _OF_BOOTSTRAP

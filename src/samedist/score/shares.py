@@ -75,7 +75,7 @@ def share_fields(measures: Measures, batch: CodedBatch, slab: Slab) -> dict[str,
         "share_label": names,
         "share": theirs / m,
         "original_share": ours / n,
-        "share_g": g / largest_unit(grids.fewest_rows),
+        "share_g": g / largest_unit(grids.fewest_rows) / batch.original.units.block_rows,
     }
     is_tested = np.maximum(of_picked, of_empty) > 0
     tested = cells[0][is_tested], columns[is_tested]

@@ -31,7 +31,7 @@ ADDED = {
         ),
     },
     4: {"too_few_rows"},
-    5: {"lost_low", "lost_high", "score_low", "score_high"},
+    5: {"lost_low", "lost_high", "score_low", "score_high", "lost_in_any_order"},
 }
 
 

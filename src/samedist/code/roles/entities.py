@@ -68,20 +68,8 @@ def with_entity(
     if not kept:
         return replace(original, columns=[], skipped=skipped)
     original = with_units(original, units, kept)
-    original = replace(original, skipped=skipped, time=_time(original, declared))
+    original = replace(original, skipped=skipped)
     return with_derived(original, table, [RowsPerUnit(name)], settings)
-
-
-def _time(original: Original, declared: Declarations) -> int | None:
-    """Find the one column that orders an entity's rows: by the metadata, or as a varying date."""
-    names = original.described.names
-    ordering = [j for j, name in enumerate(names) if declared.of(name).orders_rows]
-    ordering = ordering or [
-        j
-        for j in np.flatnonzero(original.described.are("datetime")).tolist()
-        if not _is_constant(original.in_row_order(j), original.units.of_row)
-    ]
-    return ordering[0] if len(ordering) == 1 else None
 
 
 def _names_entities(original: Original, j: int, entities: Units) -> bool:
@@ -90,10 +78,10 @@ def _names_entities(original: Original, j: int, entities: Units) -> bool:
         return False
     labels = len(original.grid(j).distinct[0])
     is_distinct = labels >= max(KEY_SEVERAL_VALUES, KEY_DISTINCT_SHARE * len(entities))
-    return is_distinct and _is_constant(original.in_row_order(j), entities.of_row)
+    return is_distinct and is_constant(original.in_row_order(j), entities.of_row)
 
 
-def _is_constant(values: Array, groups: Array) -> bool:
+def is_constant(values: Array, groups: Array) -> bool:
     """Tell whether nearly every group of several rows has one value."""
     return bool(_varies(values, groups)[np.bincount(groups) > 1].mean() <= 1 - CONSTANT_GROUP_SHARE)
 

@@ -118,7 +118,9 @@ class _Sampled(NamedTuple):
 
 def settled(groupings: list[Grouping], settings: Settings) -> list[Grouping]:
     """Return those that an option says are no people."""
-    names = Names([*settings.categorical, *settings.numeric, *settings.within])
+    names = Names(
+        [*settings.categorical, *settings.numeric, *settings.within, *filter(None, [settings.time])]
+    )
     return [grouping for grouping in groupings if names.alike(grouping.name)]
 
 

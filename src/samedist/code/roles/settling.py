@@ -10,6 +10,8 @@ from samedist.code.identifiers import REASONS, Identifier, pooled
 from samedist.code.original import Original
 from samedist.code.roles.entities import entity_name, note_ambiguity, with_entity
 from samedist.code.roles.groupings import find_groupings
+from samedist.code.roles.keys_and_texts import key_rules, with_texts
+from samedist.code.roles.order import with_time
 from samedist.code.roles.private_labels import hide_private_labels
 from samedist.core.errors import listed, quoted
 from samedist.core.thresholds import (
@@ -33,7 +35,7 @@ def with_roles(
     doubtful = _named_as_keys(original, declared)
     compared_keys = {*issued, *_holding_keys(original, declared)}
     compared_keys |= {name for name, is_tested in doubtful.items() if is_tested}
-    compared_keys = {name for name in compared_keys if not declared.of(name).is_option}
+    compared_keys = {name for name in compared_keys if not declared.of(name).is_settled}
     original.identifiers = _identifiers(original, table, compared_keys, settings)
 
     groupings = find_groupings(original, table, declared, settings)
@@ -46,6 +48,10 @@ def with_roles(
         note_ambiguity(original, groupings, settings)
         original.identifiers = [_counted_once(original, known) for known in original.identifiers]
         _note_compared(original, [name for name in doubtful if not declared.of(name).kind])
+    if original.row_columns:
+        original = with_time(original, table, declared, settings)
+        original = with_texts(original, table, declared, settings)
+        original.key_rules = list(key_rules(original, table, declared, settings))
     _note_skipped(original, declared)
     return original
 
@@ -58,7 +64,7 @@ def _named_as_keys(original: Original, declared: Declarations) -> dict[str, bool
     found = {}
     for j, column in enumerate(original.columns):
         name = column.name
-        if column.kind == "datetime" or not hints_at_key(name) or declared.of(name).is_option:
+        if column.kind == "datetime" or not hints_at_key(name) or declared.of(name).is_settled:
             continue
         values = (grid := original.grid(j)).distinct[0]
         if len(values) < KEY_SEVERAL_VALUES:

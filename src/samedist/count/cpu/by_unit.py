@@ -8,7 +8,7 @@ from samedist.code.unit_rows import LabelHolders, UnitRows
 from samedist.core.arrays import Array, as_slice, ceil_div, spans
 from samedist.core.compiled import Workers, compiled
 from samedist.core.concurrency import run_all
-from samedist.core.hashing import GOLDEN, mixed
+from samedist.core.hashing import GOLDEN
 from samedist.core.noise import greatest_equal
 from samedist.count.by_unit import STEP_SUMS, Steps, UnitCounts
 from samedist.count.cpu.scratch import Scratch
@@ -70,12 +70,6 @@ class CpuUnitOps:
         threads = self._workers.threads if rows >= THREADED_ROWS else 1
         run_all(of_column, list(range(columns)), threads)
         return Steps.of(sums)
-
-    def cell_hashes(self, encoded: Encoded, table: int, rows: Array) -> Array:
-        hashes = np.zeros(len(rows), np.uint64)
-        for j, salt in enumerate(encoded.shape.salts.clip(min=0)):
-            hashes += mixed(encoded.cells[table, j, :][rows].astype(np.uint64), np.array([salt]))
-        return hashes
 
 
 def _extremes_plainly(values: Array, units: UnitRows) -> tuple[Array, Array]:

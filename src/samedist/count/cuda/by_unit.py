@@ -129,17 +129,6 @@ class CudaUnitOps:
         )
         return Steps.of(device.download(sums).sum(axis=1))
 
-    def cell_hashes(self, encoded: Encoded, table: int, rows: Array) -> Array:
-        device = self.gpu.device
-        cells = encoded.cells[table]
-        hashes = device.empty(rows.shape, np.uint64)
-        salts = device.upload(encoded.shape.salts.clip(min=0))
-        chosen = device.upload(rows.astype(np.uint32))
-        self.gpu.per_thread(
-            "hash_cells", len(rows), cells, *cells.shape, salts, chosen, len(rows), hashes
-        )
-        return device.download(hashes)
-
     def _placed(self, units: UnitRows) -> _DeviceUnits:
         # A kernel takes no empty array, and a table may have no row in these groups.
         order = np.append(units.order, np.uint32(0))

@@ -42,5 +42,4 @@ def _count(dtype: str, backend: Backend) -> Outputs:
     for in_order in (False, True):
         steps = backend.units.steps(encoded, 1, units, weights, in_order)
         found |= {f"{name}, {in_order=}": sums for name, sums in steps._asdict().items()}
-    hashes = backend.units.cell_hashes(encoded, 1, np.arange(0, ROWS, 7))
-    return found | {"hashes": hashes >> np.uint64(32)}
+    return found

@@ -103,7 +103,7 @@ def _summarise(
             resampling.draw("pooled", ours + theirs, pooled, len(units), replace=False),
         )
 
-    of_tables = draws(original.units, sample.units)
+    of_tables = draws(original.units.independent, sample.units.independent)
     if of_groups:
         within = SubgroupSummary(scores, terms_of(original, settings), rows, settings)
         _resample(replace(resampling, share=0.5), whole, within, rows, lambda _: of_tables)

@@ -12,7 +12,7 @@ from samedist.code.coded import CodedOriginal, CodedSample
 from samedist.code.grids.blocks import Panel
 from samedist.code.samples import Sample, Unreadable
 from samedist.code.units import Units
-from samedist.core.arrays import Array
+from samedist.core.arrays import Array, ceil_div
 from samedist.core.errors import InputError, StorageError
 from samedist.count.base import Draw, Frame, Ordered, Resampler
 from samedist.count.batch import CodedBatch
@@ -85,7 +85,9 @@ class Resampling:
         slots = 1 << workspace.settings.depth
         columns = self.original.described
         cells = (columns.facts.bins + slots).tolist()
-        rows *= 1 if self.original.units.are_rows else 2  # for wider weights, and their units'
+        rows *= (
+            1 if self.original.units.independent.are_rows else 2
+        )  # for wider weights, and their units'
         chunker = Chunker(workspace.backend, workspace.budget, cells, breaks, filled)
         with closing(chunker.run(prepare, name, rows, self.replicates)) as chunks:
             for span, chunk, found in chunks:
@@ -123,7 +125,15 @@ class Resampling:
     def draw(
         self, role: str, table: bytes, units: Units, size: int | None, *, replace: bool
     ) -> Draw:
-        """Plan a draw of so many units, or of as many as there are."""
+        """Plan a draw of so many units, or of as many as there are.
+
+        So many rows of one series are drawn as whole blocks, which are shortened to fit.
+        """
+        if units.blocks is not None and size:
+            count = ceil_div(size, units.block_rows)
+            units = units.in_blocks(size // count)
+            size = count
+        units = units.independent
         seed = self.workspace.settings.seed
         draw = streams.draw(seed, role, table, len(units), size or len(units), replace=replace)
         return draw._replace(units=units)

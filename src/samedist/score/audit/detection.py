@@ -131,7 +131,7 @@ def _groups(candidate: Frame, holdout: Frame, units: Units) -> Array:
 
     Those are one unit's, or else the repeats of a rare row. Common rows are what trees learn from.
     """
-    if units.are_rows:
+    if units.independent.are_rows:
         return repeats(np.append(candidate.hashes, holdout.hashes))
     return Units.of(candidate.people).pooled_with(Units.of(holdout.people)).of_row
 

@@ -68,6 +68,7 @@ def _columns(single: Batch) -> Iterator[Array]:
 
 def _frame(columns: Callable[[], Iterator[Array]], units: Units) -> Frame:
     """Go through the columns twice: to hash the rows, and to keep those that are chosen."""
+    units = units.independent
     hashes = np.zeros(units.rows, np.uint64)
     width = 0
     for width, values in enumerate(columns(), 1):

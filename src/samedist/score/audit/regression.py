@@ -64,7 +64,13 @@ class Regression:
         most = min(MOST_TERMS, len(frame) // ROWS_A_TERM)
         is_binary = target.classes is None or len(target.classes) == 2
         modelled = 1 if is_binary else int(np.bincount(truth, minlength=1).argmax())
-        return cls(target, terms[:most], len(terms[most:]), modelled, not original.units.are_rows)
+        return cls(
+            target,
+            terms[:most],
+            len(terms[most:]),
+            modelled,
+            not original.units.independent.are_rows,
+        )
 
     def fitted(self, frame: Frame, wanted: Array | None = None) -> Estimates:
         """Fit the model, or some of its terms, to a table."""

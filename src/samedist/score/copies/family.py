@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from samedist.core.arrays import Array
-from samedist.core.thresholds import WIDESPREAD_COPIES
+from samedist.core.thresholds import DROPPABLE_CHANCE_SHARE, WIDESPREAD_COPIES
 from samedist.count.encoded import Encoded
 from samedist.count.workspace import Needs, Workspace
 from samedist.results.findings import UNJUDGED, Finding
 from samedist.results.metrics import DType, Field, Flaw, Level, Metric
 from samedist.results.scores import OBJECTS, nulls
-from samedist.score.copies import findings, identifiers, listing, near
+from samedist.score.copies import findings, identifiers, listing, near, texts
+from samedist.score.copies.chance import excess
 from samedist.score.copies.designs import design_of
 from samedist.score.copies.equal import EqualRows, EqualSearch
 from samedist.score.copies.exact import Matches
@@ -234,18 +235,35 @@ def _score_identifiers(batch: Batch, outcome: Outcome, listings: list[Listing]) 
         ours = [(known, given[known.name]) for known in original.identifiers if known.name in given]
         theirs = holdout.shared_with(sample) if holdout else []
         for of_holdout, pairs in ((False, ours), (True, theirs)):
-            names = []
+            leaking = []
             for identifier, shared in pairs:
                 found = identifiers.judged(identifier, shared)
                 copied[i] = max(copied[i], found.excess)
                 if found.excess:
-                    names.append(identifier.name)
+                    leaking.append(identifier)
                 if listings and of_holdout:
                     listings[i].add_of_holdout(found.rows)
                 elif listings:
                     sources = shared.original_rows[shared.values[found.rows]]
                     listings[i].add(found.rows, sources, "exact")
-            if names:
+                if identifier.is_text and (reuse := texts.reuse(identifier, shared, sample.units)):
+                    _score_text(reuse, of_holdout, outcome, listings, i)
+                    outcome.findings[i].append(findings.of_text(identifier.name, reuse, of_holdout))
+            if names := tuple(known.name for known in leaking):
                 columns[i] = tuple(dict.fromkeys([*columns[i], *names]))
-                outcome.findings[i].append(findings.of_identifiers(tuple(names), of_holdout))
+                are_texts = all(known.is_text for known in leaking)
+                outcome.findings[i].append(findings.of_identifiers(names, of_holdout, are_texts))
         i += len(sample.names)
+
+
+def _score_text(
+    reuse: texts.Reuse, of_holdout: bool, outcome: Outcome, listings: list[Listing], i: int
+) -> None:
+    copied = outcome.by_candidate["copied"]
+    copied[i] = max(copied[i], excess(reuse.share, reuse.chance))
+    if listings and of_holdout:
+        listings[i].add_of_holdout(reuse.rows)
+    elif listings:
+        listings[i].add(reuse.rows, reuse.original_rows, "text")
+    if listings and reuse.chance >= DROPPABLE_CHANCE_SHARE * reuse.share:
+        outcome.unlisted.add(i)

@@ -7,10 +7,12 @@ from samedist.core.thresholds import LEAST_ADDED_COPIES
 from samedist.results.findings import Finding
 from samedist.score.copies.exact import Matches
 from samedist.score.copies.near import NearShares
+from samedist.score.copies.texts import Reuse
 
 # The kinds of finding that other code looks for.
 HOLDOUT_COPIES = "holdout_copies"
 GAPS = "missing_matches"
+REUSED_TEXT = "reused_text"
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,17 @@ class RealIdentifiers:
 
     columns: tuple[str, ...]
     of_holdout: bool
+    are_texts: bool
+
+
+@dataclass(frozen=True)
+class ReusedText:
+    """Texts that have the rare runs of one real person's words, beyond chance."""
+
+    column: str
+    share: float
+    chance: float
+    of_holdout: bool
 
 
 VERBATIM = Finding("exact_copies", "copied", evidence=Verbatim())
@@ -112,6 +125,19 @@ def of_gaps(changed: str | None) -> Finding:
     return Finding(GAPS, None, columns=columns, evidence=MissingMatches(changed))
 
 
-def of_identifiers(columns: tuple[str, ...], of_holdout: bool = False) -> Finding:
+def of_identifiers(
+    columns: tuple[str, ...], of_holdout: bool = False, are_texts: bool = False
+) -> Finding:
     kind = HOLDOUT_COPIES if of_holdout else "identifiers"
-    return Finding(kind, "copied", columns=columns, evidence=RealIdentifiers(columns, of_holdout))
+    evidence = RealIdentifiers(columns, of_holdout, are_texts)
+    return Finding(kind, "copied", columns=columns, evidence=evidence)
+
+
+def of_text(column: str, found: Reuse, of_holdout: bool) -> Finding:
+    return Finding(
+        HOLDOUT_COPIES if of_holdout else REUSED_TEXT,
+        "copied",
+        columns=(column,),
+        amounts={"share": found.share, "chance": found.chance},
+        evidence=ReusedText(column, found.share, found.chance, of_holdout),
+    )

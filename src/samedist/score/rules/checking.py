@@ -7,6 +7,7 @@ from itertools import compress
 
 import numpy as np
 
+from samedist.code.key_rules import KeyRule
 from samedist.core.arrays import Array, DeviceArray
 from samedist.core.likelihood import g_of_table
 from samedist.core.thresholds import ODD_BREACH_P, ODD_BREACH_RATIO, RULE_ALPHA, RULE_VERDICT_ALPHA
@@ -16,6 +17,7 @@ from samedist.results.findings import FEW_BROKEN, ColumnTest, Finding
 from samedist.results.metrics import Field, Level, Metric
 from samedist.score.family import Batch, Outcome
 from samedist.score.rules.constants import as_deviants
+from samedist.score.rules.keys import broken_keys
 from samedist.score.rules.rule import Rule
 
 BROKEN = Metric(
@@ -64,7 +66,7 @@ class UncheckedRule:
 class RuleOutcome(Outcome):
     """An outcome whose rules have no names yet. `explain.rules` gives them those."""
 
-    rows: dict[int, dict[Rule, Array]] = field(default_factory=dict)  # only if they are `listed`
+    rows: dict[int, dict[Rule | KeyRule, Array]] = field(default_factory=dict)  # if `listed`
 
 
 class Checker:
@@ -76,7 +78,7 @@ class Checker:
         self._ops = batch.workspace.backend.rules
         self._original = batch.workspace.original
         self._tests = max(learned, len(self._original.columns))
-        self._units = [sample.units for sample in batch.samples for _ in sample.names]
+        self._units = [sample.units.independent for sample in batch.samples for _ in sample.names]
         self._unscored = batch.by_column["m"] == 0
         self._broken = np.where(self._unscored, np.nan, 0.0)
         self._distances = self._broken.copy()
@@ -84,7 +86,7 @@ class Checker:
         self._united: Array | DeviceArray | None = None
         self._findings = defaultdict[int, list[Finding]](list)
         self._has_strays: dict[int, Array] = {}  # by column, and then by candidate
-        self._listed = defaultdict[int, dict[Rule, Array]](dict)
+        self._listed = defaultdict[int, dict[Rule | KeyRule, Array]](dict)
 
     def add(self, rules: list[Rule], program: Program) -> None:
         """Check some rules, of which all read deviants, or none."""
@@ -92,7 +94,7 @@ class Checker:
         counts = np.where(self._are_checked(rules), breaches.rows, 0)
         usual = self._usual_rows(rules)
         people = units_breaking(self._ops, breaches, counts > usual, self._units)
-        p = self._p_values(rules, people) * self._tests / RULE_ALPHA
+        p = self._p_values(rules, people, counts) * self._tests / RULE_ALPHA
         is_declared = np.array([rule.claim.kind == "declared" for rule in rules])
         is_broken = (p <= 1) | (is_declared & (counts > 0))
         # An order or a combination may hold by accident, so that fresh rows often break a few.
@@ -117,6 +119,21 @@ class Checker:
             for i, k in np.argwhere(is_broken).tolist():
                 self._listed[i][rules[k]] = marked_rows(marks[i, k])
 
+    def add_keys(self) -> None:
+        """Check the rules of keys, after all others."""
+        for i in range(len(self._units)) if self._original.key_rules else ():
+            rows = np.zeros(0, np.int64)
+            sample = self._batch.samples[self._batch.locate(i)[0]]
+            for found in broken_keys(self._original, sample):
+                self._findings[i].append(Finding("rule", BROKEN_ROWS.name, evidence=found))
+                if found.rows is not None and not found.is_too_few:
+                    rows = np.union1d(rows, found.rows)
+                    if BROKEN.name in self._batch.workspace.listed:
+                        self._listed[i][found.rule] = found.rows
+            if len(rows) and self._united is not None:
+                rows = np.setdiff1d(rows, marked_rows(self._ops.marks_on_host(self._united)[i]))
+            self._broken_rows[i] += len(rows)
+
     def outcome(self) -> RuleOutcome:
         return RuleOutcome(
             {BROKEN_ROWS.name: self._broken_rows / self._batch.rows},
@@ -130,11 +147,18 @@ class Checker:
         chance_rows = np.array([rule.chance_rows for rule in rules], float)
         return chance_rows * self._batch.rows[:, None] / self._original.rows
 
-    def _p_values(self, rules: list[Rule], broken: Array) -> Array:
+    def _p_values(self, rules: list[Rule], broken: Array, rows: Array) -> Array:
         """Test the units that break each rule."""
         chance_units = np.array([rule.chance_units for rule in rules], float)
         sizes = np.array(list(map(len, self._units)), float)
-        return p_values(broken, sizes, chance_units, len(self._original.units))
+        real = self._original.units
+        p = p_values(broken, sizes, chance_units, len(real.independent))
+        if real.blocks is None:
+            return p
+        # A few stray rows may touch every long block. So weigh the rows too, in whole blocks.
+        chance_blocks = np.array([rule.chance_rows for rule in rules]) / real.block_rows
+        blocks = rows * (sizes / self._batch.rows)[:, None]
+        return np.minimum(p, p_values(blocks, sizes, chance_blocks, len(real.blocks)))
 
     def _evidence(
         self, rule: Rule, breaches: Breaches, i: int, k: int, is_too_few: bool = False

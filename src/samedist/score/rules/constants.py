@@ -32,7 +32,7 @@ class Unchanging(Claim):
 def constants(columns: list[Sampled], real: RealRows) -> Iterator[Rule]:
     """Yield a rule for each column that nearly all units keep at one value."""
     units = real.units
-    if len(units) == units.rows:  # none has two rows to differ in
+    if not units.name or len(units) == units.rows:  # no person has two rows to differ in
         return
     places = [column.place for column in columns]
     variation = real.variation(range(min(places), max(places) + 1))

@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
+from samedist.code.key_rules import KeyRule
 from samedist.code.original import Original
 from samedist.core.cache import Cache
 from samedist.count.encoded import Encoded
 from samedist.count.programs import programs
 from samedist.count.rules import Program
-from samedist.count.workspace import Workspace
+from samedist.count.workspace import Needs, Workspace
 from samedist.options.settings import Settings
 from samedist.score.family import Batch, Family, Outcome
 from samedist.score.rules.checking import BROKEN, BROKEN_ROWS, Checker
@@ -25,6 +26,7 @@ class Rulebook:
 
     declared: list[Rule]
     learned: list[Rule]
+    of_keys: list[KeyRule]
     is_float32: list[bool]  # by column of the original
     programs: Cache = field(default_factory=lambda: Cache(most=4))  # by a batch's width
 
@@ -52,13 +54,14 @@ def _rulebook(learned: _Learned, original: Original, settings: Settings) -> Rule
     def make() -> Rulebook:
         declared = [compiled(text, original) for text in dict.fromkeys(settings.rule)]
         real = RealRows(original, settings)
-        return Rulebook(real.counted(declared), learned.rules, real.is_float32)
+        return Rulebook(real.counted(declared), learned.rules, original.key_rules, real.is_float32)
 
     return learned.rulebooks.get(settings.rule, make)
 
 
 class Broken(Family[_Learned]):
     metrics = (BROKEN, BROKEN_ROWS)
+    needs = Needs.IDENTIFIERS
     flag_schema = pa.schema({"row": pa.int64(), "rule": pa.string()})
 
     def fit(self, workspace: Workspace, original: Encoded | None) -> _Learned:
@@ -69,6 +72,7 @@ class Broken(Family[_Learned]):
         checker = Checker(batch, book.is_float32, len(book.learned))
         for rules, program in book.programs.get(batch.width, lambda: _programs(book.rules, batch)):
             checker.add(rules, program)
+        checker.add_keys()
         return checker.outcome()
 
 

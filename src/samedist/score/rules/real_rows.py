@@ -101,7 +101,7 @@ class RealRows:
 
     def __init__(self, original: Original, settings: Settings) -> None:
         self.rows = original.rows
-        self.units = original.units
+        self.units = original.units.independent
         self.threads = settings.threads
         self._original = original
         self._on_gpu = original.device_columns

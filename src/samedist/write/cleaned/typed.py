@@ -45,7 +45,7 @@ def compared_columns(table: Table, original: Original) -> dict[int, Column]:
     """Return the original's columns, by their positions in the table."""
     names = table.names if table.named else None
     positions = match_columns(original, table.label, names, len(table.names), table.index)[0]
-    return {j: column for j, column in zip(positions, original.columns, strict=True) if j >= 0}
+    return {j: original.columns[place] for place, j in enumerate(positions) if j >= 0}
 
 
 def with_column(table: Table, position: int, cells: pa.ChunkedArray) -> Table:

@@ -1,0 +1,45 @@
+"""The rules of keys: that one never repeats, and that it is never empty."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from samedist.core.arrays import Array
+from samedist.read.columns.cells import Dialect, Distinct, is_text, tidy
+from samedist.read.columns.column import comparable_cells, naming
+from samedist.read.table import Table
+
+
+class KeyFaults(NamedTuple):
+    """The rows of one table that break the rules of a key."""
+
+    repeats: Array  # each has the value of an earlier row
+    empties: Array
+
+    @classmethod
+    def of(cls, table: Table, position: int, missing: tuple[str, ...]) -> "KeyFaults":
+        """Read a column as a database would: keys that differ only in case are distinct."""
+        cells = comparable_cells(table, position)
+        if pa.types.is_floating(cells.type):
+            cells = pc.if_else(pc.is_nan(cells), None, cells)
+        if missing or is_text(cells):
+            with naming(table, table.names[position]):
+                cells = tidy(cells.cast(pa.large_string()), Dialect(missing))
+        distinct = Distinct.of(cells)
+        is_empty = distinct.index == len(distinct.values)
+        # Values are numbered as they first appear, so each new one raises the greatest so far.
+        greatest = np.maximum.accumulate(np.where(is_empty, -1, distinct.index))
+        is_new = np.diff(greatest, prepend=-1) > 0
+        return cls(np.flatnonzero(~is_new & ~is_empty), np.flatnonzero(is_empty))
+
+
+@dataclass(frozen=True)
+class KeyRule:
+    column: str
+    of_repeats: bool  # or else of empty cells
+    # Whether one row breaks it. If not, the original may have kept it by luck.
+    is_strict: bool
+    is_declared: bool  # so a candidate must have the column

@@ -1,0 +1,133 @@
+"""Finds the column that orders the rows, and prepares the original for it. See docs/time.md."""
+
+import math
+import shlex
+from dataclasses import replace
+
+import numpy as np
+
+from samedist.code.original import Original, with_derived, with_units
+from samedist.code.roles.entities import is_constant
+from samedist.code.times import Change, Time
+from samedist.core.arrays import Array
+from samedist.core.errors import InputError, listed, quoted
+from samedist.core.thresholds import (
+    BLOCK_DESIGN_EFFECTS,
+    FEWEST_BLOCKS,
+    MOST_BLOCKS,
+    SLOW_BLOCK_SHARE,
+)
+from samedist.options.settings import Settings
+from samedist.read.declarations import Declarations
+from samedist.read.kinds import type_column
+from samedist.read.table import Table
+
+FEWEST_BLOCK_ROWS = 2  # or no row would have a next one in its block
+
+
+def with_time(
+    original: Original, table: Table, declared: Declarations, settings: Settings
+) -> Original:
+    """Return the original with its timeline, gaps and steps, if anything orders its rows."""
+    given = [j for j, declaration in declared.by_position.items() if declaration.orders_rows]
+    if given:
+        time, times = _given(original, table, given[0], declared, settings)
+    elif (place := _guessed(original)) is not None:
+        time = Time(original.columns[place], place)
+        times = original.in_row_order(place)
+    else:
+        return original
+    units = time.ordered(original.units, times, original.row_values())
+    original = replace(original, time=time, units=units)
+    if units.are_rows:
+        original = _in_blocks(original, time)
+
+    assert units.timeline
+    order = (time.column.name, units.name) if units.name else (time.column.name,)
+    changes = [Change.gap(time.column, units.timeline, order)]
+    for j in np.flatnonzero(original.described.are("numeric")[: original.row_columns]).tolist():
+        if j != time.place and _varies(original, j):
+            grid = original.grid(j)
+            name = original.columns[j].name
+            changes.append(
+                Change.step(name, j, np.asarray(grid.distinct[0]), grid.is_float32, order)
+            )
+    return with_derived(original, table, changes, settings)
+
+
+def _given(
+    original: Original, table: Table, position: int, declared: Declarations, settings: Settings
+) -> tuple[Time, Array]:
+    """Return the time that was declared, and its values. An ignored column orders rows too."""
+    name = table.names[position].strip()
+    if name in original.described.names:
+        place = original.described.names.index(name)
+        if not original.columns[place].labels:
+            return Time(original.columns[place], place), original.in_row_order(place)
+    else:
+        declaration = declared.by_position[position]._replace(skip=None)
+        typed = type_column(table, position, declaration, settings)
+        if not isinstance(typed, str) and not typed[0].labels:
+            return Time(typed[0], None), typed[1]
+    raise InputError(
+        f"{quoted(name)} cannot order the rows, as it was not read as dates or numbers. Give "
+        "another column to --time or, if it holds dates, give --date-format."
+    )
+
+
+def _guessed(original: Original) -> int | None:
+    """Find the date that changes within units. Several must agree, or no gate is judged."""
+    if original.units.are_rows:
+        return None
+    are_dates = original.described.are("datetime")[: original.row_columns]
+    dates = {
+        j: original.in_row_order(j)
+        for j in np.flatnonzero(are_dates).tolist()
+        if _varies(original, j)
+    }
+    if len(dates) < 2:
+        return next(iter(dates), None)
+    # The fullest first, and then the earliest.
+    places = sorted(dates, key=lambda j: (np.isnan(dates[j]).sum(), original.columns[j].origin))
+    order = np.lexsort([*(dates[j] for j in reversed(places)), original.units.of_row])
+    is_within = np.diff(original.units.of_row[order]) == 0
+    first, *others = (np.diff(dates[j][order])[is_within] for j in places)
+    if not any(((steps < 0) | ((steps > 0) & ~(first > 0))).any() for steps in others):
+        return places[0]
+    names = [original.columns[j].name for j in places]
+    original.ambiguity = (
+        f"The dates in {listed(map(quoted, names))} put the rows of one {original.units.name} in "
+        "different orders, so no order was checked. No gate can be judged until one is chosen, as "
+        f"with --time {shlex.quote(names[0])}."
+    )
+    original.messages.append(original.ambiguity)
+    return None
+
+
+def _varies(original: Original, j: int) -> bool:
+    """Tell whether a column changes from one of a unit's rows to another, or along the series."""
+    if original.units.are_rows:
+        return len(original.grid(j).distinct[0]) > 1
+    units = original.units
+    return units.largest > 1 and not is_constant(original.in_row_order(j), units.of_row)
+
+
+def _in_blocks(original: Original, time: Time) -> Original:
+    """Cut one series into blocks that are far longer than any column stays alike."""
+    everything = range(len(original.columns))
+    longest = max(original.rows // FEWEST_BLOCKS, FEWEST_BLOCK_ROWS)
+    original = with_units(original, original.units.in_blocks(longest), everything)
+    effects = original.described.facts.design_effects
+    lasting = {j: effects[j] for j in everything if j != time.place and _varies(original, j)}
+    needed = math.ceil(BLOCK_DESIGN_EFFECTS * max(lasting.values(), default=1))
+    rows = min(max(needed, original.rows // MOST_BLOCKS), longest)
+    slow = [original.columns[j].name for j in lasting if lasting[j] > SLOW_BLOCK_SHARE * longest]
+    if slow and longest > BLOCK_DESIGN_EFFECTS:
+        original.messages.append(
+            f"The values of {listed(map(quoted, slow))} stay alike for much of the series, which "
+            "therefore says little of what chance does to them. Only a large difference shows "
+            "there, and a good candidate that drifts another way may have one."
+        )
+    if rows < longest:
+        original = with_units(original, original.units.in_blocks(rows), everything)
+    return replace(original, time=replace(time, block_rows=rows))

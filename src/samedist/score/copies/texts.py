@@ -1,0 +1,44 @@
+"""Finds the texts that reuse one real person's words, more often than other real texts do."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from samedist.code.identifiers import Identifier, SharedValues
+from samedist.code.units import Units
+from samedist.core.arrays import Array
+from samedist.core.likelihood import CRITICAL_G, g_of_table
+
+
+class Reuse(NamedTuple):
+    rows: Array
+    original_rows: Array  # by those: the first of the person whose words they have
+    share: float
+    chance: float
+
+
+def reuse(known: Identifier, shared: SharedValues, units: Units) -> Reuse | None:
+    """Test a candidate's column of free text. Texts that equal a real one are judged as keys."""
+    real = known.runs
+    is_new = np.append(shared.original_counts == 0, False)[shared.values]
+    found = real.shared_by(pc.if_else(pa.array(is_new), shared.keys.text, None), units.of_row)
+    levels = np.unique(found.scores)
+    if not len(levels):
+        return None
+    m = len(found.by_unit)
+    n = len(real.usual)
+    theirs = m - np.sort(found.by_unit).searchsorted(levels)
+    ours = n - np.sort(real.usual).searchsorted(levels)
+    # Real people who share a run count twice, and where a join repeats rows, so does every text.
+    g = g_of_table(theirs, m - theirs, ours / 2, (n - ours) / 2) / np.median(known.counts)
+    g *= theirs * n > ours * m
+    k = int(g.argmax())
+    if g[k] <= CRITICAL_G:
+        return None
+    is_reused = found.scores >= levels[k]
+    share = float(is_reused.sum() / units.rows)
+    chance = float(share * (ours[k] / n) / (theirs[k] / m))
+    first_rows = np.unique(known.units.of_row, return_index=True)[1]
+    return Reuse(found.rows[is_reused], first_rows[found.people[is_reused]], share, chance)
