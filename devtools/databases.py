@@ -43,6 +43,21 @@ def shop(seed, size=1500, first_key=None):
     return {"users": users, "orders": orders, "items": items}
 
 
+def widened(database, seed, columns=20):
+    """Fill each table up to so many columns, with noisy functions of its first measurement."""
+    random = np.random.default_rng(seed)
+    found = {}
+    for name, table in database.items():
+        base = np.log1p(table.select_dtypes(float).iloc[:, 0].to_numpy())
+        added = {}
+        for j in range(columns - table.shape[1]):
+            values = base + random.normal(0, 0.2 * (1 + j), len(table))
+            is_label = j % 4 == 3
+            added[f"x{j}"] = np.array(list("abcde"))[values.astype(int) % 5] if is_label else values
+        found[name] = table.assign(**added)
+    return found
+
+
 def faults(real, fresh, parent, child, key):
     """Spoil one link of a fresh database in each way. Both tables call its column `key`."""
     random = np.random.default_rng(0)
@@ -54,15 +69,16 @@ def faults(real, fresh, parent, child, key):
 
     is_orphan = random.random(len(children)) < 0.01
     orphans = children.assign(**{key: children[key].mask(is_orphan, renamed(children[key]))})
-    childless = np.flatnonzero(~parents[key].isin(children[key]))[:20]
-    keys = parents[key].to_numpy().copy()
-    keys[childless[:10]] = keys[childless[10:]]
+    twins = parents.head(10).assign(**{key: parents[key].tail(10).to_numpy()})
     with_children = children[key].unique()
     dealt = dict(zip(with_children, random.permutation(with_children), strict=True))
     return {
         "orphans": fresh | {child: orphans},
-        "repeated keys": fresh | {parent: parents.assign(**{key: keys})},
-        "childless lost": fresh | {parent: parents[parents[key].isin(with_children)]},
+        "repeated keys": fresh | {parent: pd.concat([parents, twins], ignore_index=True)},
+        "childless lost": {
+            name: table[table[key].isin(with_children)] if key in table else table
+            for name, table in fresh.items()
+        },
         "wrong parents": fresh | {child: children.assign(**{key: children[key].map(dealt)})},
         "real families": {
             name: table.assign(**{key: renamed(table[key])}) if key in table else table
