@@ -36,6 +36,7 @@ OTHERS = (
     "entities",
     "subgroups",
     "related",
+    "lahman",
     "audit",
     "audit_calibration",
 )

@@ -14,6 +14,7 @@ from samedist.code.linking import LinkedOriginal, LinkedSource, prepare_database
 from samedist.core.checks import flag
 from samedist.core.errors import InputError, StorageError, one_line
 from samedist.core.files import check_outputs
+from samedist.core.memory import Budget
 from samedist.core.names import Names
 from samedist.explain.wording import in_table
 from samedist.judge.gate import Gate
@@ -32,6 +33,9 @@ from samedist.run.studies.compare import Comparison
 from samedist.score import catalogue
 from samedist.score.summary import column_metric, require_judged
 from samedist.write.writers import TABLE_SUFFIXES, save_table
+
+# A database that is kept takes its size twice: as cells, and as numbers.
+KEPT_SIZES = 2
 
 
 def run_related(
@@ -162,11 +166,14 @@ class _Reference:
     ) -> None:
         expected = {name: table.plan.own for name, table in self.tables.items()}
         settings = replace(self.settings, metadata=None)
-        opened = [Joined(database, settings, expected, is_real=False) for database in candidates]
-        holdout = Joined(self.holdout, settings, expected, is_real=True) if self.holdout else None
+        databases = [self.holdout, *candidates] if self.holdout else candidates
+        room = Budget.on_host(settings.memory_limit).for_reading
+        keeps = not request.is_remote and KEPT_SIZES * sum(own.size for own in databases) <= room
+        opened = [Joined(database, settings, expected, False, keeps) for database in candidates]
+        holdout = Joined(self.holdout, settings, expected, True, keeps) if self.holdout else None
         # These are told with the first table.
         unchecked = [tuple(unchecked_tables(database, list(self.tables))) for database in opened]
-        total = len(candidates) + bool(holdout)
+        total = len(databases)
         watcher = Watcher(None, onlooker.search, total)
         if progress := request.progress:
             watcher.progress = lambda done, _: progress(done / len(collectors), total)
@@ -174,16 +181,15 @@ class _Reference:
             client = None
             if request.is_remote:
                 client = stack.enter_context(connected(request.scheduler, request.client))
-                databases = filter(None, (self.holdout, *candidates))
                 Cluster(client).require_visible([file for own in databases for file in own.files])
             for name, collector in collectors.items():
                 plan = self.tables[name].plan
                 execute: Executor = Cluster(client).run_job if client else run_job
                 sources = [
-                    LinkedSource.of(number, database, plan, len(opened) == 1, unchecked[number - 1])
+                    LinkedSource.of(number, database, plan, unchecked[number - 1])
                     for number, database in enumerate(opened, 1)
                 ]
-                real = LinkedSource.of(0, holdout, plan, True, ()) if holdout else None
+                real = LinkedSource.of(0, holdout, plan, ()) if holdout else None
                 collector.collect(execute, real, sources, watcher)
                 unchecked = [()] * len(opened)
 

@@ -1,8 +1,8 @@
 """One database as it is read: its tables, their columns as numbers, and each child's parent."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -52,22 +52,20 @@ class Join:
 
 @dataclass(eq=False)
 class Joined:
-    """Keeps what it has read, as a table is asked for by each that it is linked to."""
+    """A table is asked for by each that it is linked to, so what has been read is kept."""
 
     database: RelatedTables
     settings: Settings
     expected: Mapping[str, KnownNames]  # the original's columns, by table
     is_real: bool
+    keeps: bool = False  # all that it reads, for its other tables' runs
     tables: dict[str, Table] = field(default_factory=dict)
     numbers: dict[tuple[str, str], Array] = field(default_factory=dict)  # by table and column
-    _joins: dict[Link, Join] = field(default_factory=dict)
+    joins: dict[Link, Join] = field(default_factory=dict)
 
-    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Joined, (self.database, self.settings, self.expected, self.is_real)
-
-    def anew(self) -> "Joined":
-        """Return the same database, with nothing read."""
-        return Joined(self.database, self.settings, self.expected, self.is_real)
+    def for_one_table(self) -> "Joined":
+        """Return it, or else a copy that is let go of with all that it has read."""
+        return self if self.keeps else replace(self, tables={}, numbers={}, joins={})
 
     def table(self, name: str) -> Table:
         """Open a table. Raises LackingError if there is none, or it has no rows."""
@@ -79,11 +77,11 @@ class Joined:
                 table = self.database.open(known[place], self.settings, self.expected.get(name))
             except EmptyError:
                 raise LackingError(f"rows in {name}") from None
-            self.tables[name] = table
+            self.tables[name] = replace(table, column=cache(table.column)) if self.keeps else table
         return self.tables[name]
 
     def position(self, name: str, column: str) -> int:
-        if (position := Names(self.table(name).names).find(column)) is None:
+        if (position := self.table(name).by_name.find(column)) is None:
             raise LackingError(f"the column {name}.{column}")
         return position
 
@@ -97,7 +95,7 @@ class Joined:
         return self.numbers[name, column.name]
 
     def join(self, link: Link) -> Join:
-        if link not in self._joins:
+        if link not in self.joins:
             ours = self.keys(link.parent, link.parent_key)
             theirs = self.keys(link.child, link.key)
             if ours.type != theirs.type:
@@ -107,8 +105,8 @@ class Joined:
             firsts, parents = np.split(rows.to_numpy(), [len(ours)])
             if theirs.null_count:
                 parents = np.where(theirs.is_null().to_numpy(), EMPTY, parents)
-            self._joins[link] = Join(parents, np.where(firsts < 0, np.arange(len(ours)), firsts))
-        return self._joins[link]
+            self.joins[link] = Join(parents, np.where(firsts < 0, np.arange(len(ours)), firsts))
+        return self.joins[link]
 
     def keys(self, name: str, column: str) -> pa.ChunkedArray:
         """Read a key, so that 7, 7.0 and the text of either are one."""

@@ -168,7 +168,7 @@ def _with_added(table: Table, added: Iterable[Added], database: Joined) -> Table
     """Put columns after a table's own. One that needs what the database lacks is left out."""
     made = {}
     for new in added:
-        if Names(table.names).alike(new.name):
+        if table.by_name.alike(new.name):
             raise InputError(
                 f"{table.label} has a column {quoted(new.name)}, which is the name of one that is "
                 "derived from its links. Rename it."
@@ -190,12 +190,11 @@ class LinkedSource(Source):
 
     content: Joined
     plan: Plan
-    keeps: bool  # what it reads, for the database's other tables
     findings: tuple[Finding, ...] = ()  # of the database as a whole
 
     @classmethod
     def of(
-        cls, number: int, joined: Joined, plan: Plan, keeps: bool, findings: tuple[Finding, ...]
+        cls, number: int, joined: Joined, plan: Plan, findings: tuple[Finding, ...]
     ) -> "LinkedSource":
         database = joined.database
         return cls(
@@ -205,16 +204,15 @@ class LinkedSource(Source):
             content=joined,
             is_real=joined.is_real,
             plan=plan,
-            keeps=keeps,
             findings=findings,
         )
 
     @cached_property
     def size(self) -> int:
-        return sum(source.size for source in self.content.database.sources.values())
+        return self.content.database.size
 
     def open(self, settings: Settings, room: int, expected: KnownNames | None = None) -> Table:
-        database = self.content if self.keeps else self.content.anew()
+        database = self.content.for_one_table()
         if error := database.database.error:
             raise InputError(error)
         try:
@@ -285,7 +283,7 @@ def unchecked_tables(database: Joined, known: list[str]) -> Iterator[Finding]:
         if place in checked or Names(database.settings.ignore).alike(name):
             continue
         try:
-            database.anew().table(name)
+            database.for_one_table().table(name)
         except LackingError:
             continue
         except InputError:

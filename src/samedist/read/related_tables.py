@@ -80,6 +80,12 @@ class RelatedTables:
         contents = (source.content for source in self.sources.values())
         return list(dict.fromkeys(path for path in contents if isinstance(path, Path)))
 
+    @property
+    def size(self) -> int:
+        """Estimate the bytes that reading all its tables takes."""
+        sizes = [source.size for source in self.sources.values()]
+        return max(sizes, default=0) if self.file else sum(sizes)
+
     def open(self, name: str, settings: Settings, expected: KnownNames | None = None) -> Table:
         """Open one table. Raises EmptyError if it has no rows."""
         if self.file:

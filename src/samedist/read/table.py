@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ import pyarrow as pa
 from samedist.core.arrays import Array, DeviceArray
 from samedist.core.errors import InputError
 from samedist.core.limits import MAX_COLUMNS, MAX_ROWS
+from samedist.core.names import Names
 from samedist.results.findings import Finding
 
 _UNNAMED = re.compile(r"\s*|Unnamed: (\d{1,9})")
@@ -73,6 +75,10 @@ class Table:
         if len(set(map(str.strip, names))) < len(names):
             names = _numbered(names, self.index)
         object.__setattr__(self, "names", names)
+
+    @cached_property
+    def by_name(self) -> Names:
+        return Names(self.names)
 
     def take(self, rows: Array) -> "Table":
         """Return some rows, which are read when their columns are."""
