@@ -263,7 +263,7 @@ def test_a_table_of_keys_relates_its_two_parents():
     links = ["takes.pupil=pupils.id", "takes.course=courses.id"]
     result = gated([school(1), school(2), school(1, is_sorted=False)], school(0), link=links)
     assert result["passed"].tolist() == [1, 1, 0]
-    assert "pupils.mean of takes.level of courses" in told(result, 2)
+    assert "courses.mean of takes.age of pupils" in told(result, 2)
     # Rows that share a course are alike too, which the pupils alone would not allow for.
     assert of_column(result, "design_effect", "takes.age of pupils")[0] > 10
 
@@ -450,7 +450,7 @@ def test_an_interrupted_run_passes_nothing():
         ({"link": "users.age=users.user_id"}, "cycle, users > users.*--ignore users.age"),
         ({"link": "items.order_id,price=orders.order_id,postage"}, "composite key"),
         ({"metadata": {"columns": {}}}, "not SDV's metadata of a database"),
-        ({"holdout": {"users": FRESH["users"]}}, "The holdout has no table 'orders'"),
+        ({"holdout": {"users": FRESH["users"]}}, "The holdout lacks the table orders"),
         ({"holdout": FRESH["users"]}, "The holdout is no database"),
         ({"within": "plan"}, "--within is for single tables"),
         ({"rule": "price > 0"}, "must start with its table"),

@@ -8,7 +8,7 @@ from samedist.api.cleaning import cleaned
 from samedist.api.keywords import with_every_option
 from samedist.api.pairing import paired_inputs, paired_settings
 from samedist.api.policies import with_policy
-from samedist.api.related import run_related
+from samedist.api.related import resolved, run_related
 from samedist.api.result import ClusterLostError, Interrupted, Result, with_record
 from samedist.api.run import PreparedReference, RunOutcome, run
 from samedist.core.errors import InputError, listed
@@ -274,7 +274,7 @@ def related(original: Any, candidates: Any, **options: Unpack[Keywords]) -> Resu
     """
     require_known(options)
     in_force = with_policy("related", with_record(options))
-    settings = catalogue.resolved(Settings().updated(in_force))
+    settings = resolved(Settings().updated(in_force))
     request = Request().updated(in_force)
     return _result(run_related(original, candidates, settings, request), depth=1)
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from samedist.api.baselines import file_hash, files_of, only_release, saved_baseline
 from samedist.api.run import RunOutcome, checked_study, unlisted_note
 from samedist.api.watching import NOBODY, Onlooker, Watcher
-from samedist.code.joining import ORPHAN, Joined
+from samedist.code.joining import Joined
 from samedist.code.linking import LinkedOriginal, LinkedSource, prepare_database, unchecked_tables
 from samedist.core.checks import flag
 from samedist.core.errors import InputError, StorageError, one_line
@@ -23,7 +23,7 @@ from samedist.options.commands import NOT_FOR_DATABASES
 from samedist.options.settings import Request, Settings
 from samedist.read.related_tables import RelatedTables, candidate_databases
 from samedist.read.schema import Schema
-from samedist.results.record import Header, OriginalInfo, PolicyInfo, Record, RuleInfo
+from samedist.results.record import Header, OriginalInfo, PolicyInfo, Record
 from samedist.run.cluster import Cluster, connected
 from samedist.run.collector import Collector
 from samedist.run.gating import apply_gate
@@ -36,6 +36,11 @@ from samedist.write.writers import TABLE_SUFFIXES, save_table
 
 # A database that is kept takes its size twice: as cells, and as numbers.
 KEPT_SIZES = 2
+
+
+def resolved(settings: Settings) -> Settings:
+    """Spell out the metrics. A rule starts with its table, so it is checked with that."""
+    return replace(catalogue.resolved(replace(settings, rule=())), rule=settings.rule)
 
 
 def run_related(
@@ -95,7 +100,7 @@ class _Reference:
             holdout = RelatedTables.of(request.holdout, "holdout", "The holdout", settings)
         schema = Schema.of(database, request.link, settings)
         tables = {
-            name: table._replace(settings=catalogue.for_original(table.settings, table.original))
+            name: table._replace(settings=_for_table(table))
             for name, table in prepare_database(
                 database, schema, replace(settings, rank_by="score")
             ).items()
@@ -107,7 +112,9 @@ class _Reference:
     @property
     def ambiguity(self) -> str | None:
         doubts = ((name, table.original.ambiguity) for name, table in self.tables.items())
-        return " ".join(in_table(name, doubt) for name, doubt in doubts if doubt) or None
+        told = [in_table(name, doubt) for name, doubt in doubts if doubt]
+        several = "To name a column in each of several tables, write TABLE.COLUMN,TABLE.COLUMN."
+        return " ".join([*told, several] if len(told) > 1 else told) or None
 
     def check(self, gate: Gate | None, has_gate: bool) -> None:
         """Refuse a ranking or a gate that could not be judged, before any candidate is read."""
@@ -151,8 +158,8 @@ class _Reference:
         if unlisted and "copied" in request.listings:
             notes.append(unlisted_note(unlisted))
         records = {name: c.record(complete=not stopped_by) for name, c in collectors.items()}
-        links = [link for table in self.tables.values() for link in table.plan.links]
-        record = merged(self._header(list(records.values()), notes), records, links)
+        plans = {name: table.plan for name, table in self.tables.items()}
+        record = merged(self._header(list(records.values()), notes), records, plans)
         if not stopped_by and not record.errors:
             self._require_ignored(collectors, candidates)
         return RunOutcome(record, [], stopped_by, flagged, unlisted)
@@ -195,7 +202,6 @@ class _Reference:
 
     def _header(self, records: list[Record], notes: list[str]) -> Header:
         devices = {record.device for record in records}
-        plans = [table.plan for table in self.tables.values()]
         return Header(
             version=records[0].version,
             command="related",
@@ -208,12 +214,6 @@ class _Reference:
             columns=[],
             skipped=[],
             messages=notes,
-            rules=[
-                RuleInfo(link.rule, "link", (f"{link.child}.{link.key}",), 0, 0.0)
-                for plan in plans
-                for link in plan.links
-                if not plan.allows(link, ORPHAN)
-            ],
         )
 
     def _require_ignored(
@@ -226,6 +226,10 @@ class _Reference:
             known += columns + [f"{table}.{column}" for column in columns]
         for name in self.settings.ignore:
             Names(list(dict.fromkeys(known))).require(name, "--ignore", self.database.label)
+
+
+def _for_table(table: LinkedOriginal) -> Settings:
+    return catalogue.for_original(catalogue.resolved(table.settings), table.original)
 
 
 def _flagged(collectors: dict[str, Collector[Any]], metric: str) -> pa.Table:

@@ -9,7 +9,7 @@ from typing import Any
 
 from samedist.api.baselines import files_of
 from samedist.api.policies import with_policy
-from samedist.api.related import run_related
+from samedist.api.related import resolved, run_related
 from samedist.api.run import PreparedReference, checked_study, run
 from samedist.cli.delivery import Delivery
 from samedist.cli.progress import Bars
@@ -40,7 +40,10 @@ def run_command(
     given = _in_force(command, given)
     delivery = Delivery.of(given)
     settings = Settings().updated(given if delivery.has_plots else given | {"detail": False})
-    settings = catalogue.resolved(settings, command == "audit")
+    if command == "related":
+        settings = resolved(settings)
+    else:
+        settings = catalogue.resolved(settings, command == "audit")
     request = Request().updated(given)
     checked_study(command, settings, request)
     real = [path for path in (original, request.holdout) if path]

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from samedist.core.arrays import Array
+from samedist.core.errors import InputError
 from samedist.core.names import Names
 from samedist.options.settings import Settings
 from samedist.read.columns.cells import Dialect, Distinct, is_text, tidy, try_cast
@@ -23,7 +24,7 @@ ORPHAN = -2
 
 
 class LackingError(Exception):
-    """A database lacks a table or a column, which the message names."""
+    """A candidate lacks a table or a column, which the message names."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,17 +73,22 @@ class Joined:
         if name not in self.tables:
             known = list(self.database.sources)
             if (place := Names(known).find(name)) is None:
-                raise LackingError(f"the table {name}")
+                raise self._lacking(f"the table {name}")
             try:
                 table = self.database.open(known[place], self.settings, self.expected.get(name))
             except EmptyError:
-                raise LackingError(f"rows in {name}") from None
+                raise self._lacking(f"rows in {name}") from None
             self.tables[name] = replace(table, column=cache(table.column)) if self.keeps else table
         return self.tables[name]
 
+    def _lacking(self, what: str) -> Exception:
+        if self.is_real:
+            return InputError(f"{self.database.label} lacks {what}. Give one that has all.")
+        return LackingError(what)
+
     def position(self, name: str, column: str) -> int:
         if (position := self.table(name).by_name.find(column)) is None:
-            raise LackingError(f"the column {name}.{column}")
+            raise self._lacking(f"the column {name}.{column}")
         return position
 
     def values(self, name: str, column: Column) -> Array:

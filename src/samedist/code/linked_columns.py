@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -16,10 +16,13 @@ from samedist.core.arrays import Array
 from samedist.read.columns.cells import Dialect
 from samedist.read.columns.column import Column, first_reading
 from samedist.read.schema import Link
+from samedist.results.record import DerivedInfo
 
 # A mean keeps so many digits of its column's spread. Later ones would follow the order of the rows,
 # or whether they were stored as float32, and so would break ties.
 MEAN_DIGITS = 4
+# A column's distinct values, and where each one's run ends among the sorted.
+Distinct: TypeAlias = tuple[Array, Array]
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,16 @@ class LinkedColumn(ABC):
     @property
     def sources(self) -> tuple[str, ...]:
         return (self.name,)
+
+    @property
+    def described(self) -> DerivedInfo:
+        link = self.link
+        return DerivedInfo(self.name, self.kind, (self.made_of,), (link.child, link.parent))
+
+    @property
+    def made_of(self) -> str:
+        """The column that it is made from, with its table."""
+        return f"{self.link.child}.{self.link.key}"
 
     def values(self, table: Ingredients) -> Array:
         return table.cells(self.name).to_numpy()
@@ -62,6 +75,10 @@ class Inherited(LinkedColumn):
     kind = "parent"
     source: Column
 
+    @property
+    def made_of(self) -> str:
+        return f"{self.link.parent}.{self.source.name}"
+
     def made_from(self, database: Joined) -> Array:
         values = database.values(self.link.parent, self.source)
         parents = database.join(self.link).parents
@@ -76,6 +93,12 @@ class Mean(LinkedColumn):
     source: Column | Inherited
     label: float | None  # its code
     decimals: int
+
+    @property
+    def made_of(self) -> str:
+        if isinstance(self.source, Inherited):
+            return self.source.made_of
+        return f"{self.link.child}.{self.source.name}"
 
     def made_from(self, database: Joined) -> Array:
         if isinstance(self.source, Inherited):
@@ -122,19 +145,12 @@ class Planner(NamedTuple):
     def _of_children(self, link: Link) -> Iterator[LinkedColumn]:
         by = self._by(link)
         yield Count(Column(f"number of {link.child}{by}", "numeric", True), link)
-        child = self.originals[link.child]
-        sources: list[tuple[Column | Inherited, tuple[Array, Array]]] = [
-            (child.columns[j], child.grid(j).distinct) for j in range(child.row_columns)
-        ]
-        # These tell which of its parents a child brings together.
-        for other in self.links:
-            if other.child == link.child and other != link:
-                sources += self._inherited(other)
+        sources: list[tuple[Column | Inherited, Distinct]] = list(self._own(link.child))
+        if (main := self.main_links[link.child]) != link:
+            sources += self._inherited(main)  # which tell what parents the children bring together
         for source, (values, ends) in sources:
             column = source.column if isinstance(source, Inherited) else source
             name = f"{link.child}.{column.name}{by}"
-            if len(values) < 2:
-                continue
             if column.labels:
                 commonest = float(values[np.diff(ends, prepend=0).argmax()])
                 share = Column(f"share of the commonest {name}", "numeric", True)
@@ -143,12 +159,19 @@ class Planner(NamedTuple):
                 mean = replace(column, name=f"mean of {name}")
                 yield Mean(mean, link, source, None, _decimals(values))
 
-    def _inherited(self, link: Link) -> Iterator[tuple[Inherited, tuple[Array, Array]]]:
-        """Yield the parent's columns, each with its distinct values and where their runs end."""
-        parent = self.originals[link.parent]
-        for j, column in enumerate(parent.columns[: parent.row_columns]):
+    def _own(self, table: str) -> Iterator[tuple[Column, Distinct]]:
+        """Yield a table's stored columns that vary, each with its distinct values."""
+        original = self.originals[table]
+        stored = self.database.table(table).by_name
+        for j, column in enumerate(original.columns[: original.row_columns]):
+            distinct = original.grid(j).distinct
+            if stored.alike(column.name) and len(distinct[0]) > 1:
+                yield column, distinct
+
+    def _inherited(self, link: Link) -> Iterator[tuple[Inherited, Distinct]]:
+        for column, distinct in self._own(link.parent):
             renamed = replace(column, name=f"{column.name} of {link.parent}{self._by(link)}")
-            yield Inherited(renamed, link, column), parent.grid(j).distinct
+            yield Inherited(renamed, link, column), distinct
 
     def _of_unlinked(self, link: Link) -> Iterator[Unlinked]:
         """Yield a flag for each way to lack a parent that the original has. No other is allowed."""

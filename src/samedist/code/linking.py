@@ -71,6 +71,7 @@ class Plan:
 
     name: str
     own: KnownNames
+    first_column: str  # of those that are compared
     added: tuple[Added, ...]
     links: tuple[Link, ...]  # to its parents
     composite_key: tuple[str, ...]
@@ -151,7 +152,8 @@ def _prepared_alone(
     is_checked = len(key) > 1 and not any(map(Names(settings.ignore).alike, key))
     composite = key if is_checked and not joined.repeats(name, key) else ()
     own = KnownNames([column.strip() for column in table.names], True)
-    return LinkedOriginal(original, settings, Plan(name, own, tuple(added), links, composite))
+    plan = Plan(name, own, original.columns[0].name, tuple(added), links, composite)
+    return LinkedOriginal(original, settings, plan)
 
 
 def _ancestry(link: Link, parent: LinkedOriginal) -> Ancestry | None:
@@ -226,13 +228,11 @@ class LinkedSource(Source):
     def _stand_in(self) -> Table:
         """Return a table with no value, in which every column fails as one that was lost."""
         name = self.plan.name
-        text = f"has no table {quoted(name)}, or no rows in it."
-        if self.is_real:
-            raise InputError(f"{self.label} {text} Give a holdout with every table.")
-        finding = Finding(MISSING_TABLE, None, f"It {text}", fails=True, table=name)
+        text = f"It has no table {quoted(name)}, or no rows in it."
+        finding = Finding(MISSING_TABLE, None, text, fails=True, table=name)
         empty = pa.chunked_array([pa.nulls(1)])
         findings = (finding, *self.findings)
-        return Table(self.label, self.plan.own.names, 1, lambda _: empty, findings=findings)
+        return Table(self.label, [self.plan.first_column], 1, lambda _: empty, findings=findings)
 
     def _of_links(self, database: Joined) -> Iterator[Finding]:
         for link in self.plan.links:

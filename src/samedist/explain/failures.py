@@ -122,8 +122,9 @@ def _unscored(breach: breaches.Unscored, record: Record) -> Iterator[Failure]:
 def _failing_finding(breach: breaches.FailingFinding, record: Record) -> Iterator[Failure]:
     name = record.names[breach.candidate]
     finding = breach.finding
-    limit = 0 if finding.fails else None
-    yield Failure("finding", name, None, finding.kind, finding.rows, limit, finding.text)
+    limit = 0.0 if finding.fails else None
+    rows = None if finding.rows is None else float(finding.rows)
+    yield Failure("finding", name, None, finding.kind, rows, limit, finding.text)
 
 
 @_failures.register

@@ -40,6 +40,7 @@ class DerivedInfo:
     name: str
     kind: str  # such as "size", "gap" or "length"
     sources: tuple[str, ...]  # the columns that it is made from
+    link: tuple[str, str] | None = field(default=None, metadata=SPARSE)  # a child, and its parent
 
 
 @dataclass(frozen=True)

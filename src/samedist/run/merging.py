@@ -7,17 +7,19 @@ from typing import TypeVar
 
 import numpy as np
 
+from samedist.code.joining import ORPHAN
+from samedist.code.linked_columns import LinkedColumn
+from samedist.code.linking import Plan
 from samedist.core.arrays import Array
 from samedist.explain.plots.choice import PLOTTED_COLUMNS
 from samedist.explain.wording import in_table
 from samedist.judge import ranking, verdict
 from samedist.judge.fewest_rows import mark_too_few_rows
-from samedist.read.schema import Link
 from samedist.results.column_list import ColumnInfo
 from samedist.results.detail import CandidateDetail, Detail, Relations
 from samedist.results.findings import MISSING_TABLE, Finding
 from samedist.results.metrics import Field, Level
-from samedist.results.record import Header, Record, RuleInfo, Skipped, TableInfo
+from samedist.results.record import DerivedInfo, Header, Record, RuleInfo, Skipped, TableInfo
 from samedist.results.scores import OBJECTS, Scores, nulls
 from samedist.score import catalogue
 from samedist.score.fields import Fields, in_units
@@ -32,7 +34,7 @@ def qualified(table: str, columns: Sequence[ColumnInfo]) -> list[ColumnInfo]:
     return [replace(column, name=f"{table}.{column.name}") for column in columns]
 
 
-def merged(header: Header, tables: dict[str, Record], links: list[Link]) -> Record:
+def merged(header: Header, tables: dict[str, Record], plans: dict[str, Plan]) -> Record:
     """Join the tables' records under the database's own header, and judge all columns together.
 
     A candidate counts as finished once all its tables are.
@@ -41,16 +43,12 @@ def merged(header: Header, tables: dict[str, Record], links: list[Link]) -> Reco
     header = replace(
         header,
         tables=[
-            TableInfo.of(record, tuple(str(link) for link in links if link.child == name))
+            TableInfo.of(record, tuple(map(str, plans[name].links)))
             for name, record in tables.items()
         ],
         count_unit=math.gcd(*(record.count_unit or 0 for record in records)),
         columns=[c for name, record in tables.items() for c in qualified(name, record.columns)],
-        derived=[
-            replace(made, name=f"{name}.{made.name}", sources=_named(name, made.sources))
-            for name, record in tables.items()
-            for made in record.derived or ()
-        ],
+        derived=[made for name, record in tables.items() for made in _derived(record, plans[name])],
         skipped=[
             Skipped(f"{name}.{skip.name}", skip.reason)
             for name, record in tables.items()
@@ -58,7 +56,7 @@ def merged(header: Header, tables: dict[str, Record], links: list[Link]) -> Reco
         ],
         messages=header.messages
         + [in_table(name, text) for name, record in tables.items() for text in record.messages],
-        rules=[*(header.rules or ()), *_rules(tables)] or None,
+        rules=[rule for name, record in tables.items() for rule in _rules(record, plans[name])],
         detail=_detail({name: r.detail for name, r in tables.items() if r.detail}),
     )
     holdouts = {name: record.holdout for name, record in tables.items() if record.holdout}
@@ -74,10 +72,20 @@ def merged(header: Header, tables: dict[str, Record], links: list[Link]) -> Reco
     return record
 
 
-def _rules(tables: dict[str, Record]) -> Iterator[RuleInfo]:
-    for name, record in tables.items():
-        for rule in record.rules or ():
-            yield replace(rule, rule=f"{name}: {rule.rule}", columns=_named(name, rule.columns))
+def _derived(record: Record, plan: Plan) -> Iterator[DerivedInfo]:
+    linked = {new.name: new.described for new in plan.added if isinstance(new, LinkedColumn)}
+    for made in record.derived or ():
+        made = linked.get(made.name) or replace(made, sources=_named(plan.name, made.sources))
+        yield replace(made, name=f"{plan.name}.{made.name}")
+
+
+def _rules(record: Record, plan: Plan) -> Iterator[RuleInfo]:
+    name = plan.name
+    for link in plan.links:
+        if not plan.allows(link, ORPHAN):
+            yield RuleInfo(link.rule, "link", _named(name, [link.key]), 0, 0.0)
+    for rule in record.rules or ():
+        yield replace(rule, rule=f"{name}: {rule.rule}", columns=_named(name, rule.columns))
 
 
 def _named(table: str, columns: Sequence[str]) -> tuple[str, ...]:
@@ -144,7 +152,10 @@ def _of_table(table: str, scores: Scores) -> Scores:
         rename: Callable[[Array], Array] = np.frompyfunc(renamed, 1, 1)
         return fields | {name: rename(fields[name]) for name in _NAMING if name in fields}
 
-    findings = {name: [_finding(table, f) for f in own] for name, own in scores.findings.items()}
+    findings = {}
+    for name, own in scores.findings.items():
+        is_lost = any(finding.kind == MISSING_TABLE for finding in own)  # the rest are a stand-in's
+        findings[name] = [_finding(table, f) for f in own if f.table or not is_lost]
     return Scores(scores.names, level(scores.by_candidate), level(scores.by_column), findings)
 
 

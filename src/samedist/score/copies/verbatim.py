@@ -25,7 +25,8 @@ def are_verbatim(
         real, there = np.unique(table.hashes(EVERY_COLUMN) >> np.uint64(2), return_counts=True)
         hashes = workspace.backend.rows.sample(encoded, rows * found).hashes
         by_candidate = np.split(hashes, np.cumsum(rows[found])[:-1])
-        found[found] = [_is_part(some, real, there) for some in by_candidate]
+        # Where all real rows are one, any table of that row would be a part.
+        found[found] = [len(real) > 1 and _is_part(some, real, there) for some in by_candidate]
     return found
 
 
