@@ -385,7 +385,7 @@ def test_no_worse_than_takes_a_database_or_a_result(spoiled):
 @pytest.mark.parametrize(
     ("changed", "words", "ignored"),
     [
-        ({"notes": {"text": ["a", "b"]}}, "a table 'notes' that the original lacks", "notes"),
+        ({"notes": {"text": ["a", "b"]}}, "rows in a table 'notes'", "notes"),
         ({"users": FRESH["users"].assign(x=2.5)}, "Table users: It has a column 'x'", "users.x"),
         ({"items": FRESH["items"].head(0)}, "no table 'items', or no rows in it", "items"),
         (

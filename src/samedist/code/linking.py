@@ -289,7 +289,7 @@ def unchecked_tables(database: Joined, known: list[str]) -> Iterator[Finding]:
         except InputError:
             pass
         text = (
-            f"It has a table {quoted(name)} that the original lacks, so nothing has checked it. "
-            f"Remove it or, if it is safe to release, give --ignore {shlex.quote(name)}."
+            f"It has rows in a table {quoted(name)}, and the original has none, so nothing has "
+            f"checked them. Remove it or, if it is safe to release, give --ignore {shlex.quote(name)}."
         )
         yield Finding("unchecked_table", None, text, fails=True, table=name)

@@ -158,8 +158,9 @@ def still_revealed(record: Record) -> str:
     line = f"It still reveals {told}, the sizes of the tables and their parts, and exact distances."
     if record.count_unit is None:  # it was made by an earlier version
         return f"This page shows no real row. {line}"
-    units = (f"{own.count_unit:,} in {own.original.name}" for own in record.tables or ())
+    by_table = (f"{own.count_unit:,} in {own.original.name}" for own in record.tables or ())
+    units = ", ".join(by_table) or f"{record.count_unit:,}"
     return (
         f"This page shows no real row, and rounds counts of real rows to multiples of "
-        f"{', '.join(units) or format(record.count_unit, ',')}, so that none is of fewer than five people. {line}"
+        f"{units}, so that none is of fewer than five people. {line}"
     )

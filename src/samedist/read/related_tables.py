@@ -15,7 +15,7 @@ from samedist.options.settings import Settings
 from samedist.read.table import KnownNames, Table
 from samedist.read.tables import paths
 from samedist.read.tables.databases import is_database, open_database
-from samedist.read.tables.frames import drained, is_column
+from samedist.read.tables.frames import drained, is_column, is_frame
 from samedist.read.tables.partitioned import is_parts_folder
 from samedist.read.tables.sources import Source
 from samedist.read.tables.stored import as_unicode
@@ -110,7 +110,7 @@ def candidate_databases(
         Names(tables).alike(str(name)) and not _is_database(table) for name, table in given.items()
     ):
         entries = [(str(name), database) for name, database in given.items()]
-    elif isinstance(given, Iterable) and not isinstance(given, str | Mapping):
+    elif isinstance(given, Iterable) and not (isinstance(given, str | Mapping) or is_frame(given)):
         entries = [(None, database) for item in given for database in _matches(item, real)]
     else:
         entries = [(None, database) for database in _matches(given, real)]
