@@ -67,9 +67,8 @@ def run_related(
         if not (baseline := saved_baseline(earlier)):
             release = RelatedTables.of(earlier, "the last release", "The last release", settings)
             inputs += release.files
-            outcome = reference.score(
-                [release], Request(scheduler=request.scheduler, client=request.client)
-            )
+            where = Request(scheduler=request.scheduler, client=request.client)
+            outcome = reference.score([release], where)
             if outcome.stopped_by:
                 raise outcome.stopped_by
             baseline = only_release(outcome.record, file_hash(earlier))
@@ -99,12 +98,10 @@ class _Reference:
         if request.holdout is not None:
             holdout = RelatedTables.of(request.holdout, "holdout", "The holdout", settings)
         schema = Schema.of(database, request.link, settings)
-        tables = {
-            name: table._replace(settings=_for_table(table))
-            for name, table in prepare_database(
-                database, schema, replace(settings, rank_by="score")
-            ).items()
-        }
+        tables = prepare_database(database, schema, replace(settings, rank_by="score"))
+        for name, table in tables.items():
+            own = catalogue.for_original(catalogue.resolved(table.settings), table.original)
+            tables[name] = table._replace(settings=own)
         used = {metric for table in tables.values() for metric in table.settings.metrics}
         settings = replace(settings, metrics=tuple(m for m in settings.metrics if m in used))
         return cls(database, holdout, tables, settings, schema.messages)
@@ -160,6 +157,10 @@ class _Reference:
         records = {name: c.record(complete=not stopped_by) for name, c in collectors.items()}
         plans = {name: table.plan for name, table in self.tables.items()}
         record = merged(self._header(list(records.values()), notes), records, plans)
+        scored = set(record.ranking)
+        for database in (database for database in candidates if database.name in scored):
+            for finding in unchecked_tables(database, list(self.tables), self.settings):
+                record.scores.findings.setdefault(database.name, []).insert(0, finding)
         if not stopped_by and not record.errors:
             self._require_ignored(collectors, candidates)
         return RunOutcome(record, [], stopped_by, flagged, unlisted)
@@ -178,8 +179,6 @@ class _Reference:
         keeps = not request.is_remote and KEPT_SIZES * sum(own.size for own in databases) <= room
         opened = [Joined(database, settings, expected, False, keeps) for database in candidates]
         holdout = Joined(self.holdout, settings, expected, True, keeps) if self.holdout else None
-        # These are told with the first table.
-        unchecked = [tuple(unchecked_tables(database, list(self.tables))) for database in opened]
         total = len(databases)
         watcher = Watcher(None, onlooker.search, total)
         if progress := request.progress:
@@ -192,13 +191,9 @@ class _Reference:
             for name, collector in collectors.items():
                 plan = self.tables[name].plan
                 execute: Executor = Cluster(client).run_job if client else run_job
-                sources = [
-                    LinkedSource.of(number, database, plan, unchecked[number - 1])
-                    for number, database in enumerate(opened, 1)
-                ]
-                real = LinkedSource.of(0, holdout, plan, ()) if holdout else None
+                sources = [LinkedSource.of(k, own, plan) for k, own in enumerate(opened, 1)]
+                real = LinkedSource.of(0, holdout, plan) if holdout else None
                 collector.collect(execute, real, sources, watcher)
-                unchecked = [()] * len(opened)
 
     def _header(self, records: list[Record], notes: list[str]) -> Header:
         devices = {record.device for record in records}
@@ -226,10 +221,6 @@ class _Reference:
             known += columns + [f"{table}.{column}" for column in columns]
         for name in self.settings.ignore:
             Names(list(dict.fromkeys(known))).require(name, "--ignore", self.database.label)
-
-
-def _for_table(table: LinkedOriginal) -> Settings:
-    return catalogue.for_original(catalogue.resolved(table.settings), table.original)
 
 
 def _flagged(collectors: dict[str, Collector[Any]], metric: str) -> pa.Table:

@@ -192,22 +192,12 @@ class LinkedSource(Source):
 
     content: Joined
     plan: Plan
-    findings: tuple[Finding, ...] = ()  # of the database as a whole
 
     @classmethod
-    def of(
-        cls, number: int, joined: Joined, plan: Plan, findings: tuple[Finding, ...]
-    ) -> "LinkedSource":
-        database = joined.database
-        return cls(
-            number,
-            database.name,
-            database.label,
-            content=joined,
-            is_real=joined.is_real,
-            plan=plan,
-            findings=findings,
-        )
+    def of(cls, number: int, joined: Joined, plan: Plan) -> "LinkedSource":
+        name = joined.database.name
+        label = joined.database.label
+        return cls(number, name, label, content=joined, is_real=joined.is_real, plan=plan)
 
     @cached_property
     def size(self) -> int:
@@ -223,7 +213,7 @@ class LinkedSource(Source):
             return self._stand_in()
         table = _with_added(table, self.plan.added, database)
         found = () if self.is_real else (*self._of_links(database), *self._of_key(database))
-        return replace(table, findings=(*table.findings, *found, *self.findings))
+        return replace(table, findings=(*table.findings, *found))
 
     def _stand_in(self) -> Table:
         """Return a table with no value, in which every column fails as one that was lost."""
@@ -231,8 +221,7 @@ class LinkedSource(Source):
         text = f"It has no table {quoted(name)}, or no rows in it."
         finding = Finding(MISSING_TABLE, None, text, fails=True, table=name)
         empty = pa.chunked_array([pa.nulls(1)])
-        findings = (finding, *self.findings)
-        return Table(self.label, [self.plan.first_column], 1, lambda _: empty, findings=findings)
+        return Table(self.label, [self.plan.first_column], 1, lambda _: empty, findings=(finding,))
 
     def _of_links(self, database: Joined) -> Iterator[Finding]:
         for link in self.plan.links:
@@ -275,15 +264,17 @@ class LinkedSource(Source):
                 yield Finding("repeated_key", None, text, key, rows, fails=True)
 
 
-def unchecked_tables(database: Joined, known: list[str]) -> Iterator[Finding]:
+def unchecked_tables(
+    database: RelatedTables, known: list[str], settings: Settings
+) -> Iterator[Finding]:
     """Tell of a candidate's tables that hold rows, and that nothing is compared with."""
-    names = list(database.database.sources)
+    names = list(database.sources)
     checked = {Names(names).find(name) for name in known}
     for place, name in enumerate(names):
-        if place in checked or Names(database.settings.ignore).alike(name):
+        if place in checked or Names(settings.ignore).alike(name):
             continue
         try:
-            database.for_one_table().table(name)
+            Joined(database, settings, {}, is_real=False).table(name)
         except LackingError:
             continue
         except InputError:
