@@ -61,7 +61,10 @@ def spoiled():
     [
         ("orphans", r"\d+ rows of orders are orphans, whose user_id names no row of users"),
         ("repeated keys", r"users.*user_id.* repeat|users.*repeat.*user_id"),
-        ("childless lost", r"rows of users have no orders"),
+        (
+            "childless lost",
+            r"users.number of orders: .*; 0% of the rows have no orders, against",
+        ),
         ("wrong parents", r"orders may have been dealt to the wrong rows of users"),
         ("real families", r"Table orders: 100% of its rows are exact copies"),
         ("lost", r"It has no table 'items'"),
@@ -103,6 +106,38 @@ def test_cardinality_and_orphans_equal_plain_counts(spoiled):
         orphans = np.mean([key not in known for key in database["orders"].user_id])
         shares = [f["amounts"]["share"] for f in result.findings(name) if f["kind"] == "orphans"]
         assert sum(shares) == pytest.approx(orphans)
+
+
+def test_orphans_are_broken_rows_and_are_listed(spoiled, tmp_path):
+    database = spoiled[0]["orphans"]
+    orphans = np.flatnonzero(~database["orders"].user_id.isin(database["users"].user_id))
+    result = related(database, save_broken=tmp_path / "broken.csv")
+    rule = "every orders.user_id is in users.user_id"
+    assert result.rules().values.tolist() == [[rule, len(orphans), 0]]
+    assert result["broken_rows"][0] == len(orphans) / len(database["orders"])
+    listed = pd.read_csv(tmp_path / "broken.csv")
+    assert listed[["table", "row", "rule"]].values.tolist() == [
+        ["orders", i, rule] for i in orphans
+    ]
+
+
+def test_each_child_has_a_time_of_its_own():
+    def dated(database, seed):
+        random = np.random.default_rng(seed)
+
+        def days(table):
+            return pd.Timestamp("2020-01-01") + pd.to_timedelta(
+                random.integers(900, size=len(table)), "D"
+            )
+
+        children = {name: database[name] for name in ("orders", "items")}
+        return database | {n: t.assign(made=days(t), sent=days(t)) for n, t in children.items()}
+
+    with pytest.raises(InputError, match=r"Table orders: .*--time.*Table items: .*TABLE.COLUMN,"):
+        gated(dated(FRESH, 1), dated(REAL, 0))
+    result = gated(dated(FRESH, 1), dated(REAL, 0), time="orders.made,items.sent")
+    assert result.gate["passed"]
+    assert [table["time"] for table in result.to_dict()["tables"]] == [None, "made", "sent"]
 
 
 def test_means_and_parents_columns_equal_a_join(spoiled):
@@ -266,6 +301,8 @@ def test_a_table_of_keys_relates_its_two_parents():
     assert "courses.mean of takes.age of pupils" in told(result, 2)
     # Rows that share a course are alike too, which the pupils alone would not allow for.
     assert of_column(result, "design_effect", "takes.age of pupils")[0] > 10
+    four_courses = school(0)["takes"].course.value_counts().head(4).sum()
+    assert result.to_dict()["tables"][2]["count_unit"] > four_courses
 
 
 def test_two_links_between_the_same_tables():

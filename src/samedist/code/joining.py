@@ -130,10 +130,12 @@ class Joined:
             text = tidy(cells.cast(pa.large_string()), Dialect(self.settings.missing))
             return pc.replace_substring_regex(text, r"^(-?\d+)\.0$", r"\1") if has_points else text
 
-    def repeats(self, name: str, columns: Sequence[str]) -> int:
-        """Count the rows whose key, of one or more columns, is an earlier row's."""
-        keys = pa.table({column: self.keys(name, column) for column in columns}).drop_null()
-        return len(keys) - len(keys.group_by(list(columns), use_threads=False).aggregate([]))
+    def repeats(self, name: str, columns: Sequence[str]) -> Array:
+        """Return the rows whose key of several columns is an earlier row's."""
+        keys = {str(k): self.keys(name, column) for k, column in enumerate(columns)}
+        filled = pa.table(keys | {"row": np.arange(self.table(name).rows)}).drop_null()
+        firsts = filled.group_by(list(keys), use_threads=False).aggregate([("row", "min")])
+        return np.setdiff1d(filled["row"], firsts["row_min"], assume_unique=True)
 
     def groups(self, link: Link) -> Array:
         """Number the children by their keys, orphans too. One with no key is alone."""

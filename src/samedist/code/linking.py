@@ -76,6 +76,10 @@ class Plan:
     links: tuple[Link, ...]  # to its parents
     composite_key: tuple[str, ...]
 
+    @property
+    def key_rule(self) -> str:
+        return f"({listed(self.composite_key)}) never repeats"
+
     def allows(self, link: Link, reason: int) -> bool:
         """Tell whether children may lack a parent for a reason, as some of the original's do."""
         flags = (column for column in self.added if isinstance(column, Unlinked))
@@ -150,7 +154,7 @@ def _prepared_alone(
 
     key = schema.primary_keys.get(name, ())
     is_checked = len(key) > 1 and not any(map(Names(settings.ignore).alike, key))
-    composite = key if is_checked and not joined.repeats(name, key) else ()
+    composite = key if is_checked and not len(joined.repeats(name, key)) else ()
     own = KnownNames([column.strip() for column in table.names], True)
     plan = Plan(name, own, original.columns[0].name, tuple(added), links, composite)
     return LinkedOriginal(original, settings, plan)
@@ -212,8 +216,14 @@ class LinkedSource(Source):
         except LackingError:
             return self._stand_in()
         table = _with_added(table, self.plan.added, database)
-        found = () if self.is_real else (*self._of_links(database), *self._of_key(database))
-        return replace(table, findings=(*table.findings, *found))
+        if self.is_real:
+            return table
+        faults = [*self._of_links(database), *self._of_key(database)]
+        return replace(
+            table,
+            findings=(*table.findings, *(finding for finding, _ in faults)),
+            broken_rows={finding.rule: rows for finding, rows in faults if finding.rule},
+        )
 
     def _stand_in(self) -> Table:
         """Return a table with no value, in which every column fails as one that was lost."""
@@ -223,45 +233,43 @@ class LinkedSource(Source):
         empty = pa.chunked_array([pa.nulls(1)])
         return Table(self.label, [self.plan.first_column], 1, lambda _: empty, findings=(finding,))
 
-    def _of_links(self, database: Joined) -> Iterator[Finding]:
+    def _of_links(self, database: Joined) -> Iterator[tuple[Finding, Array]]:
+        """Yield each link's finding, if it has one, with the rows that it is about."""
         for link in self.plan.links:
             try:
                 parents = database.join(link).parents
             except LackingError as error:
                 text = f"It lacks {error}, so the link {link} cannot be checked."
-                yield Finding("unchecked_link", None, text, fails=True, table=link.child)
+                finding = Finding("unchecked_link", None, text, fails=True, table=link.child)
+                yield finding, np.zeros(0, np.int64)
                 continue
-            if self.plan.allows(link, EMPTY):
-                parents = parents[parents != EMPTY]
-            if not (orphans := int(np.count_nonzero(parents < 0))):
+            is_checked = (parents != EMPTY) | (not self.plan.allows(link, EMPTY))
+            rows = np.flatnonzero(is_checked & (parents < 0))
+            if not len(rows):
                 continue
             # Where the original has some too, a column holds their share to that.
-            is_broken = any(not self.plan.allows(link, r) for r in np.unique(parents[parents < 0]))
-            verb = "is an orphan" if orphans == 1 else "are orphans"
+            fails = not all(self.plan.allows(link, why) for why in np.unique(parents[rows]))
+            verb = "is an orphan" if len(rows) == 1 else "are orphans"
             usual = "some too" if self.plan.allows(link, ORPHAN) else "none"
             text = (
-                f"{counted(orphans, 'row')} of {link.child} {verb}, whose {link.key} names no row "
-                f"of {link.parent}; the original has {usual}."
+                f"{counted(len(rows), 'row')} of {link.child} {verb}, whose {link.key} names no "
+                f"row of {link.parent}; the original has {usual}."
             )
-            yield Finding(
-                "orphans",
-                None,
-                text,
-                (f"{link.child}.{link.key}",),
-                orphans,
-                {"share": orphans / len(parents)},
-                fails=is_broken,
-                rule=link.rule if is_broken else None,
-                table=link.child,
+            key = (f"{link.child}.{link.key}",)
+            amounts = {"share": float(len(rows) / is_checked.sum())}
+            finding = Finding(
+                "orphans", None, text, key, len(rows), amounts, fails, table=link.child
             )
+            yield replace(finding, rule=link.rule if fails else None), rows
 
-    def _of_key(self, database: Joined) -> Iterator[Finding]:
-        name = self.plan.name
+    def _of_key(self, database: Joined) -> Iterator[tuple[Finding, Array]]:
         key = self.plan.composite_key
         with suppress(LackingError):  # which fails as a lost column
-            if key and (rows := database.repeats(name, key)):
-                text = f"The key ({listed(key)}) repeats an earlier one in {counted(rows, 'row')}."
-                yield Finding("repeated_key", None, text, key, rows, fails=True)
+            if key and len(rows := database.repeats(self.plan.name, key)):
+                count = len(rows)
+                text = f"The key ({listed(key)}) repeats an earlier one in {counted(count, 'row')}."
+                rule = self.plan.key_rule
+                yield Finding("rule", None, text, key, count, fails=True, rule=rule), rows
 
 
 def unchecked_tables(
@@ -281,6 +289,7 @@ def unchecked_tables(
             pass
         text = (
             f"It has rows in a table {quoted(name)}, and the original has none, so nothing has "
-            f"checked them. Remove it or, if it is safe to release, give --ignore {shlex.quote(name)}."
+            "checked them. Remove it or, if it is safe to release, give --ignore "
+            f"{shlex.quote(name)}."
         )
         yield Finding("unchecked_table", None, text, fails=True, table=name)

@@ -44,6 +44,7 @@ class Sample(CodedSample):
     # Its matches in those of the original's columns of identifiers that it has.
     identifiers: dict[str, SharedValues] = field(default_factory=dict)
     key_faults: dict[str, KeyFaults] = field(default_factory=dict)  # of the keys that it has
+    broken_rows: dict[str, Array] = field(default_factory=dict)  # as its `Table` has them
     # The cells that could not be read, by column. Like `messages`, it grows as `content` is called.
     garbled: dict[str, Finding] = field(default_factory=dict)
     ignored: frozenset[str] = frozenset()  # the names given to --ignore that it alone has
@@ -307,6 +308,7 @@ class Reader:
             messages=messages,
             identifiers=self._matched_identifiers(table, units),
             key_faults=self._key_faults(table),
+            broken_rows=table.broken_rows,
             garbled=garbled,
             ignored=ignored,
             unchecked=tuple(name for name in unchecked if name not in counters),

@@ -42,7 +42,7 @@ class Units:
     rows: int
     ids: Array | None = None  # each row's, numbered from 0; None where each row is one
     name: str = field(default="", kw_only=True)  # of the original's column that tells them apart
-    # Other ways in which the rows go together, such as by a second parent. They only add noise.
+    # Other ways in which the rows go together, such as by a second parent.
     crossed: tuple["Units", ...] = field(default=(), kw_only=True)
     timeline: Timeline | None = field(default=None, kw_only=True)
     # Stretches of time, where the table is one series. They are no people, so a row is still the
@@ -103,7 +103,9 @@ class Units:
         """So many rows always hold enough units to be shown."""
         if self.ids is None:
             return FEWEST_ROWS
-        return int(np.sort(self.sizes)[1 - FEWEST_ROWS :].sum()) + 1
+        own = int(np.sort(self.sizes)[1 - FEWEST_ROWS :].sum()) + 1
+        others = (other.fewest_rows for other in self.crossed if len(other) >= FEWEST_ROWS)
+        return max([own, *others])
 
     def pooled_with(self, other: "Units") -> "Units":
         """Return those of two tables, end to end."""

@@ -232,6 +232,8 @@ def _share(cell: Cell, shares: _Shares) -> str:
             f"it has too {how} {end} {noun}: {here} of its {noun} are as {end} as {there} of the "
             "original's"
         )
+    if name in ("0", "under 1") and (zero := phrases(cell).zero):
+        return f"{here} of the rows {zero}, against {there} in the original"
     if terms.entity:  # lest it be read as a share of the entities
         is_full = shares.their_total == cell.rows and shares.our_total == cell.original_rows
         rows = "rows" if is_full else "rows with a value"

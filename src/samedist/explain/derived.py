@@ -19,6 +19,7 @@ class Phrases(NamedTuple):
     differs: str = "its distribution differs"
     empty: str = "of its cells are empty"  # after a share
     unscored: str | None = None  # in place of its note
+    zero: str | None = None  # of a count: what is true of the rows in which it is 0
 
 
 def phrases(cell: Cell) -> Phrases:
@@ -30,6 +31,8 @@ def phrases(cell: Cell) -> Phrases:
     if not (made := next((found for found in terms.derived if found.name == cell.name), None)):
         return Phrases()
     source = made.sources[0]
+    if made.link:
+        return _of_link(made.kind, source, *made.link)
     rows = f"one {terms.entity}'s rows" if terms.entity else "consecutive rows"
     no_change = f"The candidate has no two rows with {' and '.join(made.sources)} to measure it by."
     no_text = (
@@ -49,6 +52,24 @@ def phrases(cell: Cell) -> Phrases:
 
 def why_unscored(cell: Cell) -> str:
     return phrases(cell).unscored or str(cell.value("note"))
+
+
+def _of_link(kind: str, source: str, child: str, parent: str) -> Phrases:
+    unscored = f"It needs values in {source}, in rows of {child} that name rows of {parent}."
+    by_kind = {
+        "children": Phrases(f"the numbers of {child} differ", zero=f"have no {child}"),
+        "mean": Phrases(empty=f"of the rows have no {child} with a value"),
+    }
+    return by_kind.get(kind, Phrases())._replace(unscored=unscored)
+
+
+def wrong_parents(terms: Terms, pair: tuple[str, ...]) -> str:
+    """Say what a lost relation may mean, if one of its columns comes from a linked table."""
+    links = [made.link for made in terms.derived if made.link and made.name in pair]
+    if len(links) != 1:
+        return ""
+    child, parent = links[0]
+    return f" Rows of {child} may have been dealt to the wrong rows of {parent}."
 
 
 def key_rule_name(rule: KeyRule) -> str:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from samedist.core.likelihood import effective_size
+from samedist.explain.derived import wrong_parents
 from samedist.explain.wording import sentence
 from samedist.results.findings import Finding, percent, percents
 from samedist.results.view import Cell
@@ -65,6 +66,8 @@ def relation_finding(cell: Cell, by_g: bool) -> Finding:
     # The distance also grows where the columns themselves moved. The combination's test does not.
     if field == "related_in" and not how and any(_has_moved(side, distance) for side in pair):
         text += " A column's own distribution may explain this."
+    if how and abs(cell.value("correlation")) < abs(cell.value("original_correlation")):
+        text += wrong_parents(terms, columns)
     return Finding("relation", "relation", text, columns, rows, amounts)
 
 

@@ -259,7 +259,9 @@ def with_rule_names(outcome: Outcome, terms: Terms) -> Outcome:
         return outcome
 
     @cache
-    def name_of(rule: Rule | KeyRule) -> str:
+    def name_of(rule: Rule | KeyRule | str) -> str:
+        if isinstance(rule, str):
+            return rule
         return key_rule_name(rule) if isinstance(rule, KeyRule) else words(rule.claim).name
 
     def named(finding: Finding) -> Finding:

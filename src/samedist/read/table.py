@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
@@ -67,6 +67,8 @@ class Table:
     holds_nested_text: bool = False  # JSON's lists and objects were not kept
     as_written: str | None = None  # a note on what `clean` makes of its kind of file
     findings: tuple[Finding, ...] = ()  # that it has as a candidate, for how it is stored
+    # In a database: its rows that break a rule which needs other tables or columns, by the rule.
+    broken_rows: dict[str, Array] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_shape(self.label, self.rows, len(self.names))

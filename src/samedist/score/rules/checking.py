@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import compress
+from typing import TypeAlias
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from samedist.score.family import Batch, Outcome
 from samedist.score.rules.constants import as_deviants
 from samedist.score.rules.keys import broken_keys
 from samedist.score.rules.rule import Rule
+
+# One that needs a whole database was checked as that was read, and is only a name here.
+AnyRule: TypeAlias = Rule | KeyRule | str
 
 BROKEN = Metric(
     name="broken",
@@ -66,7 +70,7 @@ class UncheckedRule:
 class RuleOutcome(Outcome):
     """An outcome whose rules have no names yet. `explain.rules` gives them those."""
 
-    rows: dict[int, dict[Rule | KeyRule, Array]] = field(default_factory=dict)  # if `listed`
+    rows: dict[int, dict[AnyRule, Array]] = field(default_factory=dict)  # if `listed`
 
 
 class Checker:
@@ -86,7 +90,7 @@ class Checker:
         self._united: Array | DeviceArray | None = None
         self._findings = defaultdict[int, list[Finding]](list)
         self._has_strays: dict[int, Array] = {}  # by column, and then by candidate
-        self._listed = defaultdict[int, dict[Rule | KeyRule, Array]](dict)
+        self._listed = defaultdict[int, dict[AnyRule, Array]](dict)
 
     def add(self, rules: list[Rule], program: Program) -> None:
         """Check some rules, of which all read deviants, or none."""
@@ -121,15 +125,18 @@ class Checker:
 
     def add_keys(self) -> None:
         """Check the rules of keys, after all others."""
-        for i in range(len(self._units)) if self._original.key_rules else ():
-            rows = np.zeros(0, np.int64)
+        if not (self._original.key_rules or any(s.broken_rows for s in self._batch.samples)):
+            return
+        for i in range(len(self._units)):
             sample = self._batch.samples[self._batch.locate(i)[0]]
+            by_rule: dict[AnyRule, Array] = dict(sample.broken_rows.items())
             for found in broken_keys(self._original, sample):
                 self._findings[i].append(Finding("rule", BROKEN_ROWS.name, evidence=found))
                 if found.rows is not None and not found.is_too_few:
-                    rows = np.union1d(rows, found.rows)
-                    if BROKEN.name in self._batch.workspace.listed:
-                        self._listed[i][found.rule] = found.rows
+                    by_rule[found.rule] = found.rows
+            if by_rule and BROKEN.name in self._batch.workspace.listed:
+                self._listed[i] |= by_rule
+            rows = np.unique(np.concatenate([np.zeros(0, np.int64), *by_rule.values()]))
             if len(rows) and self._united is not None:
                 rows = np.setdiff1d(rows, marked_rows(self._ops.marks_on_host(self._united)[i]))
             self._broken_rows[i] += len(rows)
