@@ -11,6 +11,14 @@ from devtools.dry_run import sized
 
 SPLITS = sized(20, 1)
 LAHMAN_LINKS = [f"{child}.playerID=people.playerID" for child in ("batting", "salaries")]
+# The words by which a finding names each fault.
+NAMED_BY = {
+    "orphans": "are orphans",
+    "repeated keys": "repeats an earlier value",
+    "childless lost": "have no salaries",
+    "wrong parents": "dealt to the wrong rows",
+    "real families": "exact copies",
+}
 _PEOPLE = ["playerID", "birthYear", "birthCountry", "weight", "height", "bats", "throws", "debut"]
 
 
@@ -43,8 +51,9 @@ def verdicts():
     result = gated(real, faults(real, fresh, "people", "salaries", "playerID"))
     for name, passed in zip(result.names, result["passed"], strict=True):
         told = [finding["text"] for finding in result.findings(name)]
-        yield name, "**passes**" if passed else "fails", "".join(told[:1])
+        naming = next((text for text in told if NAMED_BY[name] in text), "**none**")
+        yield name, "**passes**" if passed else "fails", naming
 
 
 def main():
-    print_table(("the other half, with", "gate", "first finding"), verdicts())
+    print_table(("the other half, with", "gate", "the finding that names it"), verdicts())
