@@ -71,7 +71,7 @@ def test_a_declared_key_must_be_there_and_never_repeat(random):
     assert "--ignore key" in told(samedist.compare(real, lacking, metadata=PRIMARY, **GATE))
     assert samedist.compare(real, lacking, metadata=PRIMARY, ignore="key", **GATE).gate["passed"]
     made.loc[0, "key"] = made.loc[1, "key"]
-    assert "the metadata forbids" in told(samedist.compare(real, made, metadata=PRIMARY, **GATE))
+    assert "a declared key must not" in told(samedist.compare(real, made, metadata=PRIMARY, **GATE))
     notes = samedist.compare(made, real, metadata=PRIMARY).messages
     assert any("repeats in the original too" in note for note in notes)
 

@@ -83,7 +83,7 @@ def key_finding(finding: Finding, found: BrokenKey, terms: Terms) -> Finding:
     name = quoted(rule.column)
     if found.rows is None:
         text = (
-            f"It lacks {name}, which the metadata makes a key. To leave it out, give --ignore "
+            f"It lacks {name}, which is a declared key. To leave it out, give --ignore "
             f"{shlex.quote(rule.column)}."
         )
         return Finding(finding.kind, None, text, columns, fails=True, rule=key_rule_name(rule))
@@ -91,7 +91,7 @@ def key_finding(finding: Finding, found: BrokenKey, terms: Terms) -> Finding:
     rows = f"{terms.own_disclosure.words(len(found.rows))} of its {found.table_rows:,} rows"
     text = f"The key {name} is empty in {rows}, and never is in the original."
     if rule.of_repeats:
-        why = "the metadata forbids" if rule.is_declared else "it never does in the original"
+        why = "a declared key must not" if rule.is_declared else "it never does in the original"
         text = f"The key {name} repeats an earlier value in {rows}, which {why}."
     if found.is_too_few:
         return Finding(FEW_BROKEN, None, f"{text} So few could be chance.", rows=count)
