@@ -15,6 +15,9 @@ from samedist.options.policy import Policy
 
 
 class Command(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        options.write_help(ctx, formatter)
+
     def invoke(self, ctx: click.Context) -> Any:
         memory_limit = ctx.params.get("memory_limit")
         if policy := Policy.of(ctx.params.get("policy")):
@@ -93,7 +96,7 @@ def power(**given: Any) -> None:
 def audit(**given: Any) -> None:
     """Compare, with privacy risks, a detector and usefulness.
 
-    It needs --holdout. The report that -o FILE.html writes opens with a page to sign.
+    It needs --holdout. The report that -o FILE.html writes has a page to sign.
     """
     from samedist.cli.running import run_command
 

@@ -8,9 +8,25 @@ import click
 
 from samedist.core.checks import flag
 from samedist.options.commands import TAKEN
+from samedist.options.option import Topic
 from samedist.options.settings import DEFAULTS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+FIRST_HEADING = "What most runs need"
+OUTPUT_HEADING = "Output and help"
+MOST_NEEDED = (
+    *("output", "policy", "holdout", "fail_on_different", "tolerance"),
+    *("link", "target", "replicates", "sizes"),
+)
+HEADINGS = {
+    Topic.AUDITING: "Attacks",
+    Topic.RESAMPLING: "Resampling",
+    Topic.GATING: "The gate",
+    Topic.SCORING: "Scoring",
+    Topic.READING: "Reading the tables",
+    Topic.COMPUTING: "Computing",
+}
 
 
 def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -44,6 +60,28 @@ def _declared(name: str) -> Callable[[Any], Any]:
 def of(command: str) -> Callable[[Command], Command]:
     """Declare the options that a command takes, but for those of its output."""
     return _together(*map(_declared, ["policy", *TAKEN[command]]))
+
+
+def _heading(name: str | None) -> str:
+    if name in MOST_NEEDED:
+        return FIRST_HEADING
+    if name not in DEFAULTS:
+        return OUTPUT_HEADING
+    return HEADINGS.get(DEFAULTS[name].options()[name].topic, OUTPUT_HEADING)
+
+
+def write_help(context: click.Context, formatter: click.HelpFormatter) -> None:
+    """List a command's options under headings, with those that most runs need first."""
+    groups: dict[str, list[tuple[str, str]]] = {
+        heading: [] for heading in (FIRST_HEADING, *HEADINGS.values(), OUTPUT_HEADING)
+    }
+    for parameter in context.command.get_params(context):
+        if isinstance(parameter, click.Option) and (record := parameter.get_help_record(context)):
+            groups[_heading(parameter.name)].append(record)
+    for heading, records in groups.items():
+        if records:
+            with formatter.section(heading):
+                formatter.write_dl(records, col_max=22)
 
 
 showing = _together(
