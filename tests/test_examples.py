@@ -24,6 +24,7 @@ import pytest
 from pyarrow import csv
 
 import samedist
+from devtools.databases import shop
 from devtools.panels import visits
 from tests.helpers import ENVIRONMENT, ROOT, write_csv
 
@@ -111,6 +112,11 @@ def write_files(page):
     if page == "docs/entities.md":
         for seed, name in enumerate(("visits.csv", "synthetic.csv")):
             write_csv(name, visits(np.random.default_rng(seed), 150, first_id=5000 * seed))
+    if "samedist related" in (ROOT / page).read_text():
+        for seed, folder in enumerate(("real-shop", "synthetic-shop")):
+            Path(folder).mkdir()
+            for name in ("users", "orders"):
+                shop(seed, 500)[name].to_csv(f"{folder}/{name}.csv", index=False)
     blocks = BLOCK.findall((ROOT / "docs/policy.md").read_text())
     Path("policy.toml").write_text(next(code for _, language, code in blocks if language == "toml"))
     samedist.compare("real.csv", "release.csv").save("result.json")

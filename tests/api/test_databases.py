@@ -222,6 +222,11 @@ def test_damaged_tables_are_refused(spoiled, tmp_path, damage):
         samedist.Result.load(tmp_path / "result.json")
 
 
+def test_a_result_opens_though_a_child_is_lost(tmp_path):
+    gated({"users": FRESH["users"]}).save(tmp_path / "result.json")
+    assert "no table 'orders'" in told(samedist.Result.load(tmp_path / "result.json"))
+
+
 def test_no_output_holds_a_real_key_or_a_count_of_few_parents(spoiled, tmp_path):
     _, result = spoiled
     for suffix in ("json", "csv", "xml"):
