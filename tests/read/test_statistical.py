@@ -135,6 +135,17 @@ def test_a_truncated_file_gets_one_line(suffix, random):
         assert f"cut.{suffix}" in done.stderr
 
 
+@pytest.mark.parametrize("version", [5, 8])
+def test_a_transport_file_that_was_cut_at_a_record_inside_a_row_is_refused(version, random):
+    frame = pd.DataFrame(random.normal(size=(200, 7)), columns=list("abcdefg"))
+    whole = Path(write(frame, "t.xpt", file_format_version=version)).read_bytes()
+    samedist.Reference("t.xpt")
+    for records in range(1, 7):  # rows of 56 bytes end with a record only at every seventh
+        Path("t.xpt").write_bytes(whole[: -80 * records])
+        with pytest.raises(samedist.InputError, match="truncated"):
+            samedist.Reference("t.xpt")
+
+
 def test_an_old_stata_file_that_was_cut_in_its_labels_gets_a_note():
     pd.DataFrame({"x": pd.Categorical(["low", "high"] * 9)}).to_stata("t.dta", version=114)
     assert "lacks" not in run("compare", "t.dta", "t.dta").stderr

@@ -72,6 +72,7 @@ _STATA_END = b"</stata_dta>"
 _TAIL_BYTES = 4096
 _TRANSPORT_RECORD_BYTES = 80
 _TRANSPORT_MEMBER = re.compile(rb"HEADER RECORD\*{7}MEMB(?:ER|V8)  HEADER RECORD")
+_TRANSPORT_ROWS = re.compile(rb"HEADER RECORD\*{7}OBS(?:  |V8)   HEADER RECORD")
 _AS_WRITTEN = (
     "Value labels are written in place of their codes, and declared missing values as empty "
     "cells. Variable labels and display formats are not written."
@@ -85,9 +86,7 @@ def read_statistical(file: Stored, settings: Settings) -> Table:
     # An encoding for all files is meant for text. Most of these state their own.
     encoding = name_for(file.path, tuple(rule for rule in settings.encoding if rule.patterns))
     with reading(file.label, program.name, pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
-        if file.suffix == ".xpt":
-            _check_transport(file)
-        elif file.suffix == ".dta":
+        if file.suffix == ".dta":
             _check_stata(file)
         try:
             cells, about = getattr(pyreadstat, function)(
@@ -103,6 +102,8 @@ def read_statistical(file: Stored, settings: Settings) -> Table:
                     f"--encoding {shlex.quote(f'{file.path}=cp1252')}"
                 ) from None
             raise
+        if file.suffix == ".xpt":
+            _check_transport(file, sum(about.variable_storage_width.values()))
         columns = {}
         for name in list(cells):
             kind = _TYPES.get(about.readstat_variable_types[name], pa.int64())
@@ -131,14 +132,18 @@ def _check_stata(file: Stored) -> None:
             raise InputError(f"{file.label} cannot be read as Stata: it is truncated.")
 
 
-def _check_transport(file: Stored) -> None:
+def _check_transport(file: Stored, row_bytes: int) -> None:
     """Refuse what pyreadstat would misread, since a transport file does not count its rows."""
     with file.open() as stream:
         content = stream.read()
-    if len(content) % _TRANSPORT_RECORD_BYTES:
-        raise InputError(f"{file.label} cannot be read as SAS: it is truncated or damaged.")
     if len(_TRANSPORT_MEMBER.findall(content)) > 1:
         raise InputError(f"{file.label} holds several data sets. Export each to a file of its own.")
+    header = _TRANSPORT_ROWS.search(content)
+    start = header.start() + _TRANSPORT_RECORD_BYTES if header else len(content)
+    # Only blanks may follow the last whole row, to fill its record.
+    rest = content[len(content) - (len(content) - start) % max(row_bytes, 1) :]
+    if len(content) % _TRANSPORT_RECORD_BYTES or rest.strip(b" \0"):
+        raise InputError(f"{file.label} cannot be read as SAS: it is truncated or damaged.")
 
 
 def _as_time(stored: pa.Array, display: str, program: _Program) -> pa.Array:
