@@ -259,7 +259,7 @@ def files(random, folder):
 
 
 @pytest.mark.parametrize("gate", [["--max", 0.2], ["--max", "a:ks=0.2"], ["--fail-on-different"]])
-def test_copying_fails_every_gate_and_the_advice_allows_it(gate, files):
+def test_copying_fails_every_gate_and_no_advice_allows_it(gate, files):
     done = run("compare", *files, *gate, "--copy-sample", "all", "-o", "r.xml")
     sentence = (
         "50% of its rows are exact copies of a rare real row (one that at most 4 people have)"
@@ -269,9 +269,8 @@ def test_copying_fails_every_gate_and_the_advice_allows_it(gate, files):
         and sentence in done.stderr
         and sentence in " ".join(done.stdout.split())
     )
-    assert "--max copied=1" in done.stderr and "score distance copied" in " ".join(
-        done.stdout.split()
-    )
+    assert "score distance copied" in " ".join(done.stdout.split())
+    assert "samedist clean" in done.stderr and "copied=" not in done.stdout + done.stderr
     (case,) = ElementTree.parse("r.xml").findall(".//failure/..")
     assert (case.get("classname"), case.get("name")) == ("half", "(copied)")
     assert run("compare", *files, *gate, "--max", "copied=1").exit_code == 0

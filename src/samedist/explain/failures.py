@@ -19,6 +19,7 @@ from samedist.judge.subgroups import Shortfall
 from samedist.results.record import Failure, FailureKind, Record
 from samedist.results.view import Cell, View
 from samedist.score import catalogue
+from samedist.score.copies.family import COPIED
 
 INCOMPLETE = "The result is incomplete, so it passes no gate."
 SHARED_TABLE_ADVICE = "If a table is public, and the same on purpose, give --ignore TABLE."
@@ -136,8 +137,10 @@ def _beyond_table_limit(breach: breaches.BeyondTableLimit, record: Record) -> It
     if math.isnan(breach.value):
         found += [finding.text for finding in findings if finding.leaves_unjudged]
         cause = f"{metric.name} could not be measured on these tables, so its limit is not met."
-        advice = f"To do without it, give {option_for(metric)} {metric.name}={metric.worst:g}."
-        cause = " ".join([cause, *found, advice])
+        if metric is not COPIED:  # as that limit would let real people through
+            option = f"{option_for(metric)} {metric.name}={metric.worst:g}"
+            found.append(f"To do without it, give {option}.")
+        cause = " ".join([cause, *found])
         yield Failure("unjudged", name, None, metric.name, None, breach.limit, cause)
         return
     cause = over_limit(metric.name, breach.value, breach.limit)
@@ -148,7 +151,7 @@ def _beyond_table_limit(breach: breaches.BeyondTableLimit, record: Record) -> It
     if metric.flaw and breach.table is not None:
         cause += f" {SHARED_TABLE_ADVICE}"
     elif metric.flaw:
-        replaces = breach.limit and not breach.by_test
+        replaces = metric.is_tested and breach.limit and not breach.by_test
         cause += f" {metric.flaw.advice}{' in its place' if replaces else ''}."
     kind: FailureKind = "under_limit" if metric.higher_is_better else "over_limit"
     yield Failure(kind, name, None, metric.name, breach.value, breach.limit, cause)

@@ -20,6 +20,7 @@ from samedist.results.findings import Finding
 from samedist.results.record import Failure, Record
 from samedist.results.view import View
 from samedist.score import catalogue
+from samedist.score.copies.family import COPIED
 
 # The causes that are told in all, and of one candidate among several.
 MOST_CAUSES, FEW_CAUSES = 10, 2
@@ -68,7 +69,7 @@ def merged(entry: Entry, failures: list[Failure]) -> list[Failure]:
     """Make one failure of the metrics that could not be measured for one reason."""
     saved = entry.scores.findings.get(entry.name, ())
     why = [finding.text for finding in saved if finding.leaves_unjudged]
-    with_own_reason = {finding.metric for finding in saved}
+    with_own_reason = {COPIED.name, *(finding.metric for finding in saved)}
     alike = [f for f in failures if f.kind == "unjudged" and f.metric not in with_own_reason]
     if len(alike) < 2:
         return failures

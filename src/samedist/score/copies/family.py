@@ -40,8 +40,7 @@ COPIED = Metric(
         "Copies",
         "copies real data",
         "copying",
-        "samedist clean drops such rows where that is safe. If the tables overlap on purpose, give "
-        "--max copied=1",
+        "Mend the generator, or let samedist clean drop such rows where that is safe",
     ),
     caveat="Finding no copies is no proof of privacy.",
     beside=(
