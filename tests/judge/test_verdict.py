@@ -34,6 +34,9 @@ def test_runs_and_p_against_plain(tolerance, metrics, random, device):
         found = cells(result, name)
         for key, own in found.items():
             expected = plain.runs(original[key], candidate[key], key == "word")
+            for name in ("below_candidate", "above_candidate", "lost_label"):
+                if expected.get(name, 5) < 5:  # too few real people to tell of
+                    expected[name] = 0
             assert_close(own, expected)
             assert own["p"] == pytest.approx(plain.p_value(own, tolerance), rel=1e-9, abs=1e-300)
         ascending = sorted(own["p"] for own in found.values())

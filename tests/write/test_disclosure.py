@@ -324,7 +324,7 @@ def page_text(path):
 
 def test_the_page_rounds_the_fields_that_the_json_keeps_exact(folder, random):
     original, candidate = ({k: random.uniform(1, 2, 403) for k in "xy"} for _ in range(2))
-    original["x"][:3], original["y"][:2] = 0.5, np.nan
+    original["x"][:7], original["y"][:2] = 0.5, np.nan
     candidate["x"][0] = 0.9
     result = samedist.compare(original, candidate)
     result.save("r.html")
@@ -332,9 +332,27 @@ def test_the_page_rounds_the_fields_that_the_json_keeps_exact(folder, random):
     data = json.loads(data[data.index('{"') :])
     titles = [field["title"] for field in data["fields"]]
     shown = dict(zip(titles, data["candidates"][0]["values"], strict=True))
-    assert result["below_candidate"][0, 0] == 3 and shown["Low values lost"][0] == 0
+    assert result["below_candidate"][0, 0] == 7 and shown["Low values lost"][0] == 5
     assert result["n"][0, 1] == 401 and not any(401 in (own or ()) for own in shown.values())
     assert "rounds counts of real rows to multiples of 5" in page
+
+
+def test_no_saved_run_counts_fewer_than_five_real_people(folder, random):
+    def table(rows):
+        return {"x": random.uniform(1, 2, rows), "kind": random.choice(["a", "b"], rows)}
+
+    original, holdout, candidate = table(400), table(400), table(400)
+    original["x"][:3], original["kind"][:1], holdout["x"][:2] = 0.5, "c", 3
+    candidate["x"][0] = 0.9
+    result = samedist.compare(original, candidate, holdout=holdout)
+    rows = result.to_arrow().to_pylist()
+    runs = [row[run] for row in rows for run in ("below_candidate", "lost_label")]
+    runs += [row["above_original"] for row in rows if row["holdout"]]
+    assert not set(runs) & {1, 2, 3, 4}
+
+    # Beside a far larger table so few decide the verdict, which a saved result must still give.
+    samedist.compare(original, table(40_000), fail_on_different=True).save("r.json")
+    assert run("report", "r.json", "--tolerance", 0.001).exit_code == 1
 
 
 def test_the_page_names_no_folder(folder, random):

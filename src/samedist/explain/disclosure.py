@@ -8,7 +8,8 @@ import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.explain.plots.detail import Histograms
-from samedist.results.detail import CandidateDetail, Detail, Histogram, Outside
+from samedist.judge.rare import ORIGINAL_RUNS, least_chance
+from samedist.results.detail import FEWEST_ROWS, CandidateDetail, Detail, Histogram, Outside
 from samedist.results.disclosure import EXACT, OF_PEOPLE, Disclosure, is_blurred
 from samedist.results.findings import percents
 from samedist.results.record import Record, Terms
@@ -19,9 +20,21 @@ _UNITS_FOR_TWO_DIGITS = 100
 # A share that is rounded more coarsely than this is told as a range.
 _WIDEST_STEP = 0.02
 _COMBINED_ROWS = ("combination_rows", "related_in_rows")
-# A verdict is computed from these fields, so a result saves them exactly and a page rounds them.
-_ORIGINAL_RUNS = ("below_candidate", "above_candidate", "lost_label")
+# A verdict is computed from runs, so a result saves those that can count, and a page rounds them.
 _CANDIDATE_RUNS = ("below_original", "above_original", "new_label")
+
+
+def hide_short_runs(record: Record) -> None:
+    """Put 0 for each run of fewer than five real people, unless it could decide a verdict.
+
+    This comes before the verdict, whose `p` would tell the run.
+    """
+    alpha = record.settings.alpha
+    for scores, own in ((record.scores, ()), (record.holdout, _CANDIDATE_RUNS)):
+        for fields in (scores.by_column, scores.in_subgroups) if scores else ():
+            for name in filter(fields.__contains__, ORIGINAL_RUNS + own):
+                is_hidden = (fields[name] < FEWEST_ROWS) & (least_chance(fields, name) > alpha)
+                fields[name] = np.where(is_hidden, 0, fields[name])
 
 
 def round_real_counts(record: Record, fewest_rows: Sequence[int]) -> None:
@@ -132,7 +145,7 @@ def shown_values(terms: Terms, fields: dict[str, Array], name: str, rows: float)
     values = fields[name]
     prefix = WHOLE if name.startswith(WHOLE) else ""
     name = name.removeprefix(WHOLE)
-    if name in _ORIGINAL_RUNS or (name in _CANDIDATE_RUNS and terms.of_holdout):
+    if name in ORIGINAL_RUNS or (name in _CANDIDATE_RUNS and terms.of_holdout):
         return _rounded(OF_PEOPLE, values)
     if name in ("n", "m"):  # the rest are empty cells
         rule = terms.disclosure if name == "n" else terms.own_disclosure

@@ -80,6 +80,16 @@ def run_tests(values: dict[str, Array], tolerance: float) -> Iterator[Tested]:
         yield Tested(name, (cells[0][matters], cells[1][matters]), chances)
 
 
+def least_chance(values: dict[str, Array], name: str) -> Array:
+    """Return a bound under the corrected chance of each cell's run."""
+    n, m = units(values)
+    k = values[name]
+    size = n if name in ORIGINAL_RUNS else m
+    possible = values["labels"] if name in LABEL_RUNS else len(RANGE_RUNS)
+    with np.errstate(all="ignore"):
+        return SECONDARY_ALPHA_DIVISOR * possible * ((size - k + 1) / (n + m - k + 1)) ** k
+
+
 def _log_factorial(counts: Array) -> Array:
     """Look up log(k!), or use Stirling's series, whose next term is then under 1e-15."""
     x = np.maximum(counts, len(_LOG_FACTORIALS))

@@ -13,7 +13,7 @@ from samedist.core.errors import InputError
 from samedist.core.version import __version__
 from samedist.count.plot_counts import PlotCounts
 from samedist.explain import rules
-from samedist.explain.disclosure import round_real_counts
+from samedist.explain.disclosure import hide_short_runs, round_real_counts
 from samedist.explain.plots import choice
 from samedist.explain.plots.detail import detail_of
 from samedist.judge import ranking, verdict
@@ -158,6 +158,7 @@ class Collector(Generic[Summary]):
         )
         record.scores.by_candidate["rank"] = ranking.ranks(record.scores)
         record.generators = ranking.generators(record.scores, record.settings.confidence)
+        hide_short_runs(record)
         verdict.judge_record(record)
         mark_too_few_rows(record)
         summaries = [part.summary for part in candidates if part.summary]
