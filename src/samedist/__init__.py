@@ -42,28 +42,13 @@ __all__ = [
 
 spare_address_space()  # before NumPy and PyArrow reserve theirs
 
-# Imported on first use, so that `samedist --help` loads neither NumPy nor PyArrow.
-_MODULES = {
-    "ClusterLostError": "api.result",
-    "Interrupted": "api.result",
-    "Reference": "api.functions",
-    "Result": "api.result",
-    "audit": "api.functions",
-    "bootstrap": "api.functions",
-    "clean": "api.functions",
-    "compare": "api.functions",
-    "median_tree": "api.trees",
-    "paired": "api.functions",
-    "power": "api.functions",
-    "related": "api.functions",
-    "relative_distance": "api.trees",
-}
-
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'samedist' has no attribute {name!r}")
-    return getattr(import_module(f"samedist.{_MODULES[name]}"), name)
+    """Import on first use, so that `samedist --help` loads neither NumPy nor PyArrow."""
+    for module in ("functions", "result", "trees") if name in __all__ else ():
+        if found := getattr(import_module(f"samedist.api.{module}"), name, None):
+            return found
+    raise AttributeError(f"module 'samedist' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from samedist.core.errors import InputError, counted
 from samedist.judge.baseline import baseline_of
 from samedist.read.tables import paths
-from samedist.read.tables.fingerprints import Fingerprint
+from samedist.read.tables.fingerprints import file_hash
 from samedist.results.record import Baseline, Record
 
 
@@ -48,10 +48,6 @@ def only_release(record: Record, sha256: str | None) -> Baseline:
     for cause in record.errors.values():
         raise InputError(f"--no-worse-than: the earlier release could not be read: {cause}")
     return baseline_of(record, sha256)
-
-
-def file_hash(given: object) -> str | None:
-    return Fingerprint.of_file(paths.as_input(given)).sha256 if paths.is_path(given) else None
 
 
 def files_of(given: object) -> list[Path]:

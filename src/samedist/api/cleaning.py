@@ -23,7 +23,7 @@ from samedist.count import present_device
 from samedist.explain.rules import words
 from samedist.judge.gate import Gate
 from samedist.options.settings import Request, Settings, TableLike
-from samedist.read.groups import group_numbers
+from samedist.read.groups import group_rows
 from samedist.read.table import Stack, Table
 from samedist.read.tables import paths
 from samedist.read.tables.frames import table_of
@@ -110,9 +110,7 @@ def cleaned(
     total = f"Dropped {table.rows - len(left.kept):,} of {counted(table.rows, 'row')}."
     summary = [*rounded.values(), total, *left.reasons, *spared]
     summary += [move] if left.reasons or rounded else []
-    others = (
-        f.text for fs in found.record.scores.findings.values() for f in fs if f.metric is None
-    )
+    others = (f.text for f in refusals.findings_of(found.record) if f.metric is None)
     messages = list(dict.fromkeys([*found.record.messages, *others]))
     if table.as_written:
         messages.append(f"{table.label}: {table.as_written}")
@@ -132,7 +130,7 @@ def _opened(
         raise InputError("clean takes one candidate at a time: a table, or a folder of its parts.")
     if isinstance(opened, Stack):
         opened = table_of(opened.values[0], opened.names, sources[0].label, opened.flat)
-    metadata = [paths.as_input(settings.metadata)] if paths.is_path(settings.metadata) else []
+    metadata = paths.inputs_among(settings.metadata)
     # What lies beside the table, such as another sheet, is not written.
     return replace(opened, findings=()), [*reference.files, *metadata, *given.inputs]
 
@@ -168,7 +166,7 @@ def _rounded(
     original: Original, table: Table, settings: Settings, record: Record
 ) -> tuple[Table, dict[int, str]]:
     """Mend the broken rules of form. Return a sentence on each column, by its position."""
-    broken = {finding.rule for found in record.scores.findings.values() for finding in found}
+    broken = {finding.rule for finding in refusals.findings_of(record)}
     names = table.names if table.named else None
     told = {}
     positions, _ = match_columns(original, table.label, names, len(table.names), table.index)
@@ -199,7 +197,9 @@ def _without_flagged(
     """Return the rows that no metric has flagged, and a sentence on each one's."""
     is_kept = np.ones(table.rows, bool)
     reasons = list[str]()
-    groups = _groups(table, settings)
+    groups = {"0": np.arange(table.rows)}  # the rows of each candidate that the table holds
+    if (column := settings.group_by) is not None:
+        groups = group_rows(table, Names(table.names).require(column, "--group-by", table.label))
     for metric, flagged in by_metric.items():
         rows = zip(flagged["candidate"].to_pylist(), flagged["row"].to_pylist(), strict=True)
         dropped = np.array([groups[name][row] for name, row in rows], np.int64)
@@ -212,13 +212,3 @@ def _without_flagged(
             reasons.append(f"{metric}: {listed(told, MOST_REASONS)}.")
         is_kept[dropped] = False
     return np.flatnonzero(is_kept), reasons
-
-
-def _groups(table: Table, settings: Settings) -> dict[str, Array]:
-    """Return the rows of each candidate that the table holds, by its name."""
-    if settings.group_by is None:
-        return {"0": np.arange(table.rows)}
-    position = Names(table.names).require(settings.group_by, "--group-by", table.label)
-    names, group_of_row = group_numbers(table, position)
-    bounds = np.cumsum(np.bincount(group_of_row))[:-1]
-    return dict(zip(names, np.split(np.argsort(group_of_row, kind="stable"), bounds), strict=True))

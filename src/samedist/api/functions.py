@@ -9,11 +9,11 @@ from samedist.api.keywords import with_every_option
 from samedist.api.pairing import paired_inputs, paired_settings
 from samedist.api.policies import with_policy
 from samedist.api.related import resolved, run_related
-from samedist.api.result import ClusterLostError, Interrupted, Result, with_record
+from samedist.api.result import ClusterLostError, Interrupted, Result, given_options
 from samedist.api.run import PreparedReference, RunOutcome, run
 from samedist.core.errors import InputError, listed
 from samedist.options.policy import Policy
-from samedist.options.settings import Keywords, Request, Settings, TableLike, require_known
+from samedist.options.settings import Keywords, Request, Settings, TableLike
 from samedist.results.record import Command
 from samedist.results.saving import plain
 from samedist.run.cluster import WorkersGoneError
@@ -42,8 +42,7 @@ class Reference:
         original : table
             The real data: a path, a frame, a dict of columns or an array [row, column].
         """
-        require_known(options)
-        self._given = with_record(options) | {"policy": Policy.of(options.get("policy"))}
+        self._given = given_options(options) | {"policy": Policy.of(options.get("policy"))}
         self._given = {name: value for name, value in self._given.items() if value is not None}
         in_force = with_policy("Reference", self._given)
         self._settings = Settings().updated(in_force)
@@ -94,8 +93,7 @@ class Reference:
         self, command: str, options: Mapping[str, Any]
     ) -> tuple[PreparedReference, Settings, Request]:
         """Put a call's options over the Reference's, and those over the policy's."""
-        require_known(options)
-        options = with_record(options)
+        options = given_options(options)
         # For a request None counts: it takes away the Reference's gate, say.
         cleared = {name for name in Request.options() if options.get(name, True) is None}
         given = self._given | {name: value for name, value in options.items() if value is not None}
@@ -272,8 +270,7 @@ def related(original: Any, candidates: Any, **options: Unpack[Keywords]) -> Resu
     >>> result.column_names[:3]
     ['users.age', 'users.number of orders', 'users.mean of orders.price']
     """
-    require_known(options)
-    in_force = with_policy("related", with_record(options))
+    in_force = with_policy("related", given_options(options))
     settings = resolved(Settings().updated(in_force))
     request = Request().updated(in_force)
     return _result(run_related(original, candidates, settings, request), depth=1)
@@ -303,8 +300,7 @@ def paired(references: Any, samples: Any, **options: Unpack[Keywords]) -> Result
     >>> result["ks"]
     array([[0., 1.]])
     """
-    require_known(options)
-    in_force = with_policy("paired", with_record(options))
+    in_force = with_policy("paired", given_options(options))
     settings = paired_settings(in_force)
     request = Request().updated(in_force)
     resamples = options.get("replicates") is not None

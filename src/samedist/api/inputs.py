@@ -1,7 +1,7 @@
 """Lists an audit's inputs, each with its rows and its file's hash."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, Literal
 
 from samedist.read.tables.fingerprints import Fingerprint
 from samedist.read.tables.sources import Source, source_number
@@ -9,6 +9,8 @@ from samedist.results.metrics import DType
 from samedist.results.record import Input, Record
 from samedist.results.scores import to_plain
 from samedist.run.collector import Collector
+
+Role = Literal["original", "holdout", "candidate"]
 
 
 class Inputs:
@@ -24,28 +26,19 @@ class Inputs:
             yield source
 
     def add_to(self, record: Record, collector: Collector[Any]) -> None:
-        record.inputs = []
-        for given, file in self._listed(record, collector):
-            record.inputs.append(given)
-            if given.rows and file.file and not given.sha256:
-                record.messages.append(
-                    f"{given.name} has changed since it was read, so it has no hash."
-                )
+        inputs = record.inputs = list[Input]()
 
-    def _listed(
-        self, record: Record, collector: Collector[Any]
-    ) -> Iterator[tuple[Input, Fingerprint]]:
-        original = record.original
-        file = self._original
-        yield Input(original.name, "original", original.rows, file.sha256, file.name), file
+        def add(name: str, role: Role, rows: int | None, file: Fingerprint) -> None:
+            inputs.append(Input(name, role, rows, file.sha256, file.name))
+            if rows and file.file and not file.sha256:
+                record.messages.append(f"{name} has changed since it was read, so it has no hash.")
+
+        add(record.original.name, "original", record.original.rows, self._original)
         if holdout := record.holdout:
-            rows = int(holdout.by_candidate["rows"][0])
-            file = self._holdout
-            yield Input(holdout.names[0], "holdout", rows, file.sha256, file.name), file
+            add(holdout.names[0], "holdout", int(holdout.by_candidate["rows"][0]), self._holdout)
         positions: dict[str, int] = {}
         for part in collector.candidates:
             positions |= zip(part.scores.names, part.positions.tolist(), strict=True)
         sizes = to_plain(record.scores.by_candidate["rows"], DType.INTEGER)
         for name, rows in zip(record.names, sizes, strict=True):
-            file = self._candidates[source_number(positions[name])]
-            yield Input(name, "candidate", rows, file.sha256, file.name), file
+            add(name, "candidate", rows, self._candidates[source_number(positions[name])])

@@ -12,6 +12,7 @@ from samedist.options.option import Topic
 from samedist.options.settings import DEFAULTS, Request, Settings
 from samedist.read.tables.gpu_arrays import Intake
 from samedist.read.tables.sources import Source
+from samedist.results.column_list import Numerals
 from samedist.score import catalogue
 
 
@@ -56,5 +57,6 @@ def paired_inputs(
         held = cases(request.holdout, "The holdout")
         holdout = Source(0, "holdout", "The holdout", held, is_real=True)
     real = real.shuffled((settings.seed, 0)) if resamples else real
-    original = paired_original(real, settings, line_sorter() if sorts_on_gpu else None)
+    names = Numerals(len(real.lengths))
+    original = paired_original(real, names, settings, line_sorter() if sorts_on_gpu else None)
     return PreparedReference(original, holdout), candidates

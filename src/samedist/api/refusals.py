@@ -22,7 +22,9 @@ MOST_EVIDENCE = 2
 def require_checked(label: str, record: Record) -> None:
     """Refuse a table of which some part was not compared. Raises InputError."""
     unscored = np.flatnonzero((record.scores.by_column["m"] == 0).any(axis=0))
-    causes = [finding.text for finding in _findings(record) if finding.fails and not finding.metric]
+    causes = [
+        finding.text for finding in findings_of(record) if finding.fails and not finding.metric
+    ]
     if len(unscored):
         names = listed(quoted(record.column_names[j]) for j in unscored.tolist())
         causes.insert(0, f"It has no value in {names}, so a copy could not be known.")
@@ -32,7 +34,7 @@ def require_checked(label: str, record: Record) -> None:
 
 def require_listed(label: str, record: Record, unlisted: set[str]) -> None:
     """Refuse a table with copies that cannot be told from its other rows, or are the holdout's."""
-    for finding in (f for f in _findings(record) if f.kind == HOLDOUT_COPIES):
+    for finding in (f for f in findings_of(record) if f.kind == HOLDOUT_COPIES):
         problem = (
             f"The generator of {label} saw the holdout. Dropping those rows would hide that from "
             "an audit, whose risks would be too low."
@@ -44,7 +46,7 @@ def require_listed(label: str, record: Record, unlisted: set[str]) -> None:
             "Dropping some would hide the rest, or leave gaps that show who is real."
         )
         raise _refusal(problem, *_of_copying(record, unlisted), MEND)
-    for finding in (f for f in _findings(record) if (f.kind, f.metric) == (UNJUDGED, "copied")):
+    for finding in (f for f in findings_of(record) if (f.kind, f.metric) == (UNJUDGED, "copied")):
         raise _refusal(f"{label} cannot be cleaned.", finding.text)
 
 
@@ -61,8 +63,8 @@ def require_safe(label: str, before: Record, after: Record) -> None:
     """Refuse what is left if it still copies, or if its gaps show who is real."""
     if evidence := _of_copying(after, set(after.names)):
         raise _refusal(f"What would be left of {label} is not safe to release.", *evidence, MEND)
-    had_gaps = any(finding.kind == GAPS for finding in _findings(before))
-    for finding in (f for f in _findings(after) if f.kind == GAPS and not had_gaps):
+    had_gaps = any(finding.kind == GAPS for finding in findings_of(before))
+    for finding in (f for f in findings_of(after) if f.kind == GAPS and not had_gaps):
         raise _refusal(f"Dropping the copies in {label} would open a leak.", finding.text, MEND)
 
 
@@ -105,7 +107,7 @@ def _own_distances(record: Record) -> Array:
     return column_distances({k: v for k, v in by_column.items() if k not in others})
 
 
-def _findings(record: Record) -> list[Finding]:
+def findings_of(record: Record) -> list[Finding]:
     return [finding for found in record.scores.findings.values() for finding in found]
 
 

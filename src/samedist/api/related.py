@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from samedist.api.baselines import file_hash, files_of, only_release, saved_baseline
+from samedist.api.baselines import files_of, only_release, saved_baseline
 from samedist.api.run import RunOutcome, checked_study, unlisted_note
 from samedist.api.watching import NOBODY, Onlooker, Watcher
 from samedist.code.joining import Joined
@@ -23,6 +23,7 @@ from samedist.options.commands import NOT_FOR_DATABASES
 from samedist.options.settings import Request, Settings
 from samedist.read.related_tables import RelatedTables, candidate_databases
 from samedist.read.schema import Schema
+from samedist.read.tables.fingerprints import file_hash
 from samedist.results.record import Header, OriginalInfo, PolicyInfo, Record
 from samedist.run.cluster import Cluster, connected
 from samedist.run.collector import Collector

@@ -14,7 +14,7 @@ from samedist.core.errors import InputError, suggestion
 from samedist.explain.entries import entry_named
 from samedist.explain.gate_message import failure_lines
 from samedist.judge.gate import Gate
-from samedist.options.settings import Limits, Request, Settings
+from samedist.options.settings import DEFAULTS, Limits, Request, Settings
 from samedist.results.record import PolicyInfo, Record
 from samedist.results.saving import plain
 from samedist.results.scores import Scores
@@ -34,9 +34,6 @@ class Holdout:
     def __getitem__(self, name: str) -> Any:
         """Return a column's field as [column], or else the table's one value."""
         return _field(self._scores, name)[0]
-
-    def __contains__(self, name: object) -> bool:
-        return name in list(self)
 
     def __iter__(self) -> Iterator[str]:
         return _field_names(self._scores)
@@ -112,9 +109,6 @@ class Result:
         ((2, 3), array([2., 1.]))
         """
         return _field(self._record.scores, name)
-
-    def __contains__(self, name: object) -> bool:
-        return name in list(self)
 
     def __iter__(self) -> Iterator[str]:
         """Yield the names of its fields."""
@@ -293,7 +287,7 @@ class Result:
             "no_worse_than": no_worse_than,
             "policy": policy,
         }
-        in_force = with_policy("report", with_record(given), self.command == "audit")
+        in_force = with_policy("report", given_options(given), self.command == "audit")
         record = gated_by(self._record, in_force)
         if not record.gate:
             raise InputError("check needs max, min, fail_on_different or no_worse_than.")
@@ -418,9 +412,8 @@ class Result:
         >>> len(audited.coefficients())
         2
         """
-        catalogue.require_computed(
-            "coefficient_overlap", self.settings["metrics"], "coefficients()"
-        )
+        metrics = self._record.settings.metrics
+        catalogue.require_computed("coefficient_overlap", metrics, "coefficients()")
         return frames.records(entry_named(self._record, candidate), "coefficients")
 
     def plot(
@@ -560,14 +553,13 @@ class Result:
         return notebook_html(self._record)
 
 
-def with_record(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the options, with the record of any result that was given as `no_worse_than`."""
-    earlier = options.get("no_worse_than")
-    return (
-        {**options, "no_worse_than": earlier._record}
-        if isinstance(earlier, Result)
-        else {**options}
-    )
+def given_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Refuse unknown keywords, and take the record of a result that is `no_worse_than`."""
+    for name in options.keys() - DEFAULTS.keys():
+        raise InputError(f"There is no option {name!r}.{suggestion(name, DEFAULTS)}")
+    if isinstance(earlier := options.get("no_worse_than"), Result):
+        return {**options, "no_worse_than": earlier._record}
+    return dict(options)
 
 
 def gated_by(record: Record, options: Mapping[str, Any]) -> Record:

@@ -1,13 +1,13 @@
 """One whole run: from a prepared original and its candidates to a record."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from samedist.api.baselines import file_hash, files_of, only_release, saved_baseline
+from samedist.api.baselines import files_of, only_release, saved_baseline
 from samedist.api.inputs import Inputs
 from samedist.api.watching import NOBODY, FirstLook, Onlooker, Watcher, searches_long
 from samedist.code.original import Original
@@ -22,7 +22,7 @@ from samedist.judge.gate import Gate
 from samedist.judge.limits import column_limits
 from samedist.options.settings import Request, Settings, TableLike
 from samedist.read.tables import paths
-from samedist.read.tables.fingerprints import NO_FILE, Fingerprint
+from samedist.read.tables.fingerprints import Fingerprint, file_hash
 from samedist.read.tables.gpu_arrays import Intake
 from samedist.read.tables.sources import Candidates, Source, real_source
 from samedist.results.record import Baseline, Command, PolicyInfo, Record
@@ -61,7 +61,7 @@ class PreparedReference:
 
     original: Original
     holdout: Source | None
-    fingerprint: Fingerprint = NO_FILE  # of the original
+    fingerprint: Fingerprint = field(default_factory=Fingerprint)  # of the original
 
     @classmethod
     def of(cls, original: TableLike, settings: Settings, request: Request) -> "PreparedReference":

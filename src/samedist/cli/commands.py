@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,6 +12,9 @@ from samedist.cli.status import reported
 from samedist.cli.streams import say
 from samedist.core.version import __version__
 from samedist.options.policy import Policy
+
+if TYPE_CHECKING:
+    from samedist.results.record import Command as Scoring
 
 
 class Command(click.Command):
@@ -52,70 +55,35 @@ def main() -> None:
     """
 
 
-@main.command()
-@click.argument("original")
-@click.argument("candidates", nargs=-1, required=True, metavar="CANDIDATE...")
-@options.of("compare")
-@options.showing
-def compare(**given: Any) -> None:
-    """Score and rank candidates."""
-    from samedist.cli.running import run_command
+def _add_scoring(name: "Scoring", *paragraphs: str) -> None:
+    """Declare a command that takes an original and its candidates."""
+    required = name != "power"
+    metavar = "CANDIDATE..." if required else "[CANDIDATE]..."
 
-    sys.exit(run_command("compare", **given))
+    @main.command(name, help="\n\n".join(paragraphs))
+    @click.argument("original")
+    @click.argument("candidates", nargs=-1, required=required, metavar=metavar)
+    @options.of(name)
+    @options.showing
+    def command(**given: Any) -> None:
+        from samedist.cli.running import run_command
 
-
-@main.command()
-@click.argument("original")
-@click.argument("candidates", nargs=-1, required=True, metavar="CANDIDATE...")
-@options.of("bootstrap")
-@options.showing
-def bootstrap(**given: Any) -> None:
-    """Compare, with intervals, p-values and ties for best."""
-    from samedist.cli.running import run_command
-
-    sys.exit(run_command("bootstrap", **given))
+        sys.exit(run_command(name, **given))
 
 
-@main.command()
-@click.argument("original")
-@click.argument("candidates", nargs=-1, metavar="[CANDIDATE]...")
-@options.of("power")
-@options.showing
-def power(**given: Any) -> None:
-    """Find the chance level and the power at each sample size."""
-    from samedist.cli.running import run_command
-
-    sys.exit(run_command("power", **given))
-
-
-@main.command()
-@click.argument("original")
-@click.argument("candidates", nargs=-1, required=True, metavar="CANDIDATE...")
-@options.of("audit")
-@options.showing
-def audit(**given: Any) -> None:
-    """Compare, with privacy risks, a detector and usefulness.
-
-    It needs --holdout. The report that -o FILE.html writes has a page to sign.
-    """
-    from samedist.cli.running import run_command
-
-    sys.exit(run_command("audit", **given))
-
-
-@main.command()
-@click.argument("original")
-@click.argument("candidates", nargs=-1, required=True, metavar="CANDIDATE...")
-@options.of("related")
-@options.showing
-def related(**given: Any) -> None:
-    """Compare databases: their tables, and the links between them.
-
-    Each is a folder of tables, or a SQLite or DuckDB file. Name a column as TABLE.COLUMN.
-    """
-    from samedist.cli.running import run_command
-
-    sys.exit(run_command("related", **given))
+_add_scoring("compare", "Score and rank candidates.")
+_add_scoring("bootstrap", "Compare, with intervals, p-values and ties for best.")
+_add_scoring("power", "Find the chance level and the power at each sample size.")
+_add_scoring(
+    "audit",
+    "Compare, with privacy risks, a detector and usefulness.",
+    "It needs --holdout. The report that -o FILE.html writes has a page to sign.",
+)
+_add_scoring(
+    "related",
+    "Compare databases: their tables, and the links between them.",
+    "Each is a folder of tables, or a SQLite or DuckDB file. Name a column as TABLE.COLUMN.",
+)
 
 
 @main.command()

@@ -7,14 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from samedist.api.baselines import files_of
 from samedist.api.policies import with_policy
 from samedist.api.related import resolved, run_related
 from samedist.api.run import PreparedReference, checked_study, run
 from samedist.cli.delivery import Delivery
 from samedist.cli.progress import Bars
 from samedist.cli.status import Status
-from samedist.cli.streams import say, standard_output
+from samedist.cli.streams import print_lines, say
 from samedist.core.files import check_outputs, identity
 from samedist.core.signals import uninterrupted
 from samedist.options.commands import TAKEN
@@ -23,7 +22,6 @@ from samedist.read.tables import paths
 from samedist.results.record import Command
 from samedist.score import catalogue
 from samedist.write import writers
-from samedist.write.text import visible
 
 
 def _in_force(command: str, given: dict[str, Any], of_audit: bool = False) -> dict[str, Any]:
@@ -69,7 +67,7 @@ def run_command(
 def _inputs(others: Sequence[str | None], candidates: Sequence[str]) -> list[Path]:
     """List what a command reads, so that an output among it is refused before any work."""
     tables = [table for given in candidates for table in paths.find_tables(given, set(), [])]
-    return [paths.as_input(given) for given in (*others, *candidates) if given] + tables
+    return paths.inputs_among(*others, *candidates) + tables
 
 
 def _without(candidates: tuple[str, ...], real: list[str]) -> tuple[str, ...]:
@@ -98,8 +96,7 @@ def run_clean(original: str, candidate: str, output: Path, **given: Any) -> Stat
     with uninterrupted():
         writing.save_rows(found.table, output, reference.original, settings)
     say("Note: ", found.messages)
-    with standard_output() as stdout:
-        print(*map(visible, found.summary), sep="\n", file=stdout)
+    print_lines(*found.summary)
     return Status.DONE
 
 
@@ -110,7 +107,7 @@ def run_report(result: Path, **given: Any) -> Status:
     record = load(result)
     given = _in_force("report", given, record.command == "audit")
     delivery = Delivery.of(given)
-    inputs = [result, *files_of(given.get("no_worse_than"))]
+    inputs = [result, *paths.inputs_among(given.get("no_worse_than"))]
     check_outputs(list(delivery.outputs), inputs, writers.SUFFIXES)
     if not given.get("detail", True):
         record.detail = None

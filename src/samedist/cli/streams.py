@@ -44,6 +44,11 @@ def is_one_stream() -> bool:
         return False
 
 
+def print_lines(*lines: str) -> None:
+    with standard_output() as stdout:
+        print(*map(visible, lines), sep="\n", file=stdout)
+
+
 def say(prefix: str, lines: list[str]) -> None:
     shown = [prefix + visible(line) for line in lines[:MOST_LINES]]
     if len(lines) > MOST_LINES:

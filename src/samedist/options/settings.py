@@ -9,7 +9,7 @@ from typing import Any, Literal, Self, TypeAlias
 
 from samedist.core import checks
 from samedist.core.checks import integer, one_of
-from samedist.core.errors import InputError, suggestion
+from samedist.core.errors import InputError
 from samedist.core.limits import (
     FEWEST_ATTACKED,
     MAX_DEPTH,
@@ -418,8 +418,3 @@ class Keywords(ReadingKeywords, total=False):
 DEFAULTS: dict[str, OptionSet] = {
     name: record for record in (Settings(), Request()) for name in record.options()
 }
-
-
-def require_known(given: Mapping[str, object]) -> None:
-    for name in given.keys() - DEFAULTS.keys():
-        raise InputError(f"There is no option {name!r}.{suggestion(name, DEFAULTS)}")

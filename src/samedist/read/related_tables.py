@@ -52,8 +52,8 @@ class RelatedTables:
                 sources = {table: Source(0, table, label, path) for table in database.tables()}
             return cls(name, label, sources, path)
         messages: list[str] = []
-        metadata = [paths.as_input(settings.metadata)] if paths.is_path(settings.metadata) else []
-        files = paths.find_tables(given, set(map(identity, metadata)), messages)
+        taken = set(map(identity, paths.inputs_among(settings.metadata)))
+        files = paths.find_tables(given, taken, messages)
         sources = {
             as_unicode(table): Source(0, table, as_unicode(str(file)), file.absolute())
             for file, table in paths.short_names(files).items()

@@ -6,7 +6,7 @@ import re
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -89,6 +89,15 @@ class Table:
             rows=len(rows),
             column=lambda j: take(self.column(j), rows),
             locate=lambda row: self.locate(int(rows[row])),
+        )
+
+    def with_columns(self, added: Mapping[str, pa.ChunkedArray]) -> "Table":
+        width = len(self.names)
+        cells = list(added.values())
+        return replace(
+            self,
+            names=[*self.names, *added],
+            column=lambda j: self.column(j) if j < width else cells[j - width],
         )
 
 

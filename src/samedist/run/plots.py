@@ -5,7 +5,7 @@ from itertools import chain
 import numpy as np
 
 from samedist.code.grids.levels import MISSING_CELL
-from samedist.code.references import coded_cases
+from samedist.code.references import paired_original
 from samedist.core.arrays import Array
 from samedist.count.batch import CodedBatch
 from samedist.count.counting import count_columns, count_pairs
@@ -94,7 +94,7 @@ def _worst_cases(batch: Batch, candidate: int, distances: Array, room: Room) -> 
     chosen = choice.worst_cases(distances, fitting)
     names = [batch.original.described.names[j] for j in chosen.tolist()]
     download = workspace.backend.to_host
-    original = coded_cases(ours.only(chosen, download), names, workspace.settings, None)
+    original = paired_original(ours.only(chosen, download), names, workspace.settings, None)
     samples = [theirs.only(chosen, download).coded(sample.names)]
     return plotted_alone(
         CodedBatch(

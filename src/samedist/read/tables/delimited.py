@@ -5,7 +5,7 @@ import math
 import re
 import tempfile
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -65,6 +65,8 @@ class _ColumnStore:
     def __init__(self, width: int, room: int) -> None:
         self.width = width
         self.rows = 0
+        self.empty_rows = 0  # these two were left out
+        self.remarks = 0
         self._room = room
         self._held: list[pa.RecordBatch] = []
         self._held_bytes = 0
@@ -102,16 +104,8 @@ class _ColumnStore:
         self._held_bytes = 0
 
 
-@dataclass
-class _Cells:
-    store: _ColumnStore
-    empty_rows: int = 0
-    remarks: int = 0
-
-
-def _table(layout: TextLayout, cells: _Cells, missing: tuple[str, ...]) -> Table:
+def _table(layout: TextLayout, store: _ColumnStore, missing: tuple[str, ...]) -> Table:
     label = layout.file.label
-    store = cells.store
     check_shape(label, store.rows, len(layout.names))
     store.finish()
     # Arrow closes an open quote at the end of the file without a word.
@@ -127,10 +121,10 @@ def _table(layout: TextLayout, cells: _Cells, missing: tuple[str, ...]) -> Table
     messages = list(layout.messages)
     for row, content in enumerate(footer, rows):
         messages.append(f"{label}: left out row {row + 1:,}, which holds {content}.")
-    if cells.empty_rows:
-        messages.append(f"{label}: left out {counted(cells.empty_rows, 'empty row')}.")
-    if cells.remarks:
-        messages.append(f"{label}: left out {counted(cells.remarks, 'remark')}.")
+    if store.empty_rows:
+        messages.append(f"{label}: left out {counted(store.empty_rows, 'empty row')}.")
+    if store.remarks:
+        messages.append(f"{label}: left out {counted(store.remarks, 'remark')}.")
     return Table(
         label,
         [name for name in names if name is not None],
@@ -175,19 +169,19 @@ def _name(layout: TextLayout, store: _ColumnStore, j: int) -> str | None:
     )
 
 
-def _read_cells(layout: TextLayout, room: int, skip_uneven: bool = False) -> _Cells:
+def _read_cells(layout: TextLayout, room: int, skip_uneven: bool = False) -> _ColumnStore:
     width = len(layout.names)
-    cells = _Cells(_ColumnStore(width, room))
+    store = _ColumnStore(width, room)
     parsed = 0
     through_last_data = 0
 
     def skip(row: arrow_csv.InvalidRow) -> str:
         if REMARK.match(row.text):
-            cells.remarks += 1
+            store.remarks += 1
         elif row.text.replace(layout.separator, "").strip('" \t\xa0'):
             return "error"
         elif layout.separator in row.text.strip(" "):
-            cells.empty_rows += 1
+            store.empty_rows += 1
         return "skip"
 
     parsing = arrow_csv.ParseOptions(
@@ -203,7 +197,7 @@ def _read_cells(layout: TextLayout, room: int, skip_uneven: bool = False) -> _Ce
                 count = len(batch)
                 if len(filled):
                     batch = batch.take(filled) if len(filled) < count else batch
-                    cells.store.add(_unquoted(batch) if layout.spaced_quotes else batch)
+                    store.add(_unquoted(batch) if layout.spaced_quotes else batch)
                     through_last_data = parsed + int(filled[-1]) + 1
                 parsed += count
     except pa.ArrowInvalid as error:
@@ -213,8 +207,8 @@ def _read_cells(layout: TextLayout, room: int, skip_uneven: bool = False) -> _Ce
         return _read_cells(layout, room, skip_uneven=True)
 
     # In one column, blank lines at the end are only the end of the file.
-    cells.empty_rows += (parsed if width > 1 else through_last_data) - cells.store.rows
-    return cells
+    store.empty_rows += (parsed if width > 1 else through_last_data) - store.rows
+    return store
 
 
 def _open_reader(

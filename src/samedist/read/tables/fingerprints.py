@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from samedist.read.tables.partitioned import part_files
+from samedist.read.tables.paths import inputs_among
 from samedist.read.tables.sources import Source
 from samedist.read.tables.stored import Piped
 
@@ -16,18 +17,13 @@ from samedist.read.tables.stored import Piped
 class Fingerprint:
     """Taken before a source is read. It costs nothing until its hash is asked for."""
 
-    file: Path | Piped | None
-    state: object
+    file: Path | Piped | None = None
+    state: object = None
 
     @classmethod
     def of(cls, source: Source) -> "Fingerprint":
         file = source.content if isinstance(source.content, Path | Piped) else None
         return cls(file, _state(file))
-
-    @classmethod
-    def of_file(cls, path: Path) -> "Fingerprint":
-        """Take that of a file or folder. A pipe has none, as it can be read only once."""
-        return cls(path, _state(path)) if path.is_file() or path.is_dir() else NO_FILE
 
     @property
     def name(self) -> str | None:
@@ -55,7 +51,12 @@ class Fingerprint:
         return None
 
 
-NO_FILE = Fingerprint(None, None)
+def file_hash(given: object) -> str | None:
+    """Hash the file or folder that an argument names. A pipe has none: it can be read only once."""
+    for path in inputs_among(given):
+        if path.is_file() or path.is_dir():
+            return Fingerprint(path, _state(path)).sha256
+    return None
 
 
 def _hash(path: Path) -> str:

@@ -36,8 +36,8 @@ def read_json_lines(file: TextFile) -> Table:
     while rows := list(islice(objects, BATCH_ROWS)):
         names = dict.fromkeys(name for row in rows for name in row)
         keys.update(names)
-        rows_read = rows_read + len(rows)
-        values = values + sum(map(len, rows))
+        rows_read += len(rows)
+        values += sum(map(len, rows))
         if rows_read * len(keys) > max(MAX_SPARSE_CELLS, MAX_CELLS_PER_VALUE * values):
             raise InputError(
                 f"{file.label}: the first {rows_read:,} objects have {len(keys):,} different keys, "

@@ -174,15 +174,11 @@ def _with_partitions(part: Table, inner: Path) -> Table:
     """Add a column for each folder `key=value`, unless the file has it too."""
     matches = filter(None, map(_PARTITION.fullmatch, inner.parent.parts))
     values = {unquote(m[1]): unquote(m[2]) for m in matches if unquote(m[1]) not in part.names}
-    cells = [pa.scalar(None if v == _NO_VALUE else v, pa.string()) for v in values.values()]
-    width = len(part.names)
-
-    def column(j: int) -> pa.ChunkedArray:
-        if j < width:
-            return part.column(j)
-        return pa.chunked_array([pa.repeat(cells[j - width], part.rows)])
-
-    return replace(part, names=[*part.names, *values], column=column)
+    added = {}
+    for name, value in values.items():
+        cell = pa.scalar(None if value == _NO_VALUE else value, pa.string())
+        added[name] = pa.chunked_array([pa.repeat(cell, part.rows)])
+    return part.with_columns(added)
 
 
 class _Joined:

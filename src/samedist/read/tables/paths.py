@@ -43,6 +43,11 @@ def as_input(given: str | os.PathLike[str]) -> Path:
     return Path("/dev/stdin" if given == STANDARD_INPUT else os.path.expanduser(given))
 
 
+def inputs_among(*given: object) -> list[Path]:
+    """Return the paths that some arguments read from. One that is no path has none."""
+    return [as_input(path) for path in given if is_path(path)]
+
+
 def find_tables(
     given: str | os.PathLike[str], taken: set[object], messages: list[str]
 ) -> dict[Path, int]:
