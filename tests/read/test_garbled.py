@@ -47,7 +47,7 @@ def test_a_sample_counts_them_however_it_is_read(working, folder):
     real, fake = columns("numbers", 50_000, 300)
     real["y"] = fake["y"] = np.arange(50_000.0)
     path = folder / write_csv("fake.csv", {"X": fake["x"], "y": fake["y"]})
-    original = prepare_original(real, Settings(), Intake(None), None)
+    original = prepare_original(Source(0, "real", "real", real), Settings(), Intake(None), None)
     reader = Reader(original, Settings(), Budget(working, working), None)
     (sample,) = reader.read(Source(1, "fake", "fake.csv", path))
     assert isinstance(sample.content, Block) == (working == 10**9)

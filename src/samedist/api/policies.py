@@ -15,7 +15,7 @@ def with_policy(command: str, given: Mapping[str, Any], of_audit: bool = False) 
     policy = Policy.of(given.get("policy"))
     if not policy:
         return dict(given)
-    taken = {*TAKEN[command], "show", "detail"}
+    taken = {*TAKEN[command], "show", "detail", "format", "output"}
     options = {name: value for name, value in policy.options.items() if name in taken}
     if command != "audit" and not of_audit:
         options = _without_audit(options)

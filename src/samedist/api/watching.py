@@ -1,7 +1,7 @@
 """What a run tells while it goes on: its progress, and what it finds before a long search."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -68,7 +68,7 @@ class Watcher:
     """The observer of a run in this process."""
 
     progress: Progress | None = None
-    searching: Searching = unwatched
+    search: Searching = unwatched
     total: int | None = None
     _done: float = 0.0
     _writer: Any = None
@@ -84,9 +84,6 @@ class Watcher:
         if self.progress:
             is_known = self.total and self._done < self.total + 0.5
             self.progress(self._done, self.total if is_known else None)
-
-    def search(self, rows: int) -> AbstractContextManager[Callable[[int], None]]:
-        return self.searching(rows)
 
     def save(self, replicates: pa.Table) -> None:
         self._writer.write_table(replicates)

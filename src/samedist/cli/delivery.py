@@ -25,9 +25,6 @@ class Delivery:
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Delivery":
-        """Read the options on output. Those that were not given may be in a policy."""
-        policy = options.get("policy")
-        options = {**(policy.options if policy else {}), **options}
         outputs = tuple(map(Path, options.get("output", ())))
         return cls(options.get("format", "table"), outputs, options.get("show"))
 

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -37,7 +37,7 @@ from samedist.read.kinds import type_column
 from samedist.read.table import Stack, Table, check_shape
 from samedist.read.tables.frames import table_of
 from samedist.read.tables.gpu_arrays import Intake
-from samedist.read.tables.sources import Source, real_source
+from samedist.read.tables.sources import Source
 from samedist.results.column_list import GridFacts
 from samedist.results.record import Skipped
 
@@ -60,39 +60,34 @@ class NothingLeftError(InputError):
 
 
 def prepare_original(
-    given: Any, settings: Settings, intake: Intake, sort_on_gpu: SortOnGpu
+    source: Source, settings: Settings, intake: Intake, sort_on_gpu: SortOnGpu
 ) -> Original:
-    budget = Budget.on_host(settings.memory_limit)
-    source = real_source(given, "original", intake)
-    opened = source.open(settings, budget.for_reading)
-    if isinstance(opened, Table):
-        return _from_table(source, opened, None, settings, budget)
-    if opened.many:
-        raise InputError(f"{source.label} has 3 dimensions, but must be one table.")
-    values = opened.values[0]
-    check_shape(source.label, *values.shape)
-    is_plain = _is_plain(opened, settings)
+    table = source.open(settings, Budget.on_host(settings.memory_limit).for_reading)
+    numbers = None
+    if isinstance(table, Stack):
+        if table.many:
+            raise InputError(f"{source.label} has 3 dimensions, but must be one table.")
+        table, numbers = _of_array(table, source.label, settings, intake, sort_on_gpu)
+    original = prepare_table(source.name, table, settings, numbers)
+    original.path = source.content if isinstance(source.content, Path) else None
+    return original
+
+
+def _of_array(
+    stack: Stack, label: str, settings: Settings, intake: Intake, sort_on_gpu: SortOnGpu
+) -> tuple[Table, Array | DeviceColumns | None]:
+    """Return an array's table, and its numbers if they can be taken as they are."""
+    values = stack.values[0]
+    check_shape(label, *values.shape)
+    is_masked = isinstance(values, np.ma.MaskedArray)
+    is_plain = values.dtype.kind in "fiu" and not (is_masked or settings.missing)
     if on_gpu(values):
         download = intake.open_device().download
         if is_plain and (columns := sort_on_gpu(values)):
-            table = table_of(values, None, source.label, opened.flat, download)
-            table = replace(table, column=cache(table.column))
-            return _from_table(source, table, columns, settings, budget)
+            table = table_of(values, None, label, stack.flat, download)
+            return replace(table, column=cache(table.column)), columns
         values = download(values)
-    table = table_of(values, None, source.label, opened.flat)
-    return _from_table(source, table, values if is_plain else None, settings, budget)
-
-
-def prepare_table(name: str, table: Table, settings: Settings) -> Original:
-    """Prepare a table that is open already."""
-    source = Source(0, name, table.label, table, is_real=True)
-    return _from_table(source, table, None, settings, Budget.on_host(settings.memory_limit))
-
-
-def _is_plain(stack: Stack, settings: Settings) -> bool:
-    """Tell whether the columns can be taken as they are, but for those that options name."""
-    is_masked = isinstance(stack.values, np.ma.MaskedArray)
-    return stack.values.dtype.kind in "fiu" and not (is_masked or settings.missing)
+    return table_of(values, None, label, stack.flat), values if is_plain else None
 
 
 def _need_reading(columns: SortedColumns) -> Array:
@@ -101,15 +96,12 @@ def _need_reading(columns: SortedColumns) -> Array:
     return (is_odd | ~np.isfinite(extremes)).any(axis=1)
 
 
-def _from_table(
-    source: Source,
-    table: Table,
-    numbers: Array | DeviceColumns | None,
-    settings: Settings,
-    budget: Budget,
+def prepare_table(
+    name: str, table: Table, settings: Settings, numbers: Array | DeviceColumns | None = None
 ) -> Original:
     """Prepare a table. If it is plain, `numbers` is the same as [row, column], or on its GPU."""
-    declared, messages = declarations(table, source.name, settings)
+    budget = Budget.on_host(settings.memory_limit)
+    declared, messages = declarations(table, name, settings)
     reading = _Reading(table, declared.by_position, settings)
     size = table.rows * len(table.names) * KEPT_BYTES_PER_VALUE
     on_disk = None
@@ -135,8 +127,7 @@ def _from_table(
     if not (compared := [outcome for outcome in outcomes if isinstance(outcome, Column)]):
         raise _nothing_left(table, skipped)
     original = Original(
-        name=source.name,
-        path=source.content if isinstance(source.content, Path) else None,
+        name=name,
         rows=table.rows,
         units=Units(table.rows),
         names=[name.strip() for j, name in enumerate(table.names) if j not in table.index],

@@ -349,7 +349,7 @@ def _of_numbers(columns: HostColumns | DeviceColumns, binning: str, depth: int) 
     bounds[:, 2] = traits.extremes[:, 0]
     bounds[:, 3] = just_under(traits.extremes[:, 1])
     under_zero, up_to_zero, up_to_least, under_greatest = columns.count(bounds).T
-    has_many_zeros = (up_to_zero - under_zero) / columns.counts > STEADY_TREE_ZERO_SHARE
+    has_many_zeros = (up_to_zero - under_zero) / columns.counts.clip(min=1) > STEADY_TREE_ZERO_SHARE
     steady = (under_greatest > up_to_least) & ~has_many_zeros
     return Grids(columns, bins, traits._replace(by_count=plan.by_count, tree_is_steady=steady))
 

@@ -138,8 +138,6 @@ def _file_source(number: int, name: str, path: Path, alone: bool = False) -> Sou
 
 def real_source(table: Any, role: str, intake: Intake) -> Source:
     """Return the source of the original or the holdout, which must each be one table."""
-    if isinstance(table, Source):
-        return table
     if paths.is_path(table):
         path = Path(paths.local(table))
         return replace(_file_source(0, as_unicode(paths.stem(path)), path), is_real=True)
