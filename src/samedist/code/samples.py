@@ -2,32 +2,29 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from samedist.code.cases import Cases
 from samedist.code.coded import CodedSample
 from samedist.code.derived_columns import Ingredients
 from samedist.code.grids.blocks import Block
-from samedist.code.identifiers import Identifier, SharedValues, keys_of, pooled, units_of
+from samedist.code.identifiers import Identifier, SharedValues
+from samedist.code.in_place import InPlace
 from samedist.code.key_rules import KeyFaults
-from samedist.code.matching import by_position, is_row_counter, match_columns
+from samedist.code.matching import is_row_counter, match_columns
 from samedist.code.original import Original
-from samedist.code.unchecked import filled_but_not_read, lacked_by_original, never_read
+from samedist.code.uncompared import Uncompared, lacked_by_original
 from samedist.code.units import Units
-from samedist.core.arrays import Array, DeviceArray, as_slice, on_gpu, spans
+from samedist.core.arrays import Array, DeviceArray, on_gpu, slices
 from samedist.core.errors import InputError, quoted
 from samedist.core.memory import Budget
 from samedist.core.names import Names
 from samedist.options.settings import Settings
-from samedist.read.columns.cells import Dialect
-from samedist.read.columns.column import Column
 from samedist.read.columns.keys import is_index_name
-from samedist.read.columns.units import PERCENT
 from samedist.read.groups import split_groups
 from samedist.read.table import Stack, Table, check_shape
 from samedist.read.tables.frames import table_of
@@ -68,7 +65,7 @@ class Sample(CodedSample):
                 position=self.position + some.start,
                 content=replace(block, source=block.source[some]),
             )
-            for some in map(as_slice, spans(range(len(self.names)), candidates))
+            for some in slices(len(self.names), candidates)
         ]
 
 
@@ -79,7 +76,7 @@ class Unreadable:
     error: str
 
 
-class _InPlace(NamedTuple):
+class _Stored(NamedTuple):
     """A candidate whose columns are counted as they are stored, but for some."""
 
     block: Block
@@ -143,27 +140,32 @@ class Reader:
         members = range(stack.first, stack.first + candidates)
         names = source.member_names(members) if stack.many else [source.name]
 
-        to_read = self._columns_to_read(stack, label)
-        if self._is_grouped(source) or to_read is None or to_read or self._needs_table(stack):
+        original = self.original
+        array = InPlace(stack, label, original, self.settings, self.budget, self._on_host)
+        to_read = array.columns_to_read()
+        has_keys = (
+            self._identifiers or original.key_rules or not original.units.independent.are_rows
+        )
+        needs_tables = self._is_grouped(source) or to_read != set() or has_keys
+        if needs_tables or array.fills_unread_column():
             for member, name, cells in zip(members, names, stack.values, strict=True):
                 own_label = f"Candidate {name}" if stack.many else label
                 table = table_of(cells, stack.names, own_label, to_host=self._on_host)
                 if self._is_grouped(source):
                     yield from self._from_table(source, table)
                     continue
-                in_place = None
+                stored = None
                 if to_read is not None and self.backend and on_gpu(cells) == self.backend.is_gpu:
-                    in_place = _InPlace(self._block(stack, cells[None], label), to_read)
-                position = source.position(member)
-                yield self._sample(table, name, position, source.is_real, in_place)
+                    stored = _Stored(array.block(cells[None]), to_read)
+                yield self._sample(table, name, source.position(member), source.is_real, stored)
         elif candidates:
-            picked, extra = match_columns(self.original, label, stack.names, width)
+            picked, extra = array.matched
             ignored, unchecked = self._sorted_out([(stack.names or [])[j] for j in extra])
             yield Sample(
                 names=names,
                 rows=rows,
                 units=Units(rows),
-                content=self._block(stack, stack.values, label),
+                content=array.block(stack.values),
                 position=source.position(stack.first),
                 absent=_absent(picked),
                 messages=list(map(_left_out, unchecked)),
@@ -172,69 +174,9 @@ class Reader:
             )
 
     def _on_host(self, values: Array | DeviceArray) -> Array:
-        return (
-            self.backend.download(values)
-            if self.backend and on_gpu(values)
-            else np.asanyarray(values)
-        )
-
-    def _block(self, stack: Stack, values: Array | DeviceArray, label: str) -> Block:
-        """View some of a stack's candidates in the original's columns, the derived ones absent."""
-        width = values.shape[2]
-        picked = match_columns(self.original, label, stack.names, width)[0]
-        picked += [-1] * len(self.original.derived_columns)
-        is_float32 = stack.is_float32 or (values.dtype.char in "ef",) * width
-        return Block(
-            values,
-            tuple(is_float32[j] for j in picked),
-            None if picked == list(range(width)) else tuple(picked),
-            Dialect(self.settings.missing).missing_numbers,
-        )
-
-    def _needs_table(self, stack: Stack) -> bool:
-        """Tell whether something must be read beside the compared columns."""
-        original = self.original
-        has_keys = (
-            self._identifiers or original.key_rules or not original.units.independent.are_rows
-        )
-        return bool(has_keys) or self._fills_unread_column(stack)
-
-    def _columns_to_read(self, stack: Stack, label: str) -> set[int] | None:
-        """List the columns that cannot be counted as they are stored. None stands for all."""
-        original = self.original
-        dtype = stack.values.dtype
-        if dtype.kind not in "fiub":
-            return None
-        found = {j for j, column in enumerate(original.columns) if not _is_as_stored(column, dtype)}
-        found |= set(range(original.row_columns, len(original.columns)))
-        labels = {j for j, column in enumerate(original.columns) if column.labels}
-        is_float64 = dtype.kind == "f" and dtype.char not in "ef"
-        if is_float64 and labels - found and self._has_noisy_labels(stack, label):
-            found |= labels
-        return found
-
-    def _fills_unread_column(self, stack: Stack) -> bool:
-        """Tell whether a candidate has numbers where the original has none to compare."""
-        for skip in never_read(self.original):
-            position = Names(stack.names or self.original.names).find(skip.name)
-            if position is not None and position < stack.values.shape[2]:
-                values = self._on_host(stack.values[:, :, position : position + 1])
-                if np.isfinite(values).any():
-                    return True
-        return False
-
-    def _has_noisy_labels(self, stack: Stack, label: str) -> bool:
-        """Tell whether labels differ by noise: a backend would not take 0.1 + 0.2 for 0.3."""
-        candidates, rows, width = stack.values.shape
-        picked, _ = match_columns(self.original, label, stack.names, width)
-        columns = zip(self.original.columns, picked, strict=False)
-        labels = {j: column.labels for column, j in columns if column.labels and j >= 0}
-        at_once = max(1, self.budget.values // (2 * rows * max(1, len(labels))))
-        for some in spans(range(candidates if labels else 0), at_once):
-            values = np.asarray(self._on_host(stack.values[as_slice(some)][:, :, list(labels)]))
-            if any(known.holds_noise(values[:, :, k]) for k, known in enumerate(labels.values())):
-                return True
-        return False
+        if self.backend and on_gpu(values):
+            return self.backend.download(values)
+        return np.asanyarray(values)
 
     def _sample(
         self,
@@ -242,15 +184,15 @@ class Reader:
         name: str,
         position: int,
         is_real: bool = False,
-        in_place: _InPlace | None = None,
+        stored: _Stored | None = None,
     ) -> Sample | Unreadable:
         try:
-            return self._coded(table, name, position, is_real, in_place)
+            return self._coded(table, name, position, is_real, stored)
         except InputError as error:
             return Unreadable(name, position, str(error))
 
     def _coded(
-        self, table: Table, name: str, position: int, is_real: bool, in_place: _InPlace | None
+        self, table: Table, name: str, position: int, is_real: bool, stored: _Stored | None
     ) -> Sample:
         original = self.original
         given = table.names if table.named else None
@@ -260,11 +202,12 @@ class Reader:
         messages = [_left_out(name) for name in unchecked if not is_index_name(name)]
         messages += table.messages
         garbled: dict[str, Finding] = {}
-        units = self._units(table)
+        others = Uncompared(original, table, self.settings)
+        units = others.units()
         absent = _absent(picked) + [
             j
             for j, derived in enumerate(original.derived_columns, original.row_columns)
-            if any(self._position(table, source) is None for source in derived.sources)
+            if any(others.position(source) is None for source in derived.sources)
         ]
 
         def values(j: int) -> Array:
@@ -273,7 +216,7 @@ class Reader:
             if j < original.row_columns:
                 unread = None if is_real else garbled
                 return original.columns[j].read(table, picked[j], self.settings, messages, unread)
-            ingredients = Ingredients(units, values, partial(self._cells, table))
+            ingredients = Ingredients(units, values, others.cells)
             return original.derived_columns[j - original.row_columns].values(ingredients)
 
         everything = range(len(original.columns))
@@ -283,14 +226,14 @@ class Reader:
             times = np.full(table.rows, np.nan)
             if time.place is not None:
                 times = values(time.place)
-            elif (at := self._position(table, time.column.name)) is not None:
+            elif (at := others.position(time.column.name)) is not None:
                 times = time.column.read(table, at, self.settings, messages, None)
             units = time.ordered(units, times, original.row_values(values))
 
         def block(span: range) -> Block:
-            if in_place and self.backend:
-                read = {i: values(j) for i, j in enumerate(span) if j in in_place.to_read}
-                return self.backend.with_columns(in_place.block.columns(span), read)
+            if stored and self.backend:
+                read = {i: values(j) for i, j in enumerate(span) if j in stored.to_read}
+                return self.backend.with_columns(stored.block.columns(span), read)
             lines = np.empty((1, len(span), table.rows))
             is_float32 = []
             for line, column in zip(lines[0], map(values, span), strict=True):
@@ -306,31 +249,15 @@ class Reader:
             position=position,
             absent=absent,
             messages=messages,
-            identifiers=self._matched_identifiers(table, units),
-            key_faults=self._key_faults(table),
+            identifiers=others.shared_values(self._identifiers, units),
+            key_faults=others.key_faults() if self.matches_identifiers else {},
             broken_rows=table.broken_rows,
             garbled=garbled,
             ignored=ignored,
             unchecked=tuple(name for name in unchecked if name not in counters),
-            own_identifiers=self._own_identifiers(table, units) if is_real else [],
-            of_storage=() if is_real else (*table.findings, *self._unread(table)),
+            own_identifiers=others.identifiers(self._identifiers, units) if is_real else [],
+            of_storage=() if is_real else (*table.findings, *others.unread()),
         )
-
-    def _units(self, table: Table) -> Units:
-        if self.original.units.are_rows:
-            return Units(table.rows)
-        position = self._position(table, self.original.units.name)
-        return units_of(table, position, self.settings.missing)
-
-    def _cells(self, table: Table, name: str) -> pa.ChunkedArray:
-        position = self._position(table, name)
-        assert position is not None
-        return table.column(position)
-
-    def _unread(self, table: Table) -> Iterator[Finding]:
-        for skip in never_read(self.original):
-            position = self._position(table, skip.name)
-            yield from filled_but_not_read(skip, table, position, self.settings)
 
     def _sorted_out(self, extra: list[str]) -> tuple[frozenset[str], tuple[str, ...]]:
         """Of the columns that the original lacks, return those ignored, and the others' names."""
@@ -345,52 +272,6 @@ class Reader:
     @property
     def _identifiers(self) -> list[Identifier]:
         return self.original.identifiers if self.matches_identifiers else []
-
-    def _matched_identifiers(self, table: Table, units: Units) -> dict[str, SharedValues]:
-        found = {}
-        for identifier in self._identifiers:
-            if (position := self._position(table, identifier.name)) is None:
-                continue
-            if keys := keys_of(table, position, self.settings.missing, units):
-                found[identifier.name] = identifier.shared(keys)
-        return found
-
-    def _key_faults(self, table: Table) -> dict[str, KeyFaults]:
-        names = dict.fromkeys(rule.column for rule in self.original.key_rules)
-        return {
-            name: KeyFaults.of(table, position, self.settings.missing)
-            for name in names
-            if self.matches_identifiers and (position := self._position(table, name)) is not None
-        }
-
-    def _own_identifiers(self, table: Table, units: Units) -> list[Identifier]:
-        """Read a real table's values in the original's columns of identifiers."""
-        found = []
-        for known in self._identifiers:
-            position = self._position(table, known.name)
-            missing = self.settings.missing
-            if position is not None and (own := Identifier.of(table, position, missing, units)):
-                found.append(replace(own, name=known.name, is_text=known.is_text))
-        return pooled(found)
-
-    def _position(self, table: Table, name: str) -> int | None:
-        """Find one of the original's columns that is not compared."""
-        if table.named:
-            return Names(table.names).find(name)
-        data = [j for j in range(len(table.names)) if j not in table.index]
-        return by_position(self.original, table.label, data).get(name)
-
-
-def _is_as_stored(column: Column, dtype: np.dtype[Any]) -> bool:
-    """Tell whether an array's numbers are on the original's scale already, in one column."""
-    if column.origin or (column.unit == PERCENT and not column.declared):
-        return False
-    if column.integers and not (dtype.kind == "f" and column.integers.leaves_floats_alone):
-        return False
-    if not (labels := column.labels):
-        return True
-    are_exact = dtype.char not in "ef" or (labels.codes.astype(np.float32) == labels.codes).all()
-    return bool(labels.codes_are_values and are_exact)
 
 
 def _left_out(name: str) -> str:
