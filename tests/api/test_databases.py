@@ -424,6 +424,11 @@ def test_no_worse_than_takes_a_database_or_a_result(spoiled):
         assert related(chosen, no_worse_than=earlier)["passed"].tolist() == [1, 0]
 
 
+def test_an_ignored_table_need_not_be_in_the_earlier_release():
+    candidate = FRESH | {"notes": {"text": ["a", "b"]}}
+    assert related(candidate, no_worse_than=shop(5, 700), ignore="notes")["passed"].tolist() == [1]
+
+
 @pytest.mark.parametrize(
     ("changed", "words", "ignored"),
     [
@@ -468,13 +473,14 @@ def test_a_candidate_that_cannot_be_read_costs_only_itself(tmp_path):
     assert samedist.Result.load(tmp_path / "result.json").errors == result.errors
 
 
-def test_an_interrupted_run_passes_nothing():
+def test_an_interrupted_run_passes_nothing_and_keeps_its_listing(tmp_path):
     def interrupt(done, total):
         if done > 0.5:
             raise KeyboardInterrupt
 
     with pytest.raises(samedist.Interrupted) as stopped:
-        gated(FRESH, progress=interrupt, detail=True)
+        gated(FRESH, progress=interrupt, detail=True, save_copies=tmp_path / "copies.csv")
+    assert "table" in pd.read_csv(tmp_path / "copies.csv")
     result = stopped.value.result
     assert not result.complete
     assert not result.gate["passed"]

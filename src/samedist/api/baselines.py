@@ -1,7 +1,5 @@
 """Opens the earlier release that `--no-worse-than` names, where it is a saved result."""
 
-from pathlib import Path
-
 from samedist.core.errors import InputError, counted
 from samedist.judge.baseline import baseline_of
 from samedist.read.tables import paths
@@ -48,7 +46,3 @@ def only_release(record: Record, sha256: str | None) -> Baseline:
     for cause in record.errors.values():
         raise InputError(f"--no-worse-than: the earlier release could not be read: {cause}")
     return baseline_of(record, sha256)
-
-
-def files_of(given: object) -> list[Path]:
-    return [paths.as_input(given)] if paths.is_path(given) else []

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from samedist.api import refusals
-from samedist.api.run import PreparedReference, RunOutcome, run
+from samedist.api.run import PreparedReference, run
+from samedist.api.steps import RunOutcome
 from samedist.api.watching import NOBODY, FirstLook, Onlooker
 from samedist.code.matching import match_columns
 from samedist.code.original import Original
@@ -155,9 +156,7 @@ def _scored(
     onlooker: Onlooker = NOBODY,
 ) -> RunOutcome:
     found = run("compare", reference, {"0": table}, settings, request, lists_all, onlooker)
-    if found.stopped_by:
-        raise found.stopped_by
-    for error in found.record.errors.values():
+    for error in found.finished().record.errors.values():
         raise InputError(error)
     return found
 

@@ -10,7 +10,8 @@ from samedist.api.pairing import paired_inputs, paired_settings
 from samedist.api.policies import with_policy
 from samedist.api.related import resolved, run_related
 from samedist.api.result import ClusterLostError, Interrupted, Result, given_options
-from samedist.api.run import PreparedReference, RunOutcome, run
+from samedist.api.run import PreparedReference, run
+from samedist.api.steps import RunOutcome
 from samedist.core.errors import InputError, listed
 from samedist.options.policy import Policy
 from samedist.options.settings import Keywords, Request, Settings, TableLike
@@ -120,8 +121,7 @@ def _result(outcome: RunOutcome, depth: int) -> Result:
         raise Interrupted(result) from outcome.stopped_by
     if isinstance(outcome.stopped_by, WorkersGoneError):
         raise ClusterLostError(str(outcome.stopped_by), result) from outcome.stopped_by
-    if outcome.stopped_by:
-        raise outcome.stopped_by
+    outcome.finished()
     if errors := result.errors:
         if len(errors) == len(result.names):
             raise InputError(next(iter(errors.values())))

@@ -1,39 +1,32 @@
 """One whole run on databases: each table in turn, and then one record."""
 
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from samedist.api.baselines import files_of, only_release, saved_baseline
-from samedist.api.run import RunOutcome, checked_study, unlisted_note
+from samedist.api.run import checked_study
+from samedist.api.steps import Run, RunOutcome, require_judgeable
 from samedist.api.watching import NOBODY, Onlooker, Watcher
 from samedist.code.joining import Joined
 from samedist.code.linking import LinkedOriginal, LinkedSource, prepare_database, unchecked_tables
 from samedist.core.checks import flag
-from samedist.core.errors import InputError, StorageError, one_line
-from samedist.core.files import check_outputs
+from samedist.core.errors import InputError
 from samedist.core.memory import Budget
-from samedist.core.names import Names
 from samedist.explain.wording import in_table
-from samedist.judge.gate import Gate
-from samedist.judge.limits import column_limits
 from samedist.options.commands import NOT_FOR_DATABASES
 from samedist.options.settings import Request, Settings
 from samedist.read.related_tables import RelatedTables, candidate_databases
 from samedist.read.schema import Schema
-from samedist.read.tables.fingerprints import file_hash
-from samedist.results.record import Header, OriginalInfo, PolicyInfo, Record
-from samedist.run.cluster import Cluster, connected
+from samedist.read.tables import paths
+from samedist.results.record import Header, OriginalInfo, Record
+from samedist.run.cluster import Cluster
 from samedist.run.collector import Collector
-from samedist.run.gating import apply_gate
 from samedist.run.job import Executor, Job, run_job
 from samedist.run.merging import merged, qualified
 from samedist.run.studies.compare import Comparison
 from samedist.score import catalogue
-from samedist.score.summary import column_metric, require_judged
-from samedist.write.writers import TABLE_SUFFIXES, save_table
 
 # A database that is kept takes its size twice: as cells, and as numbers.
 KEPT_SIZES = 2
@@ -53,33 +46,13 @@ def run_related(
         if getattr(settings, name) or (request.policy and name in request.policy.options):
             raise InputError(f"{flag(name)} is for single tables, and related does not take it.")
     reference = _Reference.of(original, settings, request)
-    real = files_of(original) + files_of(request.holdout)
+    real = paths.inputs_among(original, request.holdout)
     candidates = candidate_databases(given, list(reference.tables), real, settings)
     if not candidates:
         raise InputError("There is no candidate to score.")
-    databases = filter(None, (reference.database, reference.holdout, *candidates))
-    inputs = [file for database in databases for file in database.files]
-    inputs += files_of(settings.metadata) + files_of(request.no_worse_than)
-    check_outputs(request.files, inputs, TABLE_SUFFIXES)
-
-    gate = Gate.requested(request)
-    reference.check(gate, has_gate=bool(gate) or request.no_worse_than is not None)
-    if (earlier := request.no_worse_than) is not None:
-        if not (baseline := saved_baseline(earlier)):
-            release = RelatedTables.of(earlier, "the last release", "The last release", settings)
-            inputs += release.files
-            where = Request(scheduler=request.scheduler, client=request.client)
-            outcome = reference.score([release], where)
-            if outcome.stopped_by:
-                raise outcome.stopped_by
-            baseline = only_release(outcome.record, file_hash(earlier))
-        gate = Gate.requested(request, baseline)
-    outcome = reference.score(candidates, request, onlooker)
-    if request.policy:
-        outcome.record.policy = PolicyInfo(request.policy.path.name, request.policy.sha256)
-    if gate:
-        apply_gate(gate, outcome.record)
-    return replace(outcome, inputs=inputs)
+    reference.check(request)
+    steps = _DatabaseRun.of(reference, candidates, request, onlooker)
+    return steps.outcome(reference.database.label)
 
 
 @dataclass(frozen=True)
@@ -114,7 +87,7 @@ class _Reference:
         several = "To name a column in each of several tables, write TABLE.COLUMN,TABLE.COLUMN."
         return " ".join([*told, several] if len(told) > 1 else told) or None
 
-    def check(self, gate: Gate | None, has_gate: bool) -> None:
+    def check(self, request: Request) -> None:
         """Refuse a ranking or a gate that could not be judged, before any candidate is read."""
         settings = self.settings
         columns = [
@@ -123,109 +96,101 @@ class _Reference:
         if len({column.name for column in columns}) < len(columns):
             raise InputError("Two columns would have one name, as TABLE.COLUMN. Rename one.")
         catalogue.require_ranking(settings.rank_by, settings.metrics)
-        require_judged(column_metric(settings.rank_by), columns, "--rank-by")
-        if has_gate and self.ambiguity:
-            raise InputError(self.ambiguity)
-        if gate:
-            column_limits(gate.limits, columns, settings.metrics)
+        require_judgeable(columns, self.ambiguity, settings, request)
 
-    def score(
-        self, candidates: list[RelatedTables], request: Request, onlooker: Onlooker = NOBODY
-    ) -> RunOutcome:
+
+@dataclass
+class _DatabaseRun(Run):
+    reference: _Reference
+    candidates: list[RelatedTables]
+    release_files: list[Path] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls, reference: _Reference, given: list[RelatedTables], request: Request, onlooker: Onlooker
+    ) -> "_DatabaseRun":
         study = Comparison(listed=frozenset(request.listings))
         collectors = {
             name: Collector(Job(table.original, table.settings, study))
-            for name, table in self.tables.items()
+            for name, table in reference.tables.items()
         }
-        stopped_by: BaseException | None = None
-        flagged: dict[str, pa.Table] = {}
-        try:
-            self._collect(collectors, candidates, request, onlooker)
-            onlooker.finishing()
-            for metric, path in request.listings.items():
-                flagged[metric] = _flagged(collectors, metric)
-                save_table(flagged[metric], path)
-        except (Exception, KeyboardInterrupt) as error:
-            if isinstance(error, InputError) and not isinstance(error, StorageError):
-                raise
-            stopped_by = error
-        notes = [*self.messages, *(note for database in candidates for note in database.messages)]
-        if isinstance(stopped_by, Exception):
-            notes.append(f"The run stopped early: {one_line(stopped_by)}")
-        unlisted = {name for collector in collectors.values() for name in collector.unlisted}
-        if unlisted and "copied" in request.listings:
-            notes.append(unlisted_note(unlisted))
-        records = {name: c.record(complete=not stopped_by) for name, c in collectors.items()}
-        plans = {name: table.plan for name, table in self.tables.items()}
-        record = merged(self._header(list(records.values()), notes), records, plans)
-        scored = set(record.ranking)
-        for database in (database for database in candidates if database.name in scored):
-            for finding in unchecked_tables(database, list(self.tables), self.settings):
-                record.scores.findings.setdefault(database.name, []).insert(0, finding)
-        if not stopped_by and not record.errors:
-            self._require_ignored(collectors, candidates)
-        return RunOutcome(record, [], stopped_by, flagged, unlisted)
+        return cls(reference.settings, request, onlooker, study, collectors, reference, given)
 
-    def _collect(
-        self,
-        collectors: dict[str, Collector[Any]],
-        candidates: list[RelatedTables],
-        request: Request,
-        onlooker: Onlooker,
-    ) -> None:
-        expected = {name: table.plan.own for name, table in self.tables.items()}
+    def inputs(self) -> list[Path]:
+        databases = filter(
+            None, (self.reference.database, self.reference.holdout, *self.candidates)
+        )
+        others = paths.inputs_among(self.settings.metadata, self.request.no_worse_than)
+        return [file for own in databases for file in own.files] + others + self.release_files
+
+    def score_release(self) -> RunOutcome:
+        earlier = self.request.no_worse_than
+        release = RelatedTables.of(earlier, "the last release", "The last release", self.settings)
+        self.release_files = release.files
+        where = Request(scheduler=self.request.scheduler, client=self.request.client)
+        return self.of(self.reference, [release], where, NOBODY).scored()
+
+    def collect(self, client: Any, watcher: Watcher) -> None:
+        tables = self.reference.tables
+        held = self.reference.holdout
+        expected = {name: table.plan.own for name, table in tables.items()}
         settings = replace(self.settings, metadata=None)
-        databases = [self.holdout, *candidates] if self.holdout else candidates
+        databases = [held, *self.candidates] if held else self.candidates
         room = Budget.on_host(settings.memory_limit).for_reading
-        keeps = not request.is_remote and KEPT_SIZES * sum(own.size for own in databases) <= room
-        opened = [Joined(database, settings, expected, False, keeps) for database in candidates]
-        holdout = Joined(self.holdout, settings, expected, True, keeps) if self.holdout else None
-        total = len(databases)
-        watcher = Watcher(None, onlooker.search, total)
-        if progress := request.progress:
-            watcher.progress = lambda done, _: progress(done / len(collectors), total)
-        with ExitStack() as stack:
-            client = None
-            if request.is_remote:
-                client = stack.enter_context(connected(request.scheduler, request.client))
-                Cluster(client).require_visible([file for own in databases for file in own.files])
-            for name, collector in collectors.items():
-                plan = self.tables[name].plan
-                execute: Executor = Cluster(client).run_job if client else run_job
-                sources = [LinkedSource.of(k, own, plan) for k, own in enumerate(opened, 1)]
-                real = LinkedSource.of(0, holdout, plan) if holdout else None
-                collector.collect(execute, real, sources, watcher)
+        keeps = not client and KEPT_SIZES * sum(own.size for own in databases) <= room
+        opened = [Joined(own, settings, expected, False, keeps) for own in self.candidates]
+        holdout = Joined(held, settings, expected, True, keeps) if held else None
+        if progress := watcher.progress:
+            watcher.progress = lambda done, _: progress(done / len(tables), len(databases))
+        if client:
+            Cluster(client).require_visible([file for own in databases for file in own.files])
+        for name, collector in self.collectors.items():
+            plan = tables[name].plan
+            execute: Executor = Cluster(client).run_job if client else run_job
+            sources = [LinkedSource.of(k, own, plan) for k, own in enumerate(opened, 1)]
+            real = LinkedSource.of(0, holdout, plan) if holdout else None
+            collector.collect(execute, real, sources, watcher)
+
+    def flagged(self, metric: str) -> pa.Table:
+        listed = ((name, collector.flagged(metric)) for name, collector in self.collectors.items())
+        return pa.concat_tables(
+            rows.add_column(1, "table", pa.repeat(name, len(rows))) for name, rows in listed
+        )
+
+    def record(self, stopped: bool, notes: list[str]) -> Record:
+        tables = self.reference.tables
+        of_candidates = [note for database in self.candidates for note in database.messages]
+        records = {name: c.record(complete=not stopped) for name, c in self.collectors.items()}
+        header = self._header(list(records.values()), of_candidates + notes)
+        record = merged(header, records, {name: table.plan for name, table in tables.items()})
+        scored = set(record.ranking)
+        for database in (database for database in self.candidates if database.name in scored):
+            for finding in unchecked_tables(database, list(tables), self.settings):
+                record.scores.findings.setdefault(database.name, []).insert(0, finding)
+        return record
 
     def _header(self, records: list[Record], notes: list[str]) -> Header:
+        reference = self.reference
         devices = {record.device for record in records}
         return Header(
             version=records[0].version,
             command="related",
             complete=records[0].complete,
             device="mixed" if len(devices) > 1 else min(devices),
-            settings=Comparison().recorded(self.settings),
+            settings=self.study.recorded(self.settings),
             options=self.settings.given or None,
-            original=OriginalInfo(self.database.name, sum(r.original.rows for r in records)),
-            ambiguity=self.ambiguity,
+            original=OriginalInfo(reference.database.name, sum(r.original.rows for r in records)),
+            ambiguity=reference.ambiguity,
             columns=[],
             skipped=[],
-            messages=notes,
+            messages=reference.messages + notes,
         )
 
-    def _require_ignored(
-        self, collectors: dict[str, Collector[Any]], candidates: list[RelatedTables]
-    ) -> None:
-        """Refuse an `--ignore` that names nothing, as it may be a misspelling."""
-        known = [name for database in (self.database, *candidates) for name in database.sources]
-        for table, collector in collectors.items():
+    def ignorable(self) -> list[str]:
+        known = [
+            name for own in (self.reference.database, *self.candidates) for name in own.sources
+        ]
+        for table, collector in self.collectors.items():
             columns = [*(skip.name for skip in collector.job.original.skipped), *collector.ignored]
             known += columns + [f"{table}.{column}" for column in columns]
-        for name in self.settings.ignore:
-            Names(list(dict.fromkeys(known))).require(name, "--ignore", self.database.label)
-
-
-def _flagged(collectors: dict[str, Collector[Any]], metric: str) -> pa.Table:
-    listed = ((name, collector.flagged(metric)) for name, collector in collectors.items())
-    return pa.concat_tables(
-        rows.add_column(1, "table", pa.repeat(name, len(rows))) for name, rows in listed
-    )
+        return known

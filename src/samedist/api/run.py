@@ -1,34 +1,30 @@
-"""One whole run: from a prepared original and its candidates to a record."""
+"""One whole run on tables: from a prepared original and its candidates to a record."""
 
-from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from samedist.api.baselines import files_of, only_release, saved_baseline
 from samedist.api.inputs import Inputs
+from samedist.api.steps import Run, RunOutcome, require_judgeable
 from samedist.api.watching import NOBODY, FirstLook, Onlooker, Watcher, searches_long
 from samedist.code.original import Original
 from samedist.code.preparing import prepare_original
 from samedist.code.within import refuse_grouping
 from samedist.core.arrays import on_gpu
-from samedist.core.errors import InputError, StorageError, listed, one_line
+from samedist.core.errors import InputError
 from samedist.core.files import check_outputs
-from samedist.core.names import Names
 from samedist.count import choose_backend, present_device, runs_on_gpu, sort_on_gpu
 from samedist.judge.gate import Gate
-from samedist.judge.limits import column_limits
 from samedist.options.settings import Request, Settings, TableLike
 from samedist.read.tables import paths
-from samedist.read.tables.fingerprints import Fingerprint, file_hash
+from samedist.read.tables.fingerprints import Fingerprint
 from samedist.read.tables.gpu_arrays import Intake
 from samedist.read.tables.sources import Candidates, Source, real_source
-from samedist.results.record import Baseline, Command, PolicyInfo, Record
-from samedist.run.cluster import Cluster, connected
+from samedist.results.record import Command, Record
+from samedist.run.cluster import Cluster
 from samedist.run.collector import Collector
-from samedist.run.gating import apply_gate
 from samedist.run.job import Executor, Job, run_job
 from samedist.run.studies.audit import NO_HOLDOUT, Audit
 from samedist.run.studies.base import Study
@@ -37,22 +33,12 @@ from samedist.run.studies.compare import Comparison
 from samedist.run.studies.power import Power
 from samedist.score import catalogue
 from samedist.score.audit.columns import require_named
-from samedist.score.summary import column_metric, require_judged
-from samedist.write.writers import TABLE_SUFFIXES, save_table
+from samedist.write.writers import TABLE_SUFFIXES
 
 _STUDIES: dict[Command, type[Study[Any]]] = {
     "related": Comparison,
     **{study.command: study for study in (Comparison, Bootstrap, Power, Audit)},
 }
-
-
-@dataclass(frozen=True)
-class RunOutcome:
-    record: Record  # a candidate that could not be read is in it, with its error
-    inputs: list[Path]
-    stopped_by: BaseException | None
-    flagged: dict[str, pa.Table]  # by metric
-    unlisted: set[str]  # the candidates whose rows could not all be flagged
 
 
 @dataclass(frozen=True)
@@ -119,16 +105,11 @@ def run(
     settings = catalogue.for_original(settings, original)
     study = checked_study(command, settings, request, lists_all)
     refuse_grouping(original, settings, offers_within=command != "power")
-    require_judged(column_metric(settings.rank_by), original.described, "--rank-by")
-    gate = Gate.requested(request)
-    if original.ambiguity and (gate or request.no_worse_than is not None):
-        raise InputError(original.ambiguity)
-    if gate:
-        column_limits(gate.limits, original.described, settings.metrics)
-    listed_inputs = None
+    require_judgeable(original.described, original.ambiguity, settings, request)
+    audited = None
     if command == "audit" and reference.holdout:
         require_named(original, settings)
-        listed_inputs = Inputs(reference.fingerprint, reference.holdout)
+        audited = Inputs(reference.fingerprint, reference.holdout)
 
     keep_on_gpu = not request.is_remote and runs_on_gpu(settings.device)
     has_large_integers = not original.is_paired and any(c.integers for c in original.columns)
@@ -138,108 +119,81 @@ def run(
     ):
         original.leave_gpu()
     candidates = Candidates(given, original.flat, intake, reference.files)
-    others = [*reference.files, *files_of(request.no_worse_than)]
-    if paths.is_path(settings.metadata):
-        others.append(paths.as_input(settings.metadata))
-    check_outputs(request.files, [*others, *candidates.inputs], TABLE_SUFFIXES)
-    if request.no_worse_than is not None:
-        gate = Gate.requested(request, _baseline(command, reference, settings, request))
-    watcher = Watcher(request.progress, onlooker.search)
-    if candidates.count is not None and settings.group_by is None:
-        watcher.total = candidates.count + bool(reference.holdout) + study.preludes
-    collector = Collector(Job(original, settings, study))
+    collectors = {original.name: Collector(Job(original, settings, study))}
+    steps = _TableRun(
+        settings, request, onlooker, study, collectors, reference, candidates, audited
+    )
+    return steps.outcome(original.name)
 
-    stopped_by: BaseException | None = None
+
+@dataclass
+class _TableRun(Run):
+    reference: PreparedReference
+    candidates: Candidates
+    audited: Inputs | None
     look: FirstLook | None = None
-    flagged: dict[str, pa.Table] = {}
-    try:
-        with ExitStack() as stack:
-            if request.save_replicates is not None:
-                watcher.open(Path(request.save_replicates), stack)
-            execute: Executor = run_job
-            if request.is_remote:
-                cluster = Cluster(stack.enter_context(connected(request.scheduler, request.client)))
-                files = [*reference.files, *candidates.files]
-                cluster.require_visible([path for path in files if path != original.path])
-                execute = cluster.run_job
-            try:
-                if onlooker.first_look and searches_long(original.rows, settings, request):
-                    look = _first_look(collector.job, execute, reference.holdout, candidates)
-                    onlooker.first_look(look)
-                sources = listed_inputs.watching(candidates) if listed_inputs else candidates
-                collector.collect(execute, reference.holdout, sources, watcher)
-            except (InputError, OSError):
-                raise
-            except (Exception, KeyboardInterrupt) as error:
-                stopped_by = error  # caught in here, so that the saved replicates are kept
-            onlooker.finishing()
-            # An iterator has only now told all its files.
-            check_outputs(request.files, [*others, *candidates.inputs], TABLE_SUFFIXES)
-        flagged = {metric: collector.flagged(metric) for metric in sorted(study.listed)}
-        for metric, path in request.listings.items():
-            save_table(flagged[metric], path)
-    except (StorageError, OSError) as error:
-        stopped_by = error
-    if isinstance(stopped_by, Exception):
-        collector.messages.add(f"The run stopped early: {one_line(stopped_by)}")
 
-    collector.messages.update(candidates.messages)
-    if collector.unlisted and "copied" in request.listings:
-        collector.messages.add(unlisted_note(collector.unlisted))
-    record = collector.record(complete=stopped_by is None)
-    if look and stopped_by:
-        record.messages += look.lines
-    if listed_inputs:
-        listed_inputs.add_to(record, collector)
-    if request.policy:
-        record.policy = PolicyInfo(request.policy.path.name, request.policy.sha256)
-    if gate:
-        apply_gate(gate, record)
-    if not stopped_by and not record.names and (study.needs_candidates or gate):
-        raise InputError("There is no candidate to score.")
-    if settings.ignore and not stopped_by and not record.errors:
-        known = [*original.names, *(skip.name for skip in original.skipped), *collector.ignored]
-        for name in settings.ignore:
-            Names(list(dict.fromkeys(known))).require(name, "--ignore", original.name)
-    return RunOutcome(
-        record, [*others, *candidates.inputs], stopped_by, flagged, collector.unlisted
-    )
+    @property
+    def collector(self) -> Collector[Any]:
+        return self.collectors[self.reference.original.name]
 
+    def inputs(self) -> list[Path]:
+        others = paths.inputs_among(self.request.no_worse_than, self.settings.metadata)
+        return [*self.reference.files, *others, *self.candidates.inputs]
 
-def unlisted_note(names: set[str]) -> str:
-    return (
-        f"The copies in {listed(sorted(names))} are too widespread to be listed in full, so "
-        "dropping the listed rows would not make a table safe."
-    )
+    def score_release(self) -> RunOutcome:
+        if self.reference.original.is_paired:
+            raise InputError(
+                "paired takes a result of paired, or its JSON file, for no_worse_than."
+            )
+        settings = self.settings
+        request = self.request
+        table = request.no_worse_than
+        unneeded = {m.name for m in catalogue.audited(settings.metrics) if not m.flaw}
+        kept = tuple(name for name in settings.metrics if name not in unneeded)
+        return run(
+            "audit" if self.study.command == "audit" else "compare",
+            self.reference,
+            table if paths.is_path(table) else {"the last release": table},
+            replace(
+                settings, metrics=kept, rank_by="score", group_by=None, ignore=(), detail=False
+            ),
+            Request(holdout=request.holdout, scheduler=request.scheduler, client=request.client),
+        )
 
+    def collect(self, client: Any, watcher: Watcher) -> None:
+        original = self.reference.original
+        holdout = self.reference.holdout
+        candidates = self.candidates
+        if candidates.count is not None and self.settings.group_by is None:
+            watcher.total = candidates.count + bool(holdout) + self.study.preludes
+        execute: Executor = run_job
+        if client:
+            cluster = Cluster(client)
+            files = [*self.reference.files, *candidates.files]
+            cluster.require_visible([path for path in files if path != original.path])
+            execute = cluster.run_job
+        if self.onlooker.first_look and searches_long(original.rows, self.settings, self.request):
+            settings = replace(self.settings, copy_sample=Settings.copy_sample, detail=False)
+            first = Collector(Job(original, settings, Comparison()))
+            first.collect(execute, holdout, candidates, Watcher())
+            self.look = FirstLook(first.record(complete=True), first.unlisted)
+            self.onlooker.first_look(self.look)
+        sources = self.audited.watching(candidates) if self.audited else candidates
+        self.collector.collect(execute, holdout, sources, watcher)
 
-def _baseline(
-    command: Command, reference: PreparedReference, settings: Settings, request: Request
-) -> Baseline:
-    """Open the earlier release, or else score its table as the candidates will be."""
-    table = request.no_worse_than
-    if saved := saved_baseline(table):
-        return saved
-    if reference.original.is_paired:
-        raise InputError("paired takes a result of paired, or its JSON file, for no_worse_than.")
-    unneeded = {metric.name for metric in catalogue.audited(settings.metrics) if not metric.flaw}
-    metrics = tuple(name for name in settings.metrics if name not in unneeded)
-    outcome = run(
-        "audit" if command == "audit" else "compare",
-        reference,
-        table if paths.is_path(table) else {"the last release": table},
-        replace(settings, metrics=metrics, rank_by="score", group_by=None, ignore=(), detail=False),
-        Request(holdout=request.holdout, scheduler=request.scheduler, client=request.client),
-    )
-    if outcome.stopped_by:
-        raise outcome.stopped_by
-    return only_release(outcome.record, file_hash(table))
+    def flagged(self, metric: str) -> pa.Table:
+        return self.collector.flagged(metric)
 
+    def record(self, stopped: bool, notes: list[str]) -> Record:
+        self.collector.messages.update(notes, self.candidates.messages)
+        record = self.collector.record(complete=not stopped)
+        if self.look and stopped:
+            record.messages += self.look.lines
+        if self.audited:
+            self.audited.add_to(record, self.collector)
+        return record
 
-def _first_look(
-    job: Job[Any], execute: Executor, holdout: Source | None, candidates: Candidates
-) -> FirstLook:
-    settings = replace(job.settings, copy_sample=Settings.copy_sample, detail=False)
-    collector = Collector(Job(job.original, settings, Comparison()))
-    collector.collect(execute, holdout, candidates, Watcher())
-    return FirstLook(collector.record(complete=True), collector.unlisted)
+    def ignorable(self) -> list[str]:
+        original = self.reference.original
+        return [*original.names, *(skip.name for skip in original.skipped), *self.collector.ignored]
