@@ -12,6 +12,7 @@ from samedist.api.policies import with_policy
 from samedist.core.arrays import Array
 from samedist.core.errors import InputError, suggestion
 from samedist.explain.entries import entry_named
+from samedist.explain.findings import findings_of
 from samedist.explain.gate_message import failure_lines
 from samedist.judge.gate import Gate
 from samedist.options.settings import DEFAULTS, Limits, Request, Settings
@@ -327,7 +328,7 @@ class Result:
         >>> result.findings("shuffled")[0]["kind"]
         'relation'
         """
-        return plain(list(entry_named(self._record, candidate).findings()))
+        return plain(list(findings_of(entry_named(self._record, candidate))))
 
     def pairs(self, candidate: str | int | None = None) -> Any:
         """Tabulate each column's worst pair, each pair once, worst first.

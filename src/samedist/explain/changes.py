@@ -1,16 +1,20 @@
 """Sets a candidate beside the release that `--no-worse-than` holds it against."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from samedist.explain import within
 from samedist.explain.column_findings import column_findings
+from samedist.explain.entries import Entry
 from samedist.explain.findings import clause
-from samedist.judge.baseline import Change, changes
+from samedist.explain.wording import beyond_chance
+from samedist.judge.baseline import changes
+from samedist.judge.breaches import Change
 from samedist.judge.new_faults import DOUBLED, LOST
-from samedist.results.record import Record
-from samedist.results.view import View
+from samedist.results.record import Failure, Record
 
 MOST_FINDINGS = 2
 # The measures that are no metrics, and so have no name that a user knows.
@@ -36,49 +40,42 @@ def changes_of(record: Record, name: str) -> list[BeforeAndAfter]:
     scores = record.scores.take(np.array([record.names.index(name)]))
     found = changes(record, scores, record.gate.baseline)
     found.sort(key=lambda change: (not change.fails, np.nan_to_num(change.before) - change.after))
-    return [
-        BeforeAndAfter(_what(record, c), _number(c.before), _number(c.after), c.fails)
-        for c in found
-    ]
+    return [BeforeAndAfter(_what(c), _number(c.before), _number(c.after), c.fails) for c in found]
 
 
-def how_it_differs(record: Record, change: Change) -> str:
-    """Say how a worse column differs from the original, if it does, to follow `worse_than`."""
-    if change.column is None:
-        return ""
-    view = View.whole(record.terms, record.scores)
-    if change.subgroup is not None:
-        view = View.subgroup(record.terms, record.scores, change.subgroup)
-    j = view.columns.names.index(change.column)
-    if view.values["differs"][change.candidate, j] != 1:
-        return ""
-    [(_, findings)] = column_findings(view, change.candidate, np.array([j]))
-    return f". Beside the original: {'; '.join(map(clause, findings[:MOST_FINDINGS]))}"
-
-
-def worse_than(record: Record, change: Change, release: str) -> str:
-    """Say by how much a measure got worse. The column is named elsewhere."""
-    settings = record.settings
-    tolerance = settings.tolerance if change.column else settings.accepted_risk
-    beyond = "chance"
-    if tolerance:
-        beyond += " and the tolerance" if change.column else " and the risk tolerance"
+def as_worse(entry: Entry, change: Change) -> Failure:
+    """Say by how much a measure got worse, and how its column differs from the original."""
+    settings = entry.record.settings
+    cell = change.cell
+    release = change.release
+    beyond = beyond_chance(settings.accepted_risk, "risk tolerance")
+    if cell:
+        beyond = beyond_chance(settings.tolerance)
     after = _number(change.after)
     if math.isnan(change.before):
-        return f"{change.metric} is {after}, beyond {beyond}, and was not measured in {release}"
-    told = f"{_measure(change)} rose from {_number(change.before)} to {after}, beyond {beyond}"
-    if record.within and change.subgroup is not None:
-        return f"{record.within.where(change.subgroup)}, it is worse than {release}: {told}"
-    return f"worse than {release}: {told}"
+        before = None
+        cause = f"{change.metric} is {after}, {beyond}, and was not measured in {release}"
+    else:
+        before = change.before
+        opening = f"{cell.view.where}, it is " if cell and cell.view.where else ""
+        cause = f"{opening}worse than {release}: {_measure(change)} rose from {_number(before)} "
+        cause += f"to {after}, {beyond}"
+    failure = Failure(
+        "worse", entry.name, None, change.metric, change.after, None, cause, before=before
+    )
+    if not cell:
+        return failure
+    view = within.as_reported(entry, cell.view)
+    if view.values["differs"][entry.place, cell.column] == 1:
+        [(_, findings)] = column_findings(view, entry.place, np.array([cell.column]))
+        cause += f". Beside the original: {'; '.join(map(clause, findings[:MOST_FINDINGS]))}"
+    return within.located(replace(failure, column=cell.name, cause=cause), view)
 
 
-def _what(record: Record, change: Change) -> str:
-    if change.column is None:
+def _what(change: Change) -> str:
+    if not (cell := change.cell):
         return change.metric
-    what = f"{change.column}: {_measure(change)}"
-    if record.within and change.subgroup is not None:
-        return f"{record.within.where(change.subgroup)}, {what}"
-    return what
+    return ", ".join(filter(None, [cell.view.where, f"{cell.name}: {_measure(change)}"]))
 
 
 def _measure(change: Change) -> str:

@@ -43,7 +43,7 @@ def round_real_counts(record: Record, fewest_rows: Sequence[int]) -> None:
     A candidate that copies is real in part. For each plotted table, `fewest_rows` hold five people.
     """
     rule = record.terms.disclosure
-    for fields in (record.holdout.by_column, record.holdout.in_subgroups) if record.holdout else ():
+    for fields in record.holdout.of_columns if record.holdout else ():
         for name in [name for name in fields if name.removeprefix(WHOLE) in _COMBINED_ROWS]:
             fields[name] = _rounded(rule, fields[name])
     if not record.detail:

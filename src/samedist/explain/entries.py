@@ -1,8 +1,8 @@
 """The candidates and the holdout, each as one entry, so that outputs treat them alike."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,12 @@ from samedist.core.arrays import Array
 from samedist.core.errors import InputError, quoted, suggestion
 from samedist.explain.audit import statement
 from samedist.explain.copies import CopyPart, copy_parts, exact_matches
-from samedist.explain.findings import findings_of
 from samedist.explain.wording import in_table
 from samedist.results.findings import Finding
-from samedist.results.metrics import Flaw, Level, Metric
-from samedist.results.record import Record
+from samedist.results.metrics import Level, Metric
+from samedist.results.record import Failure, Record
 from samedist.results.scores import Scores
+from samedist.results.view import View
 from samedist.score import catalogue
 
 # This always names the holdout, even if a candidate has the holdout's own name.
@@ -74,25 +74,40 @@ class Entry:
         return self.by_column("differs") == 1
 
     @property
-    def differing_subgroups(self) -> list[str]:
-        """Their names, worst first."""
-        if not (within := self.record.within):
-            return []
-        differs = self.scores.by_subgroup["differs"][self.place]
-        distances = self.scores.by_subgroup["distance"][self.place]
-        chosen = np.flatnonzero(differs == 1)
-        return [within.subgroups[g] for g in chosen[np.argsort(-distances[chosen], kind="stable")]]
+    def differing(self) -> list[str]:
+        """The columns that differ, worst first."""
+        names = compress(self.record.described.names, self.differs)
+        return sorted(names, key=lambda name: -self.distances[name])
+
+    @cached_property
+    def distances(self) -> dict[str, float]:
+        names = self.record.described.names
+        return dict(zip(names, self.by_column("distance").tolist(), strict=True))
+
+    @cached_property
+    def view(self) -> View:
+        """Its scores as those of a whole table, at its `place`."""
+        return View.whole(self.record.terms_of(self.scores), self.scores)
+
+    @property
+    def saved_findings(self) -> list[Finding]:
+        """Those of its families. The others, which say why a column differs, are made anew."""
+        return self.scores.findings_of(self.place)
+
+    @property
+    def failures(self) -> list[Failure]:
+        gate = self.record.gate
+        return gate.by_candidate.get(self.name, []) if gate and not self.is_holdout else []
 
     @property
     def has_difference(self) -> bool:
-        """Whether any column or subgroup differs."""
-        return bool(self.differs.any() or self.differing_subgroups)
+        return self.scores.has_difference(self.place)
 
     @property
-    def flaws(self) -> list[Flaw]:
+    def flawed(self) -> list[Metric]:
+        """The metrics that show a flaw, beyond the risk tolerance."""
         metrics = catalogue.of_families(self.record.settings.metrics, Level.TABLE)
-        tolerance = self.record.settings.risk_tolerance
-        return [m.flaw for m in metrics if m.flaw and m.shows_flaw(self.value, tolerance)]
+        return [m for m in metrics if m.shows_flaw(self.value, self.record.settings.risk_tolerance)]
 
     @property
     def unjudged(self) -> list[Metric]:
@@ -120,21 +135,12 @@ class Entry:
 
     @property
     def copy_parts(self) -> list[CopyPart]:
-        return copy_parts(self.value, self.scores.findings.get(self.name, ()))
+        return copy_parts(self.value, self.saved_findings)
 
     @property
     def is_invalid(self) -> bool:
         """Whether it has a finding that fails every gate."""
-        return any(finding.fails for finding in self.scores.findings.get(self.name, ()))
-
-    def by_subgroup(self, metric: Metric) -> list[tuple[Any, ...]]:
-        """List each subgroup's name and `of_subgroups` fields where it has them, worst first."""
-        if not self.record.within or not metric.of_subgroups:
-            return []
-        columns = [self.scores.by_subgroup[field.name][self.place] for field in metric.of_subgroups]
-        rows = zip(self.record.within.subgroups, *(c.tolist() for c in columns), strict=True)
-        measured = (row for row in rows if not np.isnan(row[1]))
-        return sorted(measured, key=lambda row: row[1], reverse=not metric.higher_is_better)
+        return any(finding.fails for finding in self.saved_findings)
 
     def statement(self, metric: Metric) -> str | None:
         """Say what a metric came to, if it was measured and has words for that."""
@@ -147,9 +153,6 @@ class Entry:
 
     def by_column(self, field: str) -> Array:
         return self.scores.by_column[field][self.place]
-
-    def findings(self) -> Iterator[Finding]:
-        return findings_of(self.record, self.scores, self.place)
 
 
 def entries_of(record: Record) -> list[Entry]:

@@ -5,19 +5,20 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import singledispatch
 
-from samedist.core.errors import counted, listed
+from samedist.core.errors import counted
 from samedist.core.thresholds import RARE_TOLERANCE_DIVISOR
-from samedist.explain.changes import how_it_differs, worse_than
+from samedist.explain import within
+from samedist.explain.changes import as_worse
 from samedist.explain.column_findings import column_findings
 from samedist.explain.derived import why_unscored
-from samedist.explain.findings import clause, in_subgroups, largest_part
+from samedist.explain.entries import Entry
+from samedist.explain.findings import clause, largest_part
 from samedist.explain.relations import relation_finding
-from samedist.explain.wording import sentence
+from samedist.explain.wording import beyond_chance
 from samedist.judge import breaches
 from samedist.judge.limits import option_for
-from samedist.judge.subgroups import Shortfall
 from samedist.results.record import Failure, FailureKind, Record
-from samedist.results.view import Cell, View
+from samedist.results.view import Cell
 from samedist.score import catalogue
 from samedist.score.copies.family import COPIED
 
@@ -28,14 +29,12 @@ NOISE_ADVICE = "--fail-on-different --tolerance, in place of --max, allows for c
 
 def failures_of(record: Record, found: Iterable[breaches.Breach]) -> list[Failure]:
     """Word a gate's breaches, by the candidates' ranks and then by column."""
-    tables = record.by_table()
+    tables = record.by_table() | {None: record}
     failures: list[Failure] = []
     for breach in found:
-        if breach.table is None:
-            failures += _failures(breach, record)
-        else:
-            own = tables[breach.table]
-            failures += (replace(f, table=own.original.name) for f in _failures(breach, own))
+        own = tables[breach.table]
+        for failure in _failures(breach, Entry(own, own.scores, breach.candidate)):
+            failures.append(failure if own is record else replace(failure, table=own.original.name))
     order = {record.names[i]: place for place, i in enumerate(record.scores.listing_order())}
     columns = {name: j for j, name in enumerate([None, *record.column_names])}
     return sorted(failures, key=lambda failure: (order[failure.candidate], columns[failure.column]))
@@ -86,53 +85,36 @@ def _criterion(cell: Cell) -> str:
     return f"; {rare_criterion(tolerance)}"
 
 
-@sentence.register
-def _shortfall(found: Shortfall) -> str:
-    count = counted(len(found.subgroups), "subgroup")
-    which = f"{count} of {' and '.join(found.within.columns)} ({listed(found.subgroups)})"
-    if not found.are_absent:
-        few = f"too few {found.within.unit}"
-        return f"It has {few} to test in {which}: under half of the original's share."
-    if found.is_beyond_chance:
-        return f"It has no row in {which}."
-    return (
-        f"It has no row in {which}. At its size that could be chance, but nothing there was "
-        "checked."
-    )
-
-
 @singledispatch
-def _failures(breach: breaches.Breach, record: Record) -> Iterator[Failure]:
+def _failures(breach: breaches.Breach, entry: Entry) -> Iterator[Failure]:
     raise TypeError(f"{type(breach).__name__} has no wording.")
 
 
 @_failures.register
-def _unreadable(breach: breaches.Unreadable, record: Record) -> Iterator[Failure]:
-    cause = f"could not be read: {record.scores.by_candidate['error'][breach.candidate]}"
-    yield Failure("unreadable", record.names[breach.candidate], None, None, None, None, cause)
+def _unreadable(breach: breaches.Unreadable, entry: Entry) -> Iterator[Failure]:
+    cause = f"could not be read: {entry.value('error')}"
+    yield Failure("unreadable", entry.name, None, None, None, None, cause)
 
 
 @_failures.register
-def _unscored(breach: breaches.Unscored, record: Record) -> Iterator[Failure]:
-    cell = View.whole(record.terms, record.scores).cell(breach.candidate, breach.column)
+def _unscored(breach: breaches.Unscored, entry: Entry) -> Iterator[Failure]:
+    cell = entry.view.cell(entry.place, breach.column)
     cause = f"could not be scored. {why_unscored(cell)}"
-    yield Failure("unscored", record.names[cell.candidate], cell.name, "distance", 1.0, None, cause)
+    yield Failure("unscored", entry.name, cell.name, "distance", 1.0, None, cause)
 
 
 @_failures.register
-def _failing_finding(breach: breaches.FailingFinding, record: Record) -> Iterator[Failure]:
-    name = record.names[breach.candidate]
+def _failing_finding(breach: breaches.FailingFinding, entry: Entry) -> Iterator[Failure]:
     finding = breach.finding
     limit = 0.0 if finding.fails else None
     rows = None if finding.rows is None else float(finding.rows)
-    yield Failure("finding", name, None, finding.kind, rows, limit, finding.text)
+    yield Failure("finding", entry.name, None, finding.kind, rows, limit, finding.text)
 
 
 @_failures.register
-def _beyond_table_limit(breach: breaches.BeyondTableLimit, record: Record) -> Iterator[Failure]:
-    name = record.names[breach.candidate]
+def _beyond_table_limit(breach: breaches.BeyondTableLimit, entry: Entry) -> Iterator[Failure]:
     metric = breach.metric
-    findings = record.scores.findings.get(name, ())
+    findings = entry.saved_findings
     found = [finding.text for finding in findings if finding.metric == metric.name]
     if math.isnan(breach.value):
         found += [finding.text for finding in findings if finding.leaves_unjudged]
@@ -141,12 +123,12 @@ def _beyond_table_limit(breach: breaches.BeyondTableLimit, record: Record) -> It
             option = f"{option_for(metric)} {metric.name}={metric.worst:g}"
             found.append(f"To do without it, give {option}.")
         cause = " ".join([cause, *found])
-        yield Failure("unjudged", name, None, metric.name, None, breach.limit, cause)
+        yield Failure("unjudged", entry.name, None, metric.name, None, breach.limit, cause)
         return
     cause = over_limit(metric.name, breach.value, breach.limit)
     if breach.by_test:
-        cause = f"{metric.name} {breach.value:.4g} is beyond chance"
-        cause += " and the risk tolerance" if record.settings.risk_tolerance else ""
+        beyond = beyond_chance(entry.record.settings.risk_tolerance, "risk tolerance")
+        cause = f"{metric.name} {breach.value:.4g} is {beyond}"
     cause = " ".join([f"{cause}.", *found])
     if metric.flaw and breach.table is not None:
         cause += f" {SHARED_TABLE_ADVICE}"
@@ -154,19 +136,18 @@ def _beyond_table_limit(breach: breaches.BeyondTableLimit, record: Record) -> It
         replaces = metric.is_tested and breach.limit and not breach.by_test
         cause += f" {metric.flaw.advice}{' in its place' if replaces else ''}."
     kind: FailureKind = "under_limit" if metric.higher_is_better else "over_limit"
-    yield Failure(kind, name, None, metric.name, breach.value, breach.limit, cause)
+    yield Failure(kind, entry.name, None, metric.name, breach.value, breach.limit, cause)
 
 
 @_failures.register
-def _beyond_column_limit(breach: breaches.BeyondColumnLimit, record: Record) -> Iterator[Failure]:
-    i = breach.candidate
-    cell = View.whole(record.terms, record.scores).cell(i, breach.column)
+def _beyond_column_limit(breach: breaches.BeyondColumnLimit, entry: Entry) -> Iterator[Failure]:
+    cell = entry.view.cell(entry.place, breach.column)
     cause = over_limit(breach.metric, breach.value, breach.limit)
     finding = None
-    if breach.value != record.scores.by_column[breach.metric][i, cell.column]:
+    if breach.value != entry.by_column(breach.metric)[cell.column]:
         cause += f", as a value that is null or has too few rows counts as {breach.value:g}"
-    elif record.scores.is_mean(breach.metric, i, cell.column):
-        cause += ", as the mean over subgroups, where small ones add their noise"
+    elif entry.scores.is_mean(breach.metric, entry.place, cell.column):
+        cause += f", {within.AS_A_MEAN}"
     elif finding := largest_part(cell, breach.metric):
         cause += f": {clause(finding)}"
     if breach.could_be_chance and not (finding and finding.test):
@@ -174,15 +155,15 @@ def _beyond_column_limit(breach: breaches.BeyondColumnLimit, record: Record) -> 
             f". With {cell.value('n'):,.0f} and {cell.value('m'):,.0f} values, chance alone often "
             f"exceeds this limit. {NOISE_ADVICE}."
         )
-    name = record.names[i]
-    yield Failure("over_limit", name, cell.name, breach.metric, breach.value, breach.limit, cause)
+    yield Failure(
+        "over_limit", entry.name, cell.name, breach.metric, breach.value, breach.limit, cause
+    )
 
 
 @_failures.register
-def _too_few_rows(breach: breaches.TooFewRows, record: Record) -> Iterator[Failure]:
-    fields = record.scores.by_candidate
+def _too_few_rows(breach: breaches.TooFewRows, entry: Entry) -> Iterator[Failure]:
     told = counted(breach.size, breach.unit)
-    if "repeated" in fields and fields["repeated"][breach.candidate] > 0:
+    if entry.value("repeated") > 0:
         told += ", with repeats counted once,"
     cause = f"{told} {'is' if breach.size == 1 else 'are'} too few: "
     if breach.is_given:
@@ -194,8 +175,8 @@ def _too_few_rows(breach: breaches.TooFewRows, record: Record) -> Iterator[Failu
         )
     yield Failure(
         "too_few_rows",
-        record.names[breach.candidate],
-        None if breach.case is None else record.described.names[breach.case],
+        entry.name,
+        None if breach.case is None else entry.record.described.names[breach.case],
         "rows" if breach.case is None else "m",
         float(breach.size),
         float(breach.needed),
@@ -204,41 +185,26 @@ def _too_few_rows(breach: breaches.TooFewRows, record: Record) -> Iterator[Failu
 
 
 @_failures.register
-def _hidden_by_tolerance(breach: breaches.HiddenByTolerance, record: Record) -> Iterator[Failure]:
-    cell = View.whole(record.terms, record.scores).cell(breach.candidate, breach.column)
+def _hidden_by_tolerance(breach: breaches.HiddenByTolerance, entry: Entry) -> Iterator[Failure]:
+    cell = entry.view.cell(entry.place, breach.column)
     why = clause(relation_finding(cell, by_g=True))
-    size = record.units(breach.size)
+    size = entry.record.units(breach.size)
     cause = f"{why}. {size} are too few to show that this is within the tolerance"
-    name = record.names[breach.candidate]
-    yield Failure("too_few_rows", name, None, "rows", breach.size, None, cause)
+    yield Failure("too_few_rows", entry.name, None, "rows", breach.size, None, cause)
 
 
 @_failures.register
-def _worse(breach: breaches.Worse, record: Record) -> Iterator[Failure]:
-    change = breach.change
-    subgroups = record.within.subgroups if record.within else []
-    yield Failure(
-        "worse",
-        record.names[breach.candidate],
-        change.column,
-        change.metric,
-        change.after,
-        None,
-        worse_than(record, change, breach.release) + how_it_differs(record, change),
-        subgroup=None if change.subgroup is None else subgroups[change.subgroup],
-        before=None if math.isnan(change.before) else change.before,
-    )
+def _worse(breach: breaches.Change, entry: Entry) -> Iterator[Failure]:
+    yield as_worse(entry, breach)
 
 
 @_failures.register
-def _columns_differ(breach: breaches.ColumnsDiffer, record: Record) -> Iterator[Failure]:
-    view = View.whole(record.terms, record.scores)
-    for cell, findings in column_findings(view, breach.candidate, breach.columns):
+def _columns_differ(breach: breaches.ColumnsDiffer, entry: Entry) -> Iterator[Failure]:
+    for cell, findings in column_findings(entry.view, entry.place, breach.columns):
         yield as_differing(cell, "; ".join(map(clause, findings)))
 
 
 @_failures.register
-def _parts_differ(breach: breaches.PartsDiffer, record: Record) -> Iterator[Failure]:
-    for cell, finding in in_subgroups(record, record.scores, breach.candidate, breach.cells):
-        failure = as_differing(cell, clause(finding))
-        yield replace(failure, subgroup=next(iter(finding.subgroups or ())))
+def _parts_differ(breach: breaches.PartsDiffer, entry: Entry) -> Iterator[Failure]:
+    for cell, finding in within.findings(entry, breach.cells):
+        yield within.located(as_differing(cell, clause(finding)), cell.view)

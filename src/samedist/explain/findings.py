@@ -1,39 +1,30 @@
 """All that is wrong with a candidate: what its families found, and why its columns differ."""
 
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from heapq import merge
 
 import numpy as np
 
-from samedist.core.arrays import TOLERANCE, Array
-from samedist.core.errors import counted
+from samedist.core.arrays import TOLERANCE
+from samedist.explain import within
 from samedist.explain.column_findings import column_findings
+from samedist.explain.entries import Entry
 from samedist.explain.relations import REASON_FINDINGS
 from samedist.results.findings import FEW_BROKEN, Finding
-from samedist.results.record import Record
-from samedist.results.scores import Scores
 from samedist.results.view import Cell, View
 
-TOLD_SUBGROUPS = 5
 
-
-def findings_of(record: Record, scores: Scores, i: int) -> Iterator[Finding]:
+def findings_of(entry: Entry) -> Iterator[Finding]:
     """Yield one candidate's findings, worst first. One about several columns is told once."""
-    yield from _of_table(View.whole(record.terms_of(scores), scores), i)
-    if record.within:
-        yield from (finding for _, finding in in_subgroups(record, scores, i))
-    yield from _too_few_to_fail(scores, i)
-
-
-def _too_few_to_fail(scores: Scores, i: int) -> list[Finding]:
-    return [f for f in scores.findings.get(scores.names[i], ()) if f.kind == FEW_BROKEN]
+    yield from _of_table(entry.view, entry.place)
+    yield from (finding for _, finding in within.findings(entry))
+    yield from (finding for finding in entry.saved_findings if finding.kind == FEW_BROKEN)
 
 
 def _of_table(view: View, i: int) -> Iterator[Finding]:
     saved = [finding for finding in view.findings_of(i) if finding.kind != FEW_BROKEN]
     yield from (finding for finding in saved if finding.fails or not finding.test)
+
     # A finding with a test of its own is told in any case. It ranks no higher than its columns.
     distances = view.values["distance"][i]
     by_name = dict(zip(view.columns.names, distances.tolist(), strict=True)) if saved else {}
@@ -58,54 +49,17 @@ def _of_table(view: View, i: int) -> Iterator[Finding]:
             yield finding
 
 
-def in_subgroups(
-    record: Record, scores: Scores, i: int, chosen: Array | bool = True
-) -> Iterator[tuple[Cell, Finding]]:
-    """Yield why subgroups differ, strongest evidence first: the worst few for each column.
-
-    Only the `chosen` cells are told, which broadcast to [subgroup, column].
-    """
-    assert record.within
-    within = record.within
-    cells = scores.in_subgroups
-    others = within.others(record.described.names)
-    differs = (cells["differs"][i] == 1) & (scores.by_subgroup["rows"][i, :, None] > 0)
-    differs &= (scores.by_column["m"][i, others] > 0) & chosen
-    groups, columns = np.nonzero(differs)
-    order = np.lexsort((-cells["distance"][i][differs], cells["p"][i][differs]))
-    untold = differs.sum(axis=0) - TOLD_SUBGROUPS
-    seen = Counter[int]()
-    told = set[object]()
-    for g, k in zip(groups[order].tolist(), columns[order].tolist(), strict=True):
-        seen[k] += 1
-        if seen[k] > TOLD_SUBGROUPS:
-            continue
-        view = View.subgroup(record.terms_of(scores), scores, g)
-        [(cell, findings)] = column_findings(view, i, np.array([k]))
-        if seen[k] == TOLD_SUBGROUPS and untold[k]:
-            more = f"{cell.name} differs in {counted(untold[k], 'more subgroup')}."
-            findings[-1] = replace(findings[-1], text=f"{findings[-1].text} {more}")
-        for finding in findings:
-            text = f"{within.where(g)}, {finding.text}"
-            finding = replace(finding, text=text, subgroups=(within.subgroups[g],))
-            if finding.subject not in told:
-                told.add(finding.subject)
-                yield cell, finding
-
-
-def why_columns_differ(record: Record, scores: Scores, i: int) -> dict[int, list[Finding]]:
-    """Return all the findings of each column that has any: the whole table's, then subgroups'."""
-    whole = View.whole(record.terms_of(scores), scores)
-    differing = np.flatnonzero(whole.values["differs"][i] == 1)
-    found = {cell.column: told for cell, told in column_findings(whole, i, differing)}
-    if record.within:
-        others = record.within.others(record.described.names)
-        for j in np.flatnonzero(scores.by_column["differs"][i] == 1).tolist():
-            told = in_subgroups(record, scores, i, others == j)
-            found.setdefault(j, []).extend(finding for _, finding in told)
-    for finding in _too_few_to_fail(scores, i):
-        for name in finding.columns:
-            found.setdefault(record.described.names.index(name), []).append(finding)
+def why_columns_differ(entry: Entry) -> dict[int, list[Finding]]:
+    """Return all the findings of each column that has any, first those of the whole table."""
+    differing = np.flatnonzero(entry.view.values["differs"][entry.place] == 1)
+    found = {
+        cell.column: told for cell, told in column_findings(entry.view, entry.place, differing)
+    }
+    for j, finding in within.findings_by_column(entry):
+        found.setdefault(j, []).append(finding)
+    for finding in entry.saved_findings:
+        for name in finding.columns if finding.kind == FEW_BROKEN else ():
+            found.setdefault(entry.record.described.names.index(name), []).append(finding)
     return found
 
 

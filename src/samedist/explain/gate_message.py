@@ -17,8 +17,7 @@ from samedist.explain.limits import limit_lines
 from samedist.explain.wording import joined
 from samedist.judge.limits import option_for
 from samedist.results.findings import Finding
-from samedist.results.record import Failure, Record
-from samedist.results.view import View
+from samedist.results.record import Failure, Record, by_candidate
 from samedist.score import catalogue
 from samedist.score.copies.family import COPIED
 
@@ -51,23 +50,16 @@ class Advice:
         return [f"{opening}{' '.join(ends)}." for opening, ends in options.items()]
 
 
-def by_candidate(failures: list[Failure]) -> defaultdict[str, list[Failure]]:
-    found = defaultdict(list)
-    for failure in failures:
-        found[failure.candidate].append(failure)
-    return found
-
-
 def worst_first(entry: Entry, failures: list[Failure]) -> list[Failure]:
     """Order one candidate's failures: those of the whole table, and then by column's distance."""
-    names = entry.record.described.names
-    distances = dict(zip(names, entry.by_column("distance").tolist(), strict=True))
+    distances = entry.distances if failures else {}
     return sorted(failures, key=lambda f: (-distances.get(f.column or "", 2), f.kind == "differs"))
 
 
 def merged(entry: Entry, failures: list[Failure]) -> list[Failure]:
-    """Make one failure of the metrics that could not be measured for one reason."""
-    saved = entry.scores.findings.get(entry.name, ())
+    """Order them so, and make one of the metrics that could not be measured for one reason."""
+    failures = worst_first(entry, failures)
+    saved = entry.saved_findings
     why = [finding.text for finding in saved if finding.leaves_unjudged]
     with_own_reason = {COPIED.name, *(finding.metric for finding in saved)}
     alike = [f for f in failures if f.kind == "unjudged" and f.metric not in with_own_reason]
@@ -89,7 +81,7 @@ def failure_lines(record: Record, failures: list[Failure]) -> list[str]:
     most = MOST_CAUSES if len(failing) == 1 else FEW_CAUSES
     for name, of_candidate in failing[:MOST_CAUSES]:
         entry = Entry(record, record.scores, record.names.index(name))
-        ordered = merged(entry, worst_first(entry, of_candidate))
+        ordered = merged(entry, of_candidate)
         # No cause of the whole table is left out, as no column's name would stand for it.
         of_table = min(MOST_CAUSES, sum(failure.column is None for failure in ordered))
         told = list(islice(_new_causes(entry, ordered), max(most, of_table + 1)))
@@ -108,7 +100,6 @@ def _new_causes(entry: Entry, failures: list[Failure]) -> Iterator[Failure]:
 
     That is the one behind its distance, or else the plainest. A pair of columns is told once.
     """
-    whole = View.whole(entry.record.terms, entry.scores)
     pairs: set[frozenset[str]] = set()
 
     def is_new(finding: Finding) -> bool:
@@ -119,12 +110,12 @@ def _new_causes(entry: Entry, failures: list[Failure]) -> Iterator[Failure]:
         return not was_told
 
     for failure in failures:
-        if failure.column is None or failure.subgroup is not None:
+        if failure.column is None or not failure.is_of_all_rows:
             yield failure
             continue
         j = entry.record.described.names.index(failure.column)
         if failure.kind == "differs":
-            [(cell, findings)] = column_findings(whole, entry.place, np.array([j]))
+            [(cell, findings)] = column_findings(entry.view, entry.place, np.array([j]))
             largest = largest_part(cell, "distance")
             findings.sort(key=lambda found: not largest or found.subject != largest.subject)
             if new := next(filter(is_new, findings), None):
@@ -133,6 +124,6 @@ def _new_causes(entry: Entry, failures: list[Failure]) -> Iterator[Failure]:
         metric = failure.metric or ""
         largest = None
         if failure.kind == "over_limit" and not entry.scores.is_mean(metric, entry.place, j):
-            largest = largest_part(whole.cell(entry.place, j), metric)
+            largest = largest_part(entry.view.cell(entry.place, j), metric)
         if not largest or is_new(largest):
             yield failure

@@ -10,7 +10,7 @@ def note_missing_intervals(scores: Scores) -> None:
     noun = "time blocks" if "design_effect" in scores.by_column else "values"
     noun = "entities" if "entities" in scores.by_candidate else noun
     note = f"No interval, as one table has fewer than {FEWEST_INTERVAL_VALUES} {noun} here."
-    for fields in filter(None, (scores.by_column, scores.in_subgroups)):
+    for fields in scores.of_columns:
         is_short = lacks_interval(fields) & (fields["n"] > 0) & (fields["m"] > 0)
         notes = fields["note"] = fields["note"].copy()
         notes[is_short] = [f"{other} {note}" if other else note for other in notes[is_short]]

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from samedist.explain import audit, copies, failures, relations, rules  # noqa: F401 (to register)
+from samedist.explain import audit, copies, relations, rules, within  # noqa: F401 (to register)
 from samedist.results.record import Terms
 from samedist.score.family import Outcome
 

@@ -12,14 +12,14 @@ from samedist.explain.entries import Entry
 from samedist.explain.failures import INCOMPLETE
 from samedist.explain.gate_message import Advice
 from samedist.explain.limits import would_pass
-from samedist.explain.reasons import differences, reasons_of
+from samedist.explain.reasons import reasons_of
 from samedist.explain.settings import options_in_force
 from samedist.explain.standings import Tone, gate_demands
 from samedist.explain.wording import joined
 from samedist.judge.gate import Gate
 from samedist.results.findings import Finding
 from samedist.results.metrics import Level, Metric
-from samedist.results.record import Failure, Input, Record
+from samedist.results.record import Input, Record
 from samedist.score import catalogue
 
 # With more, the other candidates' files are listed after the page.
@@ -150,11 +150,6 @@ def measures(entry: Entry) -> dict[Metric, Measure]:
     return {m: _measure(entry, m, limits.get(m)) for m in (*copying, *catalogue.audited(names))}
 
 
-def _failures(entry: Entry) -> list[Failure]:
-    gate = entry.record.gate
-    return [f for f in gate.failures if f.candidate == entry.name] if gate else []
-
-
 def _leaks(entry: Entry) -> list[Metric]:
     """List what it gives away beyond chance, whatever the limits."""
     metrics = catalogue.of_families(entry.record.settings.metrics, Level.TABLE)
@@ -185,7 +180,7 @@ def _about(entry: Entry, candidates: list[Entry]) -> Iterator[str]:
         yield f"It could not be read: {entry.value('error')}"
     if verbs := [metric.flaw.verb for metric in _leaks(entry) if metric.flaw]:
         yield f"It {joined(verbs)}."
-    yield from (finding.text for finding in _saved(entry) if finding.leaves_unjudged)
+    yield from (finding.text for finding in entry.saved_findings if finding.leaves_unjudged)
     if not record.complete:
         yield INCOMPLETE
     yield from filter(None, [record.ambiguity, *summary.drift(record), *gate_demands(record)])
@@ -197,15 +192,11 @@ def _about(entry: Entry, candidates: list[Entry]) -> Iterator[str]:
         yield f"This page does not cover the {counted(len(others), 'other candidate')}{outcome}."
 
 
-def _saved(entry: Entry) -> list[Finding]:
-    return entry.scores.findings.get(entry.name, [])
-
-
 def _measure(entry: Entry, metric: Metric, limit: float | None) -> Measure:
     title = _title(entry.record, metric)
-    fails = any(f.metric == metric.name and f.column is None for f in _failures(entry))
+    fails = any(f.metric == metric.name and f.column is None for f in entry.failures)
     advice = Advice()
-    findings = [advice.without(f.text) for f in _saved(entry) if f.metric == metric.name]
+    findings = [advice.without(f.text) for f in entry.saved_findings if f.metric == metric.name]
     if math.isnan(entry.value(metric.name)):
         told = findings or ["It could not be measured on these tables."]
         if limit is not None and entry.is_readable and not fails:
@@ -258,7 +249,7 @@ def _likeness(entry: Entry, with_rows: set[Metric]) -> Iterator[Measure]:
     elsewhere = {metric.name for metric in with_rows}
     failures = [
         failure
-        for failure in _failures(entry)
+        for failure in entry.failures
         if failure.kind != "worse"
         and (failure.column is not None or failure.metric not in elsewhere)
     ]
@@ -270,7 +261,7 @@ def _likeness(entry: Entry, with_rows: set[Metric]) -> Iterator[Measure]:
         and reason.source.metric not in elsewhere
         and not (isinstance(reason.source, Finding) and reason.source.leaves_unjudged)
     ]
-    opening = differences(entry)
+    opening = summary.differences(entry)
     told = [opening[0].upper() + opening[1:], *causes[:MOST_CAUSES]]
     gate = entry.record.gate
     if gate and entry.value("passed") == 1:

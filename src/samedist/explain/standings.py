@@ -22,14 +22,6 @@ class Standing(NamedTuple):
     word: str
     tone: Tone
     sentence: str
-
-
-class _Likeness(NamedTuple):
-    """How a candidate compares with the original, whatever the gate says."""
-
-    word: str
-    tone: Tone
-    sentence: str
     predicate: str = "differs from the original"  # follows its name, unless the tone is good
 
 
@@ -40,50 +32,42 @@ class Decision(NamedTuple):
     notes: list[str]  # the fine print
 
 
-def standing(entry: Entry, failures: list[Failure]) -> Standing:
-    """Return how a table stands, given its failures."""
-    word, tone, sentence, _ = _likeness(entry)
-    if not entry.is_readable:
-        return Standing(word, tone, sentence)
-    failures = worst_first(entry, failures)
+def standing(entry: Entry) -> Standing:
+    likeness = _likeness(entry)
     if entry.is_holdout:
-        word = "Real data"
-        tone = "neutral"
-        sentence = f"It is the yardstick. {sentence}"
-    elif entry.value("passed") == 1:
-        word = "Passes"
-        if tone != "good":
-            tone = "warning"
-            sentence = f"It is within the gate's limits. {sentence}"
-    elif entry.record.gate:
-        word = "Fails"
-        tone = "bad"
-        sentence = _why_it_fails(failures)
-    return Standing(word, tone, sentence)
+        return Standing("Real data", "neutral", f"It is the yardstick. {likeness.sentence}")
+    if not entry.is_readable or not entry.record.gate:
+        return likeness
+    if entry.value("passed") != 1:
+        return Standing("Fails", "bad", _why_it_fails(worst_first(entry, entry.failures)))
+    if likeness.tone == "good":
+        return Standing("Passes", "good", likeness.sentence)
+    return Standing("Passes", "warning", f"It is within the gate's limits. {likeness.sentence}")
 
 
-def _likeness(entry: Entry) -> _Likeness:
+def _likeness(entry: Entry) -> Standing:
+    """Tell how a candidate compares with the original, whatever the gate says."""
     if not entry.is_readable:
-        return _Likeness("Unreadable", "bad", entry.value("error"), "could not be read")
+        return Standing("Unreadable", "bad", entry.value("error"), "could not be read")
     differences = summary.what_differs(entry)
-    if flaws := entry.flaws:
+    if flaws := [metric.flaw for metric in entry.flawed if metric.flaw]:
         sentence = f"It {joined([flaw.verb for flaw in flaws])}. {differences}"
-        return _Likeness(flaws[0].badge, "bad", sentence, flaws[0].verb)
+        return Standing(flaws[0].badge, "bad", sentence, flaws[0].verb)
     if entry.is_invalid:
-        return _Likeness("Invalid", "bad", f"It is invalid. {differences}", "is invalid")
+        return Standing("Invalid", "bad", f"It is invalid. {differences}", "is invalid")
     if unjudged := [_risk_name(metric) for metric in entry.unjudged]:
         sentence = f"The risk of {joined(unjudged)} is not known. {differences}"
-        return _Likeness("Not judged", "warning", sentence, "could not be judged")
+        return Standing("Not judged", "warning", sentence, "could not be judged")
     if entry.value("possible_copy") == 1:
         sentence = "Every distance is 0, so it may be the original itself."
-        return _Likeness("Possible copy", "warning", sentence, "may be a copy of the original")
+        return Standing("Possible copy", "warning", sentence, "may be a copy of the original")
     if entry.has_difference:
-        return _Likeness("Differs", "warning", differences)
+        return Standing("Differs", "warning", differences)
     settings = entry.record.settings
     if (p := entry.value("p_value")) <= settings.alpha and not settings.tolerance:
         sentence = f"No one column differs, but the whole table does (p = {p:.3f})."
-        return _Likeness("Differs", "warning", sentence)
-    return _Likeness("Alike", "good", differences)
+        return Standing("Differs", "warning", sentence)
+    return Standing("Alike", "good", differences)
 
 
 def _risk_name(metric: Metric) -> str:

@@ -7,8 +7,9 @@ import numpy as np
 
 from samedist.core.errors import counted, listed
 from samedist.core.thresholds import UNEQUAL_SIZES
+from samedist.explain import within
 from samedist.explain.entries import Entry
-from samedist.explain.wording import joined
+from samedist.explain.wording import ANY_SHARE, beyond_chance, how_many_differ, joined, rows_in
 from samedist.judge.ranking import behind_by_size
 from samedist.results.metrics import Level
 from samedist.results.record import GateOutcome, Record
@@ -16,8 +17,6 @@ from samedist.score import catalogue
 
 # A random split differs with so small a p once in a thousand times.
 DRIFT_P = 0.001
-# A larger share would round up to every row.
-ANY_SHARE = 0.99
 
 
 def headline(record: Record) -> str:
@@ -83,12 +82,7 @@ def column_kinds(record: Record) -> list[str]:
         lines.append(f"Ordered by: {record.time}")
     if links := [link for table in record.tables or () for link in table.links]:
         lines.append(f"Links: {', '.join(links)}")
-    if within := record.within:
-        lines.append(
-            f"Subgroups of {' and '.join(within.columns)}: {listed(within.subgroups, 12)}. "
-            "The other columns' metrics are means over them, so small ones add their noise."
-        )
-    return lines
+    return lines + within.described(record)
 
 
 def summary(record: Record) -> list[str]:
@@ -106,27 +100,27 @@ def summary(record: Record) -> list[str]:
     return [*lines, *drift(record)]
 
 
-def of_subgroups(entry: Entry) -> list[str]:
-    """Say which of a candidate's subgroups differ, if the run has any."""
-    if not (within := entry.record.within):
-        return []
-    if not (names := entry.differing_subgroups):
-        return ["No subgroup differs."]
-    return [f"{_how_many_differ(len(names), len(within.subgroups), 'subgroup')}: {listed(names)}."]
-
-
 def what_differs(entry: Entry) -> str:
-    """Say how many of a candidate's columns differ, and which of its subgroups."""
+    """Say how many of a candidate's columns differ."""
     record = entry.record
     columns = "No column differs"
     if count := int(entry.differs.sum()):
-        columns = _how_many_differ(count, len(record.columns), "column")
-    beyond = "chance and the tolerance" if record.settings.tolerance else "chance"
-    return " ".join([f"{columns} beyond {beyond}.", *of_subgroups(entry)])
+        columns = how_many_differ(count, len(record.columns), "column")
+    beyond = beyond_chance(record.settings.tolerance)
+    return " ".join([f"{columns} {beyond}.", *within.differing(entry)])
 
 
-def _how_many_differ(count: int, total: int, noun: str) -> str:
-    return f"{count:,} of {counted(total, noun)} {'differs' if count == 1 else 'differ'}"
+def differences(entry: Entry, most: int = 5) -> str:
+    """Name the columns that differ, worst first. It starts in lower case."""
+    record = entry.record
+    settings = record.settings
+    found = f"no column differs {beyond_chance(settings.tolerance)}"
+    if names := entry.differing:
+        noun = "case" if record.paired else "column"
+        found = f"{how_many_differ(len(names), len(record.columns), noun)}: {listed(names, most)}"
+    elif not settings.tolerance and (p := entry.value("p_value")) <= settings.alpha:
+        found += f", but the table as a whole does (p = {p:.3f})"
+    return " ".join([f"{found}.", *within.differing(entry)])
 
 
 def _lead(record: Record) -> list[str]:
@@ -252,22 +246,12 @@ def blind_spot(gate: GateOutcome) -> str:
     if (largest := gate.could_miss) is None:
         return ""
     if largest < ANY_SHARE:
-        rows, of = _rows_in(largest)
+        rows, of = rows_in(largest)
         size = f"{counted(rows, 'row')} in {of:,}"
         told = f"In one column, a pass could have missed a shift of up to {size}"
         if 2 * rows < of:
             told += f", such as a share of 50% that became {50 + 100 * rows / of:g}%"
-        if (inside := gate.could_miss_in_subgroup) is None:
-            return f"{told}."
-        size = "{:,} in {:,}".format(*_rows_in(inside)) if inside < ANY_SHARE else "of any size"
-        which = "the smallest" if gate.fail_on_different else "one"
-        return f"{told}. In {which} subgroup, it could be {size}."
+        return " ".join([f"{told}.", *within.blind_spot(gate)])
     if gate.fail_on_different:
         return "With so few values in a column, a pass could have missed a difference of any size."
     return "Not every column has a limit on its distance, so a pass could have missed any there."
-
-
-def _rows_in(share: float) -> tuple[int, int]:
-    """Turn a share into so many rows in 100, or in more. Round up, since it is a limit."""
-    of = next((size for size in (100, 1000, 10_000) if share * size >= 0.95), 100_000)
-    return max(1, math.ceil(share * of - 1e-9)), of

@@ -3,38 +3,23 @@
 import math
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from samedist.core import thresholds
 from samedist.core.arrays import TOLERANCE, Array
-from samedist.core.likelihood import g_of_table
-from samedist.judge import noise
+from samedist.judge import noise, within
+from samedist.judge.breaches import Change
 from samedist.judge.new_faults import new_faults, small_faults
-from samedist.judge.subgroups import SCARCE, as_tested
-from samedist.results.findings import Finding
 from samedist.results.metrics import Level, Metric
 from samedist.results.record import Baseline, Numbers, Record
 from samedist.results.scores import Scores
-from samedist.results.view import View
+from samedist.results.view import Cell, View
 from samedist.score import catalogue, summary
 from samedist.score.columns import ks_critical
 
 # Shares of faulty values, which matter long before they move a distance.
 _FAULTS = ("outside", "broken")
-
-
-class Change(NamedTuple):
-    """A measure of a candidate, beside the earlier release's."""
-
-    candidate: int
-    metric: str
-    column: str | None  # None for a measure of whole rows
-    subgroup: int | None
-    before: float  # NaN where the release lacks it
-    after: float
-    fails: bool
 
 
 def baseline_of(record: Record, sha256: str | None) -> Baseline:
@@ -43,16 +28,16 @@ def baseline_of(record: Record, sha256: str | None) -> Baseline:
     of_table = ["rows", record.unit]
     for metric in _flaws(record):
         of_table += [metric.name, *(end.name for end in metric.interval)]
-    whole = _numbers(View.whole(record.terms, scores), scores.by_candidate, of_table)
-    subgroups = {}
-    for g, name in enumerate(record.within.subgroups if record.within else ()):
-        sizes = {record.unit: scores.by_subgroup[record.unit][:, g]}
-        subgroups[name] = _numbers(View.subgroup(record.terms, scores, g), sizes, [record.unit])
-    within = record.within.columns if record.within else ()
-    return Baseline(scores.names[0], sha256, record.original.rows, whole, within, subgroups)
+    whole = _numbers(View.whole(record.terms, scores), of_table)
+    inside = {
+        name: _numbers(view, [record.unit])
+        for name, view in within.views(record.terms, scores).items()
+    }
+    columns = record.within.columns if record.within else ()
+    return Baseline(scores.names[0], sha256, record.original.rows, whole, columns, inside)
 
 
-def _numbers(view: View, of_table: dict[str, Array], names: list[str]) -> Numbers:
+def _numbers(view: View, names: list[str]) -> Numbers:
     def known(values: dict[str, float]) -> dict[str, float]:
         return {name: float(value) for name, value in values.items() if not math.isnan(value)}
 
@@ -60,7 +45,7 @@ def _numbers(view: View, of_table: dict[str, Array], names: list[str]) -> Number
     lines = {name: view.values[name][0].tolist() for name in kept if name in view.values}
     lines |= {name: faults[0].tolist() for name, faults in small_faults(view.values).items()}
     return Numbers(
-        known({name: of_table[name][0] for name in names}),
+        known({name: view.of_tables[name][0] for name in names}),
         {
             column: known({name: line[j] for name, line in lines.items()})
             for j, column in enumerate(view.columns.names)
@@ -71,11 +56,9 @@ def _numbers(view: View, of_table: dict[str, Array], names: list[str]) -> Number
 class Columns:
     """The columns of a view, each held against the release's. Arrays are [candidate, column]."""
 
-    def __init__(
-        self, view: View, subgroup: int | None, earlier: Numbers, is_same_original: bool
-    ) -> None:
+    def __init__(self, view: View, earlier: Numbers, baseline: Baseline) -> None:
         self.view = view
-        self._subgroup = subgroup
+        self._release = baseline.name
         self._earlier = [earlier.columns.get(name, {}) for name in view.columns.names]
         self._level = view.alpha / len(view.columns)
         self._values = values = view.values | small_faults(view.values)
@@ -89,7 +72,7 @@ class Columns:
         n, earlier_n = (counts.clip(min=1) for counts in (values["n"], self._before("n")))
         earlier_m = earlier_m.clip(min=1)
         # Two gaps from one original differ by no more than the two candidates do.
-        is_same = is_same_original & (n == earlier_n)
+        is_same = (baseline.original_rows == view.terms.original_rows) & (n == earlier_n)
         of_originals = np.where(is_same, 0, 1 / n + 1 / earlier_n)
         self._sizes = 1 / (effects * (1 / m + 1 / earlier_m + of_originals))
         self._fewest = np.minimum(np.minimum(m, earlier_m), np.where(is_same, np.inf, n)) / effects
@@ -137,7 +120,7 @@ class Columns:
             if name == "broken":
                 unseen = thresholds.UNSEEN_FAULTY_ROWS / self._fewest
                 allowed = np.maximum(before + self.view.tolerance, unseen)
-            has_risen = _has_risen(allowed, values[name], self._fewest, level)
+            has_risen = noise.has_risen(allowed, values[name], self._fewest, level)
             found[name] = has_risen & (values[name] >= 2 * before)
         found |= new_faults(values, self._before, self._scale, self.view.tolerance)
         is_compared = ~self.is_lacking & (values["m"] > 0)
@@ -150,22 +133,17 @@ class Columns:
         for i, j in np.argwhere(chosen).tolist():
             name = next((name for name, worse in self._worse.items() if worse[i, j]), "distance")
             before = math.nan if self.is_lacking[i, j] else self._earlier[j].get(name, 0.0)
-            column = self.view.columns.names[j]
             after = float(values[name][i, j])
-            yield Change(i, name, column, self._subgroup, before, after, bool(fails[i, j]))
+            yield Change(
+                i, self._release, name, before, after, bool(fails[i, j]), Cell(self.view, i, j)
+            )
 
 
 def compared_columns(record: Record, scores: Scores, baseline: Baseline) -> list[Columns]:
-    """Hold the whole table against the release, and then each subgroup."""
-    terms = record.terms
-    is_same_original = baseline.original_rows == record.original.rows
-    found = [Columns(View.whole(terms, scores), None, baseline.whole, is_same_original)]
-    if record.within:
-        tested = as_tested(scores, terms)
-        for g, name in enumerate(record.within.subgroups):
-            earlier = baseline.subgroup(record.within, name)
-            found.append(Columns(View.subgroup(terms, tested, g), g, earlier, is_same_original))
-    return found
+    """Hold each view against the release, first that of the whole table."""
+    whole = Columns(View.whole(record.terms, scores), baseline.whole, baseline)
+    inside = within.held_against(record, scores, baseline)
+    return [whole, *(Columns(view, earlier, baseline) for view, earlier in inside)]
 
 
 def changes(record: Record, scores: Scores, baseline: Baseline) -> list[Change]:
@@ -179,6 +157,7 @@ def changes(record: Record, scores: Scores, baseline: Baseline) -> list[Change]:
 def changes_in_flaws(record: Record, scores: Scores, baseline: Baseline) -> Iterator[Change]:
     """Yield `copied` and each risk, where it was measured."""
     earlier = baseline.whole.fields
+    level = record.settings.alpha / thresholds.SECONDARY_ALPHA_DIVISOR
     for metric in _flaws(record):
         after = scores.by_candidate[metric.name]
         before = earlier.get(metric.name, metric.best)
@@ -192,40 +171,11 @@ def changes_in_flaws(record: Record, scores: Scores, baseline: Baseline) -> Iter
             sizes = scores.by_candidate[record.unit].clip(1, most)
             # One kind of copy may have gone unseen beside another.
             unseen = thresholds.UNSEEN_FAULTY_ROWS / sizes.clip(min=1)
-            fails = _has_risen(allowed + unseen, after, sizes, _level(record))
+            fails = noise.has_risen(allowed + unseen, after, sizes, level)
         known = earlier.get(metric.name, math.nan)
         for i in np.flatnonzero(~np.isnan(after)).tolist():
-            yield Change(i, metric.name, None, None, known, float(after[i]), bool(fails[i]))
-
-
-def scarcer(record: Record, i: int, baseline: Baseline) -> Iterator[Finding]:
-    """Yield the findings of scarce subgroups, unless each was as scarce in the release."""
-    within = record.within
-    assert within
-    unit = record.unit
-    total = record.scores.by_candidate[unit][i]
-    earlier_total = max(baseline.whole.fields.get(unit, 0), 1)
-    sizes = [baseline.subgroup(within, name).fields.get(unit) for name in within.subgroups]
-    before = np.array(sizes, float) / earlier_total
-    after = record.scores.by_subgroup[unit][i] / total
-    level = _level(record) / len(sizes)
-    has_fallen = np.isnan(before) | _has_risen(after, before, min(total, earlier_total), level)
-    fallen = {within.subgroups[g] for g in np.flatnonzero(has_fallen)}
-    for finding in record.scores.findings.get(record.names[i], ()):
-        if finding.kind == SCARCE and fallen.intersection(finding.subgroups or ()):
-            yield finding
+            yield Change(i, baseline.name, metric.name, known, float(after[i]), bool(fails[i]))
 
 
 def _flaws(record: Record) -> list[Metric]:
     return [m for m in catalogue.reported(record.settings.metrics, Level.TABLE) if m.flaw]
-
-
-def _level(record: Record) -> float:
-    return record.settings.alpha / thresholds.SECONDARY_ALPHA_DIVISOR
-
-
-def _has_risen(before: Array | float, after: Array, size: Array | float, level: float) -> Array:
-    """Mark the shares that are larger beyond chance, by Chernoff's bound for two of one size."""
-    first, second = (np.clip(share, 0, 1) * size for share in (before, after))
-    g = g_of_table(first, size - first, second, size - second)
-    return (second > first) & (g > -2 * math.log(level))

@@ -132,7 +132,7 @@ class BootstrapSummary:
         of_table = (1 + extreme.sum()) / (1 + len(extreme)) if observed["m"].any() else np.nan
         # The largest KS sees neither emptied cells nor lost relations.
         smallest = formula_p_values(scores.of_whole_table().by_column, 0.0).min()
-        tests = (f.test for f in scores.findings.get(scores.names[0], ()) if f.test)
+        tests = (f.test for f in scores.findings_of(0) if f.test)
         smallest = min([smallest, *(test.p for test in tests)])
         bound = SECONDARY_ALPHA_DIVISOR * len(observed["m"]) * smallest
         scores.by_candidate["p_value"] = np.array([np.fmin(of_table, bound)])

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from samedist.core.arrays import Array
-from samedist.judge.baseline import Change
 from samedist.results.findings import Finding
 from samedist.results.metrics import Metric
+from samedist.results.view import Cell
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,12 @@ class PartsDiffer(Breach):
 
 
 @dataclass(frozen=True)
-class Worse(Breach):
-    """One of its measures is worse than an earlier release's."""
+class Change(Breach):
+    """A measure beside an earlier release's. A gate lists only those that fail."""
 
-    change: Change
     release: str  # its name
+    metric: str
+    before: float  # NaN where the release lacks it
+    after: float
+    fails: bool
+    cell: Cell | None = None  # as the tests take it. A measure of whole rows has none.

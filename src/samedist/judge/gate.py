@@ -8,27 +8,26 @@ import numpy as np
 
 from samedist.core.arrays import TOLERANCE, Array
 from samedist.core.errors import InputError
-from samedist.core.likelihood import effective_size
 from samedist.core.names import Names
 from samedist.core.thresholds import RELIABLE_MARGIN
-from samedist.judge.baseline import Columns, changes_in_flaws, compared_columns, scarcer
+from samedist.judge import within
+from samedist.judge.baseline import Columns, changes_in_flaws, compared_columns
 from samedist.judge.breaches import (
     BeyondColumnLimit,
     BeyondTableLimit,
     Breach,
     ColumnsDiffer,
     FailingFinding,
-    PartsDiffer,
     Unreadable,
     Unscored,
-    Worse,
 )
 from samedist.judge.fewest_rows import hidden_by_tolerance, too_few_rows
 from samedist.judge.limits import ROWS, Limit, column_limits, parse_limits
-from samedist.judge.subgroups import SCARCE
+from samedist.judge.noise import effective_sizes
 from samedist.options.settings import Limits, Request
 from samedist.results.metrics import Level, Metric
 from samedist.results.record import Baseline, Failure, GateOutcome, Record
+from samedist.results.scores import Scores
 from samedist.results.view import View
 from samedist.score import catalogue, summary
 from samedist.score.columns import ks_critical, ks_p_value
@@ -91,19 +90,24 @@ class Gate:
             *_unscored(record),
             *_in_each_table(record, self._beyond_table_limits),
             *self._beyond_column_limits(record),
-            *_failing_findings(record),
+            *_failing_findings(record.scores),
             *_in_each_table(record, self._too_small),
         ]
         # What the earlier release lacks must not differ. With --fail-on-different, nothing may.
-        compared = compared_columns(record, record.scores, self.baseline) if self.baseline else []
+        compared = self._compared(record)
         must_be_alike = [columns.is_lacking | self.fail_on_different for columns in compared]
         whole, *inside = must_be_alike or [np.array(self.fail_on_different)]
         found += _differing(View.whole(record.terms, record.scores), whole)
-        if record.within:
-            found += self._of_subgroups(record, np.stack(inside, axis=1) if inside else whole)
+        alike = np.stack(inside, axis=1) if inside else whole
+        found += within.breaches(record, alike, self.fail_on_different, self.baseline)
         if self.baseline:
-            found += _worse(record, self.baseline, compared)
+            found += (c for c in changes_in_flaws(record, record.scores, self.baseline) if c.fails)
+        for columns in compared:
+            found += columns.changes(columns.is_worse)
         return found
+
+    def _compared(self, record: Record) -> list[Columns]:
+        return compared_columns(record, record.scores, self.baseline) if self.baseline else []
 
     def _too_small(self, record: Record) -> Iterator[Breach]:
         if self.fail_on_different or self.fewest_rows:
@@ -116,13 +120,14 @@ class Gate:
 
     def outcome(self, record: Record, passed: Array, failures: list[Failure]) -> GateOutcome:
         """Return what a result keeps of the gate, once its breaches are in words."""
+        in_table, in_subgroup = self.could_miss(record, passed)
         return GateOutcome(
             max=self.spelled("--max"),
             fail_on_different=self.fail_on_different,
             passed=record.complete and bool(passed.all()),
             failures=failures,
-            could_miss=self.could_miss(record, passed),
-            could_miss_in_subgroup=self._could_miss_in_subgroup(record, passed),
+            could_miss=in_table,
+            could_miss_in_subgroup=in_subgroup,
             min=self.spelled("--min") or None,
             baseline=self.baseline,
         )
@@ -149,57 +154,31 @@ class Gate:
             limited |= named & summary.judged_columns(limit.metric, record.columns)
         return limited
 
-    def could_miss(self, record: Record, passed: Array) -> float | None:
-        """Return a true distance that would have failed those candidates 4 times in 5."""
+    def could_miss(self, record: Record, passed: Array) -> tuple[float | None, float | None]:
+        """Return the true distances that would have failed those candidates 4 times in 5.
+
+        They are those in the whole table, and in the smallest subgroup.
+        """
         if not passed.any():
-            return None
+            return None, None
+        by_release = [columns.surely_failing()[passed] for columns in self._compared(record)]
+        whole, *inside = by_release or [np.ones(1)]
         view = View.whole(record.terms, record.scores)
         on_distance = (limit for limit in self.limits if limit.metric == "distance")
         limits = column_limits(on_distance, record.columns, record.settings.metrics)
-        sizes = _effective_sizes(view.values, passed)
+        sizes = effective_sizes(view.values, passed)
         found = self._surely_failing(view, sizes, limits.get("distance", np.inf))
-        if self.baseline:
-            whole, *_ = compared_columns(record, record.scores, self.baseline)
-            found = np.minimum(found, whole.surely_failing()[passed])
-        return float(found.max())
-
-    def _could_miss_in_subgroup(self, record: Record, passed: Array) -> float | None:
-        """Return the same for the smallest subgroup, to which no `--max` applies."""
-        if not record.within or not passed.any():
-            return None
-        cells = record.scores.in_subgroups
-        size = _effective_sizes(cells, passed)[cells["n"][passed] > 0].min(initial=np.inf)
-        view = View.subgroup(record.terms, record.scores, 0)
-        found = self._surely_failing(replace(view, tolerance=record.terms.tolerance), size, np.inf)
-        if self.baseline:
-            _, *inside = compared_columns(record, record.scores, self.baseline)
-            found = min(found, max(columns.surely_failing()[passed].max() for columns in inside))
-        return float(found)
+        in_table = float(np.minimum(found, whole).max())
+        if not record.within:
+            return in_table, None
+        found = self._surely_failing(*within.smallest(record, passed), np.inf)  # no --max applies
+        return in_table, float(min(found, max(map(np.max, inside), default=1)))
 
     def _surely_failing(self, view: View, sizes: Array, limits: Array | float) -> Array:
         if self.fail_on_different:
             critical = ks_critical(view.alpha / len(view.columns), sizes)
             limits = np.minimum(limits, view.tolerance + critical)
         return np.fmin(limits + RELIABLE_MARGIN / np.sqrt(sizes), 1)
-
-    def _of_subgroups(self, record: Record, must_be_alike: Array) -> Iterator[Breach]:
-        """Fail the subgroups that differ. One that has lost a column fails every gate."""
-        assert record.within
-        scores = record.scores
-        cells = scores.in_subgroups
-        others = record.within.others(record.described.names)
-        fails = (cells["differs"] == 1) & (must_be_alike | (cells["m"] == 0))
-        # An absent subgroup, and a column that is empty throughout, have failed already.
-        fails &= scores.by_subgroup["rows"][:, :, None] > 0
-        fails &= scores.by_column["m"][:, None, others] > 0
-        for i in np.flatnonzero((scores.by_subgroup["differs"] == 1).any(axis=1)).tolist():
-            if self.fail_on_different:
-                findings = scores.findings.get(scores.names[i], ())
-                yield from (FailingFinding(i, f) for f in findings if f.kind == SCARCE)
-            elif self.baseline:
-                yield from (FailingFinding(i, f) for f in scarcer(record, i, self.baseline))
-            if fails[i].any():
-                yield PartsDiffer(i, fails[i])
 
     def _beyond_table_limits(self, record: Record) -> Iterator[Breach]:
         fields = record.scores.by_candidate
@@ -229,11 +208,6 @@ class Gate:
                 yield BeyondColumnLimit(i, j, name, value, float(limits[j]), bool(is_noise))
 
 
-def _effective_sizes(values: dict[str, Array], chosen: Array) -> Array:
-    sizes = effective_size(values["n"][chosen], values["m"][chosen].clip(min=1))
-    return sizes / values["design_effect"][chosen] if "design_effect" in values else sizes
-
-
 def _in_each_table(record: Record, find: Callable[[Record], Iterator[Breach]]) -> Iterator[Breach]:
     for t, own in record.by_table().items():
         yield from (replace(breach, table=t) for breach in find(own))
@@ -245,19 +219,9 @@ def _unscored(record: Record) -> Iterator[Breach]:
         yield Unscored(i, j)
 
 
-def _failing_findings(record: Record) -> Iterator[Breach]:
-    for i, name in enumerate(record.names):
-        findings = record.scores.findings.get(name, ())
-        yield from (FailingFinding(i, finding) for finding in findings if finding.fails)
-
-
-def _worse(record: Record, baseline: Baseline, compared: list[Columns]) -> Iterator[Breach]:
-    for change in changes_in_flaws(record, record.scores, baseline):
-        if change.fails:
-            yield Worse(change.candidate, change, baseline.name)
-    for columns in compared:
-        for change in columns.changes(columns.is_worse):
-            yield Worse(change.candidate, change, baseline.name)
+def _failing_findings(scores: Scores) -> Iterator[Breach]:
+    for i in range(len(scores)):
+        yield from (FailingFinding(i, f) for f in scores.findings_of(i) if f.fails)
 
 
 def _differing(view: View, must_be_alike: Array) -> Iterator[Breach]:

@@ -12,8 +12,8 @@ import numpy as np
 from samedist.core.arrays import TOLERANCE
 from samedist.judge import breaches
 from samedist.judge.gate import Gate
+from samedist.judge.judging import with_tolerances
 from samedist.judge.limits import Limit
-from samedist.judge.verdict import with_tolerances
 from samedist.results.record import Record
 from samedist.score.copies.family import COPIED
 
@@ -31,7 +31,7 @@ class Passing(NamedTuple):
 
 def may_copy(record: Record, i: int) -> bool:
     """Tell whether a candidate has real rows or identifiers, or that could not be ruled out."""
-    findings = record.scores.findings.get(record.names[i], ())
+    findings = record.scores.findings_of(i)
     return any(f.metric == COPIED.name and f.kind != "near_copies" for f in findings)
 
 
@@ -77,8 +77,8 @@ def _least(given: float, passes: Callable[[float], bool]) -> float:
 
 def _is_risk(breach: breaches.Breach) -> bool:
     """Tell whether `--risk-tolerance` could be suggested for it."""
-    if isinstance(breach, breaches.Worse):
-        return breach.change.column is None and breach.change.metric != COPIED.name
+    if isinstance(breach, breaches.Change):
+        return breach.cell is None and breach.metric != COPIED.name
     return isinstance(breach, breaches.BeyondTableLimit) and breach.by_test
 
 

@@ -1,11 +1,13 @@
 """How a table's size alone moves its distances: up by its noise, and down by their allowances."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from samedist.core import thresholds
 from samedist.core.arrays import Array
+from samedist.core.likelihood import effective_size, g_of_table
 from samedist.results.record import Terms
 from samedist.results.scores import Scores
 from samedist.score import catalogue, summary
@@ -96,3 +98,15 @@ def handicaps(scores: Scores, terms: Terms, rank_by: str) -> Array:
     ratios = np.divide(noises[leader], noises, out=np.ones(len(noises)), where=noises > 0)
     by_allowances = -score_change(scores, terms, rank_by, Allowances.beside(ratios))
     return (noises - noises[leader]).clip(min=0) + by_allowances
+
+
+def has_risen(before: Array | float, after: Array, size: Array | float, level: float) -> Array:
+    """Mark the shares that are larger beyond chance, by Chernoff's bound for two of one size."""
+    first, second = (np.clip(share, 0, 1) * size for share in (before, after))
+    g = g_of_table(first, size - first, second, size - second)
+    return (second > first) & (g > -2 * math.log(level))
+
+
+def effective_sizes(values: dict[str, Array], chosen: Array) -> Array:
+    sizes = effective_size(values["n"][chosen], values["m"][chosen].clip(min=1))
+    return sizes / values["design_effect"][chosen] if "design_effect" in values else sizes

@@ -1,17 +1,13 @@
 """The one verdict on each column, which every output and `--fail-on-different` use."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from samedist.core.arrays import TOLERANCE, Array
-from samedist.judge import subgroups
 from samedist.judge.rare import SHARE, at, g_tests, run_tests, where
 from samedist.results.findings import ColumnTest
-from samedist.results.record import Record, Terms
-from samedist.results.scores import Scores
 from samedist.results.view import View
 from samedist.score import catalogue
 from samedist.score.columns import LABEL_DISTANCE, compact, independent_values, ks_p_value
@@ -21,40 +17,6 @@ SHAPE = "shape"
 BY_G = "_g"  # after the name of a part that a G test found
 # The reasons of some cells, by table and column.
 Reasons: TypeAlias = dict[tuple[int, int], str]
-
-
-def judge(scores: Scores, terms: Terms) -> None:
-    """Give each column its `p`, `differs` and `reason`. The scores may be a run's or a batch's."""
-    scores.by_column |= verdict(View.whole(terms, scores))
-    if terms.within and len(scores):
-        of_views = [verdict(view) for view in subgroups.tested_views(scores, terms)]
-        subgroups.add_verdicts(scores, terms, of_views)
-
-
-def judge_record(record: Record) -> None:
-    """Judge the candidates and the holdout."""
-    for scores in (record.scores, record.holdout):
-        if scores is not None:
-            judge(scores, record.terms)
-
-
-def with_tolerances(record: Record, tolerance: float | None, risk: float | None) -> Record:
-    """Return the same run with no gate yet, and judged anew if there is a `tolerance`."""
-
-    def unjudged(scores: Scores) -> Scores:
-        by_candidate = {name: v for name, v in scores.by_candidate.items() if name != "passed"}
-        return replace(scores, by_candidate=by_candidate, by_column=dict(scores.by_column))
-
-    record = replace(
-        record,
-        settings=record.settings.with_tolerances(tolerance, risk),
-        scores=unjudged(record.scores),
-        holdout=record.holdout and unjudged(record.holdout),
-        gate=None,
-    )
-    if tolerance is not None:
-        judge_record(record)
-    return record
 
 
 def verdict(view: View) -> dict[str, Array]:

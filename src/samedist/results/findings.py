@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from samedist.core.arrays import TOLERANCE
-from samedist.results.saving import SPARSE, UNSAVED
+from samedist.results.saving import SPARSE
 
 # The kind of a finding that says why a metric is null.
 UNJUDGED = "unjudged"
@@ -51,12 +51,16 @@ class Finding:
     # Of a finding that explains a column's verdict. It is made anew when the tolerance changes.
     p: float | None = field(default=None, metadata=SPARSE)
     # A typed record of the numbers that the sentence is made from. It is gone once that is made.
-    evidence: object = field(default=None, metadata=UNSAVED)
+    evidence: object = field(default=None, metadata=SPARSE)
 
     @property
     def leaves_unjudged(self) -> bool:
         """Whether it says why several metrics are null."""
         return self.kind == UNJUDGED and self.metric is None
+
+    @property
+    def is_of_all_rows(self) -> bool:
+        return not self.subgroups
 
     @property
     def subject(self) -> object:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -136,6 +137,8 @@ class Terms(NamedTuple):
     count_unit: int | None = None  # None in a result from before counts were rounded
     of_holdout: bool = False  # so the scored table is real too
     tables: Sequence[TableInfo] = ()  # of a database
+    time: str | None = None
+    derived: Sequence[DerivedInfo] = ()
 
     def table_at(self, column: int) -> int:
         """Return the place of the table that a database's column is in."""
@@ -151,9 +154,6 @@ class Terms(NamedTuple):
             time=table.time,
             count_unit=table.count_unit,
         )
-
-    time: str | None = None
-    derived: Sequence[DerivedInfo] = ()
 
     @property
     def disclosure(self) -> Disclosure:
@@ -271,14 +271,16 @@ class Failure:
     message: str = ""  # the cause, after the names of the candidate and the column
     subgroup: str | None = field(default=None, metadata=SPARSE)
     before: float | None = field(default=None, metadata=SPARSE)  # the value that it is worse than
-    table: str | None = field(
-        default=None, metadata=SPARSE
-    )  # of a database, if it fails as a whole
+    table: str | None = field(default=None, metadata=SPARSE)  # of a database, if all of it fails
 
     def __post_init__(self) -> None:
         column = "" if self.column is None else f", column {quoted(self.column, 200)}"
         table = "" if self.table is None else f", table {quoted(self.table, 200)}"
         object.__setattr__(self, "message", f"{self.candidate}{table}{column}: {self.cause}")
+
+    @property
+    def is_of_all_rows(self) -> bool:
+        return self.subgroup is None
 
 
 @dataclass(frozen=True)
@@ -305,11 +307,6 @@ class Baseline:
     within: tuple[str, ...]
     subgroups: dict[str, Numbers]
 
-    def subgroup(self, within: Within, name: str) -> Numbers:
-        """Return the numbers of one of a run's subgroups, which are none if it lacks that."""
-        is_known = within.columns == self.within and name in self.subgroups
-        return self.subgroups[name] if is_known else Numbers({}, {})
-
 
 @dataclass
 class GateOutcome:
@@ -322,6 +319,17 @@ class GateOutcome:
     could_miss_in_subgroup: float | None = field(default=None, metadata=SPARSE)
     min: list[str] | None = field(default=None, metadata=SPARSE)
     baseline: Baseline | None = field(default=None, metadata=SPARSE)
+
+    @cached_property
+    def by_candidate(self) -> dict[str, list[Failure]]:
+        return by_candidate(self.failures)
+
+
+def by_candidate(failures: list[Failure]) -> dict[str, list[Failure]]:
+    found: dict[str, list[Failure]] = {}
+    for failure in failures:
+        found.setdefault(failure.candidate, []).append(failure)
+    return found
 
 
 @dataclass(frozen=True)

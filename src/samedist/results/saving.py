@@ -14,8 +14,6 @@ class Absent(Enum):
 
 # The metadata of a field whose key is left out when it is None.
 SPARSE = {"sparse": True}
-# That of a field which is None by the time that a result is saved.
-UNSAVED = SPARSE
 
 
 def plain(value: object) -> Any:

@@ -36,6 +36,19 @@ class Scores:
     def readable(self) -> Array:
         return ~np.isnan(self.by_candidate["rows"])
 
+    @property
+    def of_columns(self) -> list[dict[str, Array]]:
+        """The levels whose fields are by column."""
+        return [level for level in (self.by_column, self.in_subgroups) if level]
+
+    def findings_of(self, i: int) -> list[Finding]:
+        return self.findings.get(self.names[i], [])
+
+    def has_difference(self, i: int) -> bool:
+        """Tell whether any of a candidate's columns or subgroups differs."""
+        levels = filter(None, (self.by_column, self.by_subgroup))
+        return any((level["differs"][i] == 1).any() for level in levels)
+
     def take(self, chosen: Array) -> "Scores":
         return Scores(
             [self.names[i] for i in chosen.tolist()],

@@ -16,8 +16,7 @@ from samedist.explain import rules
 from samedist.explain.disclosure import hide_short_runs, round_real_counts
 from samedist.explain.plots import choice
 from samedist.explain.plots.detail import detail_of
-from samedist.judge import ranking, verdict
-from samedist.judge.fewest_rows import mark_too_few_rows
+from samedist.judge.judging import judge_record
 from samedist.read.tables.sources import Source
 from samedist.results.record import Header, OriginalInfo, Record, RuleInfo
 from samedist.results.scores import Scores, joined
@@ -156,11 +155,8 @@ class Collector(Generic[Summary]):
             scores=self._scores(candidates, blank),
             holdout=self._scores([holdout], blank) if holdout else None,
         )
-        record.scores.by_candidate["rank"] = ranking.ranks(record.scores)
-        record.generators = ranking.generators(record.scores, record.settings.confidence)
         hide_short_runs(record)
-        verdict.judge_record(record)
-        mark_too_few_rows(record)
+        judge_record(record)
         summaries = [part.summary for part in candidates if part.summary]
         self.job.study.conclude(record, settings, summaries, holdout.summary if holdout else None)
         names = set(record.names) if self._plots else set()

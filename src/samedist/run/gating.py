@@ -7,7 +7,7 @@ from samedist.explain.failures import failures_of
 from samedist.judge.breaches import Breach, FailingFinding
 from samedist.judge.fewest_rows import mark_too_few_rows
 from samedist.judge.gate import Gate
-from samedist.judge.verdict import with_tolerances
+from samedist.judge.judging import with_tolerances
 from samedist.results.record import Failure, Record
 from samedist.score.summary import worst_columns
 

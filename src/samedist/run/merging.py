@@ -13,8 +13,7 @@ from samedist.code.linking import Plan
 from samedist.core.arrays import Array
 from samedist.explain.plots.choice import PLOTTED_COLUMNS
 from samedist.explain.wording import in_table
-from samedist.judge import ranking, verdict
-from samedist.judge.fewest_rows import mark_too_few_rows
+from samedist.judge.judging import judge_record
 from samedist.results.column_list import ColumnInfo
 from samedist.results.detail import CandidateDetail, Detail, Relations
 from samedist.results.findings import MISSING_TABLE, Finding
@@ -65,10 +64,7 @@ def merged(header: Header, tables: dict[str, Record], plans: dict[str, Plan]) ->
         scores=_scores(header, {name: record.scores for name, record in tables.items()}),
         holdout=_scores(header, holdouts) if len(holdouts) == len(tables) else None,
     )
-    record.scores.by_candidate["rank"] = ranking.ranks(record.scores)
-    record.generators = ranking.generators(record.scores, None)
-    verdict.judge_record(record)
-    mark_too_few_rows(record)
+    judge_record(record)
     return record
 
 

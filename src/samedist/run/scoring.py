@@ -14,7 +14,7 @@ from samedist.count.workspace import Workspace
 from samedist.explain.bands import worded_fields
 from samedist.explain.outcomes import in_words
 from samedist.explain.wording import sentence, worded
-from samedist.judge.verdict import judge
+from samedist.judge.judging import judge
 from samedist.options.settings import Settings
 from samedist.results.disclosure import Disclosure
 from samedist.results.findings import Finding
@@ -24,7 +24,7 @@ from samedist.run.batches import Room
 from samedist.run.measuring import measure
 from samedist.run.parts import Part
 from samedist.run.plots import plot_counts
-from samedist.run.subgroups import SubgroupCounts
+from samedist.run.within import SubgroupCounts
 from samedist.score.family import Batch, Outcome
 from samedist.score.summary import summarise
 

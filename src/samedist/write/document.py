@@ -4,6 +4,7 @@ from dataclasses import fields
 from typing import Any
 
 from samedist.core.arrays import Array
+from samedist.explain.entries import Entry
 from samedist.explain.findings import findings_of
 from samedist.results.record import Header, Record
 from samedist.results.saving import plain
@@ -29,7 +30,11 @@ def _entries(record: Record, scores: Scores) -> list[dict[str, Any]]:
     declared = Fields.of(record)
     by_candidate = saved_level(declared.by_candidate, scores.by_candidate)
     entries = [
-        {"name": name, **by_candidate[i], "findings": plain(list(findings_of(record, scores, i)))}
+        {
+            "name": name,
+            **by_candidate[i],
+            "findings": plain(list(findings_of(Entry(record, scores, i)))),
+        }
         for i, name in enumerate(scores.names)
     ]
 

@@ -39,8 +39,8 @@ def leaderboard(record: Record) -> Any:
 
 def rules(entry: Entry) -> Any:
     pd = import_module("pandas")
-    saved = entry.scores.findings.get(entry.name, ())
-    broken = sorted((f for f in saved if f.rule and f.rows), key=lambda f: -(f.rows or 0))
+    broken = [finding for finding in entry.saved_findings if finding.rule and finding.rows]
+    broken.sort(key=lambda finding: -(finding.rows or 0))
     rows = [(f.rule, f.rows, f.amounts.get("original_rows", 0)) for f in broken]
     types = {"rule": str, "rows": "int64", "original_rows": "int64"}
     return pd.DataFrame(rows, columns=list(types)).astype(types)

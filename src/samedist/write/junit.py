@@ -8,10 +8,10 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from samedist.explain.entries import Entry, entries_of
 from samedist.explain.failures import INCOMPLETE
-from samedist.explain.gate_message import by_candidate
+from samedist.explain.findings import findings_of
 from samedist.judge.gate import Gate
 from samedist.results.metrics import Level, Metric
-from samedist.results.record import Failure, Record
+from samedist.results.record import Record
 from samedist.score import catalogue
 from samedist.write.text import visible
 
@@ -34,11 +34,11 @@ def junit_xml(record: Record) -> bytes:
         asked = _Asked(
             gate.table_limits(record), columns, "The gate sets no limit that applies here."
         )
-    failures = by_candidate(record.gate.failures if record.gate else [])
+
     root = Element("testsuites", name="samedist")
     for entry in entries_of(record):
         if not entry.is_holdout:
-            root.append(_suite(entry, failures[entry.name], asked))
+            root.append(_suite(entry, asked))
     if not record.complete:
         suite = SubElement(root, "testsuite", name="samedist")
         SubElement(_case(suite, "complete"), "error", message=INCOMPLETE)
@@ -50,7 +50,7 @@ def junit_xml(record: Record) -> bytes:
     return tostring(root, "utf-8", xml_declaration=True)
 
 
-def _suite(entry: Entry, failures: list[Failure], asked: _Asked) -> Element:
+def _suite(entry: Entry, asked: _Asked) -> Element:
     record = entry.record
     suite = Element("testsuite", name=visible(entry.name))
     if not entry.is_readable:
@@ -58,7 +58,7 @@ def _suite(entry: Entry, failures: list[Failure], asked: _Asked) -> Element:
         return suite
     of_table = defaultdict(list)
     of_columns = defaultdict(list)
-    for failure in failures:
+    for failure in entry.failures:
         if failure.column is None:
             of_table[failure.metric or failure.kind].append(visible(failure.message))
         else:
@@ -78,7 +78,7 @@ def _suite(entry: Entry, failures: list[Failure], asked: _Asked) -> Element:
         case = _case(suite, column)
         _judge(case, of_columns[column], None if asked.columns[j] else asked.otherwise)
         SubElement(case, "system-out").text = f"distance {distances[j]:.6g}"
-    if told := [*(finding.text for finding in entry.findings()), *entry.remarks]:
+    if told := [*(finding.text for finding in findings_of(entry)), *entry.remarks]:
         SubElement(suite, "system-out").text = "\n".join(map(visible, told))
     return suite
 

@@ -85,7 +85,8 @@ def upgrade(record: Record) -> None:
                 scores.findings[scores.names[i]] = _copies(fields)
     # Format 1 was gated by other rules than those that this figure follows from.
     if version == 2 and record.gate and (gate := Gate.recorded(record)):
-        record.gate.could_miss = gate.could_miss(record, record.scores.by_candidate["passed"] == 1)
+        passed = record.scores.by_candidate["passed"] == 1
+        record.gate.could_miss, _ = gate.could_miss(record, passed)
 
 
 def _copies(fields: dict[str, Any]) -> list[Finding]:

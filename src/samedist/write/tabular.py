@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from samedist.core.arrays import Array
+from samedist.explain.entries import Entry
 from samedist.explain.findings import findings_of
 from samedist.results.metrics import DType
 from samedist.results.record import Record, StudyRow
@@ -96,7 +97,7 @@ def _findings(record: Record, scores: Scores) -> Array:
     places = {name: j for j, name in enumerate(record.column_names)}
     has_any = (scores.by_column["differs"] == 1).any(axis=1).tolist()
     for i in (i for i, name in enumerate(scores.names) if has_any[i] or name in scores.findings):
-        for finding in findings_of(record, scores, i):
+        for finding in findings_of(Entry(record, scores, i)):
             named = [places[name] for name in finding.columns if name in places]
             for j in named or places.values():
                 told[i, j] = f"{told[i, j]} {finding.text}" if told[i, j] else finding.text

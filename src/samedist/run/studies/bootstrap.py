@@ -15,9 +15,9 @@ from samedist.count.batch import CodedBatch
 from samedist.count.measures import Contrast
 from samedist.count.workspace import Workspace
 from samedist.explain.intervals import note_missing_intervals
+from samedist.judge import within
 from samedist.judge.bootstrap import BootstrapSummary
 from samedist.judge.ranking import add_score_intervals, add_ties
-from samedist.judge.subgroup_bootstrap import SubgroupSummary
 from samedist.options.settings import Settings
 from samedist.results.record import Record, RunSettings
 from samedist.results.scores import Scores
@@ -105,15 +105,15 @@ def _summarise(
 
     of_tables = draws(original.units.independent, sample.units.independent)
     if of_groups:
-        within = SubgroupSummary(scores, terms_of(original, settings), rows, settings)
-        _resample(replace(resampling, share=0.5), whole, within, rows, lambda _: of_tables)
+        both = within.Summary(scores, terms_of(original, settings), rows, settings)
+        _resample(replace(resampling, share=0.5), whole, both, rows, lambda _: of_tables)
         study = replace(resampling.study, saves_replicates=False)
         groups = sum(batch.original.groups for batch in of_groups)
         for batch in of_groups:
             share = batch.original.groups / groups / 2
             of_batch = replace(resampling, original=batch.original, study=study, share=share)
-            _resample(of_batch, batch, within.cells, rows, lambda _: of_tables)
-        return within
+            _resample(of_batch, batch, both.cells, rows, lambda _: of_tables)
+        return both
 
     lengths = np.broadcast_arrays(*whole.lengths(range(len(original.columns))))
     n, m = (side[0].clip(min=1).astype(np.int64) for side in lengths)

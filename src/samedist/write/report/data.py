@@ -82,7 +82,7 @@ def page_data(record: Record, verdicts: list[Verdict], gallery: Gallery, links: 
         detail = gallery.detail(entry)
         in_full = is_small or not isinstance(detail, str)
         is_told = in_full and entry.is_readable
-        findings = why_columns_differ(record, entry.scores, entry.place) if is_told else {}
+        findings = why_columns_differ(entry) if is_told else {}
         marks = np.where(entry.differs, DIFFERS, ALIKE)
         if not entry.is_holdout:
             marks[fails[entry.place]] = FAILS
@@ -182,7 +182,7 @@ def _words(
     """Tell of each column why it differs, which rules it breaks, its limits and its note."""
     entry = verdict.entry
     words: list[list[Line]] = []
-    of_rules = [f for f in entry.scores.findings.get(entry.name, ()) if f.rule]
+    of_rules = [f for f in entry.saved_findings if f.rule]
     for name, j in links.columns.items():
         told = findings.get(j, [])
         told = told + [f for f in of_rules if name in f.columns and f not in told]

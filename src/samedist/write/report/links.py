@@ -41,7 +41,6 @@ class Links:
     """Finds what a sentence names. Candidates are given by their places among `entries`."""
 
     def __init__(self, record: Record, entries: list[Entry], gallery: Gallery) -> None:
-        self._record = record
         self._entries = entries
         self._gallery = gallery
         self.columns = {name: j for j, name in enumerate(record.column_names)}
@@ -53,10 +52,8 @@ class Links:
 
     def of_candidate(self, i: int) -> str:
         """Lead to its worst fault: one of the whole table, or else a column's."""
-        flaws = self._entries[i].flaws
-        for metric in self._of_tables:
-            if metric.flaw in flaws:
-                return self._of_metric(i, metric.name)[0].address
+        if flawed := self._entries[i].flawed:
+            return self._of_metric(i, flawed[0].name)[0].address
         return address("close-up", candidate=i)
 
     def of_reason(self, i: int, source: Finding | Failure) -> list[Link]:
@@ -76,7 +73,8 @@ class Links:
 
     def is_of_pair(self, finding: Finding) -> bool:
         """Tell whether a finding is about what the plot of its two columns shows."""
-        return finding.kind == RELATION.name and len(self.columns.keys() & finding.columns) == 2
+        is_relation = finding.kind == RELATION.name and finding.is_of_all_rows
+        return is_relation and len(self.columns.keys() & finding.columns) == 2
 
     def _of_failure(self, i: int, failure: Failure) -> list[Link]:
         if failure.column is None:

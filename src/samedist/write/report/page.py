@@ -21,7 +21,7 @@ from samedist.score import catalogue
 from samedist.score.copies.family import COPIED
 from samedist.write.figures.gallery import Gallery
 from samedist.write.figures.style import Json
-from samedist.write.report import changes, database, study, subgroups, tables
+from samedist.write.report import changes, database, study, tables, within
 from samedist.write.report.data import Panel, figure_data, packed, page_data
 from samedist.write.report.folders import shareable
 from samedist.write.report.links import Links, address, row_id
@@ -63,8 +63,8 @@ def html_report(record: Record) -> str:
     links = Links(record, entries, gallery)
     panels = []
     if record.within and entries:
-        links = subgroups.SubgroupLinks(record, entries, gallery)
-        panels.append(subgroups.panel(entries, gallery, links))
+        panel, links = within.panel(record, entries, gallery)
+        panels.append(panel)
     if record.tables and entries:
         panels.append(database.panel(record, entries, links))
     if record.gate and record.gate.baseline and entries:
@@ -134,7 +134,7 @@ def _measured(metric: Metric, entries: list[Entry]) -> Measured | None:
     records = [
         table
         for entry in entries[:MOST_WITH_RECORDS]
-        for tabulate in (subgroups.metric_tables, tables.of_records)
+        for tabulate in (within.metric_tables, tables.of_records)
         for table in tabulate(metric, entry)
     ]
     numbers = tables.of_metric(metric, entries)

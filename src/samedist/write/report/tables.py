@@ -267,7 +267,8 @@ def of_metric(metric: Metric, entries: list[Entry]) -> PageTable | None:
         name = TableCell(
             _label(entries[i], own), id=row_id(metric.name, i) if worst[i] is own else ""
         )
-        rows.append([name, value._replace(tone="bad" if metric.flaw in own.flaws else ""), *beside])
+        is_flawed = metric.shows_flaw(own.value, own.record.settings.risk_tolerance)
+        rows.append([name, value._replace(tone="bad" if is_flawed else ""), *beside])
     headings = [Heading("Candidate", is_text=True), *map(_heading, fields)]
     return split(headings, rows, ordered) if rows else None
 
@@ -310,7 +311,7 @@ def rules(record: Record, entries: list[Entry], links: Links) -> Rules:
     """Tabulate the rules, those that most candidates break first."""
     breakers = defaultdict[str | None, list[tuple[int, int]]](list)
     for i, entry in enumerate(entries):
-        for finding in () if entry.is_holdout else entry.scores.findings.get(entry.name, ()):
+        for finding in () if entry.is_holdout else entry.saved_findings:
             if finding.rows:
                 breakers[finding.rule].append((finding.rows, i))
     headings = [

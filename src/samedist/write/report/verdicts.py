@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from samedist.explain.entries import Entry
-from samedist.explain.gate_message import Advice, by_candidate, merged, worst_first
+from samedist.explain.gate_message import Advice, merged
 from samedist.explain.limits import would_pass
 from samedist.explain.reasons import first_clause, in_a_sentence, reasons_of
 from samedist.explain.standings import Standing, standing
@@ -43,11 +43,11 @@ def verdicts_of(
     record: Record, entries: list[Entry], links: Links, most: int = MOST_REASONS
 ) -> list[Verdict]:
     """Give each entry's verdict, with about `most` reasons among them all."""
-    failures = by_candidate(record.gate.failures if record.gate else [])
+    failing = len(record.gate.by_candidate) if record.gate else 0
     candidates = max(1, sum(not entry.is_holdout for entry in entries))
     most_first = max(1, FIRST_REASONS // candidates)
     most_reasons = max(FEWEST_EACH, most // candidates)
-    most_failures = max(FEWEST_EACH, MOST_FAILURES // max(1, len(failures)))
+    most_failures = max(FEWEST_EACH, MOST_FAILURES // max(1, failing))
 
     def verdict(i: int, entry: Entry) -> Verdict:
         advice = Advice()
@@ -55,10 +55,8 @@ def verdicts_of(
         def line(text: str, source: Finding | Failure) -> Line:
             return Line(advice.without(text), links.of_reason(i, source))
 
-        own = []
-        if entry.is_readable and not entry.is_holdout:
-            own = worst_first(entry, failures[entry.name])
-        stands = standing(entry, own)
+        own = entry.failures if entry.is_readable else []
+        stands = standing(entry)
         reasons = reasons_of(entry, own, most_reasons)
         lines = [line(reason.text, reason.source) for reason in reasons[:most_reasons]]
         overall = Line(stands.sentence, [])

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 
+from samedist.explain import within
 from samedist.explain.entries import Entry
+from samedist.explain.findings import findings_of
 from samedist.explain.sign_off import measures
+from samedist.explain.wording import beyond_chance
 from samedist.results.metrics import Metric
 from samedist.results.record import Record
 from samedist.score import catalogue
@@ -32,9 +35,8 @@ def audit_of_several(record: Record, entries: list[Entry]) -> Iterator[Piece]:
     if bests := ", ".join(f"{m.name} {m.best:g}" for m in metrics if m.best):
         legend += f" At best, each is 0, but {bests}."
     if risks:
-        legend += " * is beyond chance"
-        legend += " and the risk tolerance." if record.settings.accepted_risk else "."
-        legend += f" {risks[0].caveat}"
+        beyond = beyond_chance(record.settings.accepted_risk, "risk tolerance")
+        legend += f" * is {beyond}. {risks[0].caveat}"
     yield Footnote(legend)
 
 
@@ -58,7 +60,7 @@ def audit_of_one(entry: Entry, in_full: bool) -> Iterator[Piece]:
         return
     for metric in found:
         yield from _subgroups(entry, metric)
-    told = {finding.text for finding in entry.findings()}
+    told = {finding.text for finding in findings_of(entry)}
     sentences = filter(None, map(entry.statement, found))
     if untold := [sentence for sentence in sentences if sentence not in told]:
         yield from ("", *untold)
@@ -74,9 +76,9 @@ def _interval(entry: Entry, metric: Metric) -> str:
 
 
 def _rows(entry: Entry, metrics: list[Metric]) -> Iterator[list[str]]:
-    flaws = entry.flaws
+    flawed = entry.flawed
     values = (
-        ("*" if metric.flaw in flaws else "") + number(entry.value(metric.name), 3)
+        ("*" if metric in flawed else "") + number(entry.value(metric.name), 3)
         for metric in metrics
     )
     yield [entry.name, *values]
@@ -86,7 +88,7 @@ def _rows(entry: Entry, metrics: list[Metric]) -> Iterator[list[str]]:
 
 
 def _subgroups(entry: Entry, metric: Metric) -> Iterator[Piece]:
-    if rows := entry.by_subgroup(metric):
+    if rows := within.measured(entry, metric):
         headers = ["subgroup", *(f.name.replace("_", "\n") for f in metric.of_subgroups)]
         cells = ([name, *(number(v, 3) for v in values)] for name, *values in rows[:MOST_SUBGROUPS])
         yield from ("", table(headers, cells, {"subgroup"}))

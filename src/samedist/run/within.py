@@ -21,7 +21,7 @@ from samedist.count.plot_counts import PlotCounts
 from samedist.explain.bands import worded_fields
 from samedist.explain.plots.choice import with_close_ups, worst_cells
 from samedist.explain.wording import worded
-from samedist.judge.subgroups import shortfalls
+from samedist.judge.within import shortfalls
 from samedist.results.column_metrics import NOTE_NO_ORIGINAL
 from samedist.results.detail import CLOSE_UP_GROUPS, CloseUp
 from samedist.results.scores import Scores
@@ -175,7 +175,7 @@ class SubgroupCounts:
         sample = self._batch.samples[k].only([member])
         ids = self._ids[k].only(member)
         cells = {name: values[candidate] for name, values in scores.in_subgroups.items()}
-        for g, columns in worst_cells(cells, self._batch.original.described.only(self._columns)):
+        for g, columns in worst_cells(cells, self._within.compared(self._batch.original.described)):
             code = partial(self._original, np.array([g]), columns)
             original = self._close_up_originals.get((g, *columns.tolist()), code)
             batch = self._batch_of(original, [(sample, ids)])
