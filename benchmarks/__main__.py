@@ -19,6 +19,7 @@ SPEED = (
     "resampling",
     "scaling",
     "grouping",
+    "kinds",
     "search",
     "cold",
     "host",

@@ -17,7 +17,8 @@ main()
 def run_command(*arguments):
     """Seconds, and peak resident bytes."""
     started = time.perf_counter()
-    command = [sys.executable, "-c", _SCRIPT, *map(str, arguments), "--device", "cpu"]
+    command = [sys.executable, "-c", _SCRIPT, *map(str, arguments)]
+    command += [] if arguments[0] == "report" else ["--device", "cpu"]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(done.stderr)
