@@ -3,9 +3,8 @@
 Values are float64, NaN is a missing value, and a comparison with it is false.
 """
 
-from dataclasses import dataclass, field
 from enum import IntEnum, auto
-from functools import cached_property, partial, reduce
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +18,7 @@ FINITE = 1e300
 # The most values that an expression may hold at once. They must fit in a GPU's shared memory.
 MOST_DEPTH = 20
 
-_no_table = partial(np.empty, 0)
+_NO_TABLE = np.empty(0)
 
 
 class Op(IntEnum):
@@ -47,13 +46,22 @@ class Op(IntEnum):
     OR = auto()
 
 
-@dataclass(frozen=True, eq=False)
 class Expression:
-    op: Op
-    operands: tuple["Expression", ...] = ()
-    number: float = 0
-    keys: Array = field(default_factory=_no_table)  # ascending
-    values: Array = field(default_factory=_no_table)
+    """An operation and its operands. It never changes, and equals only itself."""
+
+    def __init__(
+        self,
+        op: Op,
+        operands: tuple["Expression", ...] = (),
+        number: float = 0,
+        keys: Array = _NO_TABLE,  # ascending
+        values: Array = _NO_TABLE,
+    ) -> None:
+        self.op = op
+        self.operands = operands
+        self.number = number
+        self.keys = keys
+        self.values = values
 
     def apply(self, op: Op, *others: "Expression | float") -> "Expression":
         """Apply an operation, with this as its first operand. A chain of one stays flat."""

@@ -20,16 +20,32 @@ class Box(NamedTuple):
     right: int
 
 
-def boxes_of(
-    first: Coding, second: Coding, allowed: Array, shares: tuple[Array, Array]
-) -> dict[Box, float]:
+class Axis:
+    """The codes of a column that are judged and may be named. Lists are by place among those."""
+
+    def __init__(self, coding: Coding, shares: Array) -> None:
+        self.size = coding.size
+        self.codes = np.flatnonzero(coding.is_named & (shares > 0))
+        # Whether each may share a box with the one before: numbers do, and no others.
+        self.joins = (self.codes < coding.size - 1) & coding.is_ordered
+        self.under = [0, *shares[self.codes].cumsum().tolist()]
+        lows = self.codes.tolist()
+        highs = self.codes.tolist()
+        if numbers := np.count_nonzero(self.joins):  # the outermost take in the rare ones beyond
+            lows[0] = 0
+            highs[numbers - 1] = coding.size - 2
+        # The code at which a box starts or ends there, or -1 if that edge may not be stated.
+        edges = coding.tellable_edges(shares)
+        self.lows = [low if edges[low] else -1 for low in lows]
+        self.highs = [high if edges[high + 1] else -1 for high in highs]
+
+
+def boxes_of(down: Axis, across: Axis, allowed: Array) -> dict[Box, float]:
     """Cover the cells that may be named, and are not among the ascending `allowed` ones.
 
     Each box comes with the share of rows that shuffling would put in it, the largest first.
     """
-    down = _Axis(first, shares[0])
-    across = _Axis(second, shares[1])
-    cells = down.codes[:, None] * second.size + across.codes
+    cells = down.codes[:, None] * across.size + across.codes
     is_out = np.append(allowed, -1)[allowed.searchsorted(cells)] != cells
     goes_on = np.zeros((len(is_out), len(across.codes) + 1), bool)
     goes_on[:, 1:-1] = is_out[:, 1:] & is_out[:, :-1] & across.joins[1:]
@@ -40,37 +56,11 @@ def boxes_of(
     for line, left, right in zip(lines.tolist(), lefts.tolist(), rights.tolist(), strict=True):
         top = tops.pop((line - 1, left, right), line) if down.joins[line] else line
         tops[line, left, right] = top
-    found = {
-        Box(*down.ends(top, bottom), *across.ends(left, right)): down.share(top, bottom)
-        * across.share(left, right)
-        for (bottom, left, right), top in tops.items()
-    }
-    told = [box for box in found if down.may_tell(*box[:2]) and across.may_tell(*box[2:])]
-    told.sort(key=found.__getitem__, reverse=True)
-    return {box: found[box] for box in told[:MOST_BOXES]}
-
-
-class _Axis:
-    """The codes of a column that are judged and may be named."""
-
-    def __init__(self, coding: Coding, shares: Array) -> None:
-        self.codes = np.flatnonzero(coding.is_named & (shares > 0))
-        self._last = coding.size - 2
-        # Whether each may share a box with the one before: numbers do, and no others.
-        self.joins = (self.codes <= self._last) & coding.is_ordered
-        self._numbers = int(self.joins.sum())
-        self._codes = self.codes.tolist()
-        self._under = [0, *np.cumsum(shares[self.codes]).tolist()]
-        self._edges = coding.tellable_edges(shares)
-
-    def may_tell(self, low: int, high: int) -> bool:
-        """Tell whether the ends of the range from one code to another may be stated."""
-        return self._edges[low] and self._edges[high + 1]
-
-    def share(self, first: int, last: int) -> float:
-        return self._under[last + 1] - self._under[first]
-
-    def ends(self, first: int, last: int) -> tuple[int, int]:
-        """Turn places into codes. The outermost numbers take in the rare ones beyond them."""
-        low = 0 if first == 0 < self._numbers else self._codes[first]
-        return low, self._last if last == self._numbers - 1 else self._codes[last]
+    found = {}
+    for (bottom, left, right), top in tops.items():
+        box = Box(down.lows[top], down.highs[bottom], across.lows[left], across.highs[right])
+        if -1 not in box:
+            height = down.under[bottom + 1] - down.under[top]
+            found[box] = height * (across.under[right + 1] - across.under[left])
+    largest = sorted(found, key=found.__getitem__, reverse=True)[:MOST_BOXES]
+    return {box: found[box] for box in largest}

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,7 +11,7 @@ from samedist.core.arrays import Array
 from samedist.core.noise import without_noise
 from samedist.count.expressions import FLOAT32_NOISE, Check, Expression, cell
 from samedist.results.detail import FEWEST_ROWS
-from samedist.score.rules.cuts import cuts_of
+from samedist.score.rules.cuts import Cuts, cuts_of
 from samedist.score.rules.quantity import Quantity, origin_days
 from samedist.score.rules.real_rows import Sampled
 
@@ -43,7 +44,6 @@ class Coding(ABC):
 
     is_ordered: bool
     unjudged: int | None = None  # the code of all rare and unknown labels
-    strays: Check | None = None  # finds other values that have the code of a common one
 
     def __init__(
         self, column: Sampled, codes: Expression, is_range: Array, is_named: Array
@@ -54,7 +54,19 @@ class Coding(ABC):
         self.codes = codes
         self.size = len(is_named)
         self.is_range = is_range
+        self.has_ranges = bool(is_range.any())
         self.is_named = is_named
+
+    @cached_property
+    def strays(self) -> Check | None:
+        """Finds other values that have the code of a common one."""
+        return None
+
+    @cached_property
+    def touching(self) -> Array:
+        """[code, code]: 1 for the same code and for adjacent ranges, and else 0."""
+        after = np.eye(self.size, k=1, dtype=np.float32) * self.is_range * self.is_range[:, None]
+        return after + after.T + np.eye(self.size, dtype=np.float32)
 
     def tellable_edges(self, shares: Array) -> list[bool]:
         """Mark the edges that may be stated: the one before each code, and then the last.
@@ -106,19 +118,23 @@ class NumberCoding(Coding):
 
     is_ordered = True
 
-    def __init__(self, column: Sampled) -> None:
-        self._cuts = cuts = cuts_of(column)
+    def __init__(self, column: Sampled, cuts: Cuts) -> None:
+        self._cuts = cuts
         self._is_date = column.is_date
         self._is_float32 = column.is_float32
         self._origin = origin_days(column.column)
         codes = cell(column.place).step(cuts.bounds)
         is_named = np.full(len(cuts.common) + 1, len(column.ascending) >= 2 * column.fewest_named)
         super().__init__(column, codes, np.append(cuts.is_range, False), is_named)
-        if not np.isnan(cuts.common).all():
-            exact = np.append(cuts.common, [np.nan] * 2)
-            named = codes.lookup(np.arange(len(cuts.common), dtype=float), exact)
-            nearest = Quantity(named, abs(named) * FLOAT32_NOISE)
-            self.strays = Check(Quantity(cell(column.place)).differs_from(nearest), (column.place,))
+
+    @cached_property
+    def strays(self) -> Check | None:
+        common = self._cuts.common
+        if np.isnan(common).all():
+            return None
+        named = self.codes.lookup(np.arange(float(len(common))), np.append(common, [np.nan] * 2))
+        nearest = Quantity(named, abs(named) * FLOAT32_NOISE)
+        return Check(Quantity(cell(self.place)).differs_from(nearest), (self.place,))
 
     def tellable_edges(self, shares: Array) -> list[bool]:
         cuts = self._cuts
@@ -150,8 +166,14 @@ class NumberCoding(Coding):
         return float(value) if self._is_date else without_noise(float(value), self._is_float32)
 
 
-def coding_of(column: Sampled) -> Coding | None:
-    """Return None for a column with no value that is common enough."""
-    if column.label_counts:
-        return LabelCoding(column) if column.label_counts[1].max() >= FEWEST_ROWS else None
-    return NumberCoding(column) if len(column.ascending) else None
+def codings_of(columns: list[Sampled]) -> dict[Coding, Sampled]:
+    """Code the columns that have a value which is common enough."""
+    numbers = [column for column in columns if not column.label_counts and len(column.ascending)]
+    cuts = dict(zip(numbers, cuts_of(numbers), strict=True))
+    found: dict[Coding, Sampled] = {}
+    for column in columns:
+        if column in cuts:
+            found[NumberCoding(column, cuts[column])] = column
+        elif column.label_counts and column.label_counts[1].max() >= FEWEST_ROWS:
+            found[LabelCoding(column)] = column
+    return found

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -13,8 +13,8 @@ from samedist.core.cache import Cache
 from samedist.core.thresholds import COMBINATION_MOST_CHANCE, RULED_OUT_RARITY, USUAL_PAIR_RARITY
 from samedist.count.expressions import Check, Expression
 from samedist.results.detail import FEWEST_ROWS
-from samedist.score.rules.boxes import Box, boxes_of
-from samedist.score.rules.codings import Coding, coding_of
+from samedist.score.rules.boxes import Axis, Box, boxes_of
+from samedist.score.rules.codings import Coding, codings_of
 from samedist.score.rules.real_rows import RealRows, Sampled, evaluated
 from samedist.score.rules.rule import Claim, Rule, RuleKind, is_telling
 from samedist.score.rules.screening import promising_pairs
@@ -57,6 +57,8 @@ class _Counter:
         self.units = real.units
         self._computed = lru_cache(real.width)(real.computed)
         self._shares: dict[Coding, Array] = {}
+        shares = self._shares
+        self.axis = cache(lambda coding: Axis(coding, shares[coding]))
 
     def judged_shares(self, coding: Coding, codes: Array, rows: Array) -> Array:
         """Return each code's share of the rows, or 0 if too few units have it.
@@ -89,7 +91,7 @@ class _Counter:
 
 def combinations(columns: list[Sampled], real: RealRows) -> Iterator[Rule]:
     """Yield a rule for each promising pair of columns that rules enough out, in all the rows."""
-    coded = {coding: column for column in columns if (coding := coding_of(column))}
+    coded = codings_of(columns)
     if len(codings := list(coded)) < 2:
         return
     codes = [evaluated(coding.codes, [column]) for coding, column in coded.items()]
@@ -128,6 +130,7 @@ class _Table:
         self.second = second
         self.cells = cells
         self.rows = rows
+        self.counter = counter
         self.units = units = counter.units
         self.down, self.across = np.divmod(cells, second.size)
         self.shares = (
@@ -148,8 +151,13 @@ class _Table:
         self.is_usual = self.is_judged & (rows > expected / USUAL_PAIR_RARITY)
         if not units.are_rows:  # one unit's many rows do not make a cell usual
             self.is_usual[places[others == 0]] = False
-        near, has_neighbour = _beside(first, second, cells[self.is_usual], cells)
-        self.allowed = _union(cells[self.is_seen], near)
+        self.allowed = cells[self.is_seen]
+        has_neighbour = np.zeros(len(cells), bool)
+        if first.has_ranges or second.has_ranges:
+            near = _near(first, second, cells[self.is_usual], 1)
+            has_neighbour = near.take(cells) > self.is_usual
+            near.put(cells, has_neighbour | self.is_seen)
+            self.allowed = np.flatnonzero(near)
         is_open = self.is_judged & ~has_neighbour
         self.is_out = is_open & ~self.is_seen
         # A fresh unit's rows are ruled out as often as a real one's would be, had it been left out.
@@ -171,12 +179,13 @@ class _Table:
         first = self.first
         second = self.second
         shares = self.shares
-        boxes = self._rule_out(boxes_of(first, second, self._crowded_cells(), shares))
+        down, across = map(self.counter.axis, (first, second))
+        boxes = self._rule_out(boxes_of(down, across, self._crowded_cells()))
         named = _named_cells(boxes, second.size)
         allowed = self.allowed[named.take(self.allowed, mode="clip") == 0]
         ruled_out = np.count_nonzero(shares[0]) * np.count_nonzero(shares[1]) - len(allowed)
-        down, across = np.nonzero(named)
-        has_unnamed = bool(ruled_out > np.count_nonzero(shares[0][down] * shares[1][across]))
+        lines, places = named.nonzero()
+        has_unnamed = bool(ruled_out > np.count_nonzero(shares[0][lines] * shares[1][places]))
         mapping = _mapping(first, second, *np.divmod(allowed, second.size))
         cases = _cases(first, second, allowed, shares, named)
         exceptions = int(self.rows[self.is_out].sum())
@@ -185,7 +194,7 @@ class _Table:
             Check(cases, (first.place, second.place), 1 + len(boxes)),
             original_rows=exceptions,
             overfit=self.chance_rows - exceptions,
-            chance_units=len(np.unique(self.holdings.units[self.by_chance])),
+            chance_units=len(set(self.holdings.units[self.by_chance].tolist())),
             strays=tuple(coding.strays for coding in (first, second) if coding.strays),
         )
 
@@ -196,10 +205,12 @@ class _Table:
         """
         people = np.bincount(self.places, minlength=len(self.cells))
         is_crowded = ~self.is_thin | (people >= FEWEST_ROWS)
-        crowded = self.cells[self.is_usual & is_crowded]
-        for _ in range(BOX_MARGIN):
-            crowded = _union(crowded, _beside(self.first, self.second, crowded, self.cells)[0])
-        return _union(crowded, self.cells[self.is_seen & is_crowded])
+        crowded = self.cells[self.is_seen & is_crowded]
+        if not (self.first.has_ranges or self.second.has_ranges):
+            return crowded
+        near = _near(self.first, self.second, self.cells[self.is_usual & is_crowded], BOX_MARGIN)
+        near.put(crowded, 1)
+        return np.flatnonzero(near)
 
     def _rule_out(self, offered: dict[Box, float]) -> list[Box]:
         """Rule out the rare boxes whole, so that a reader's count of one is the rule's.
@@ -211,7 +222,9 @@ class _Table:
         of_cell = _named_cells(list(offered), self.second.size).take(self.cells, mode="clip")
         of_cell[self.is_out] = 0
         of_holding = of_cell[self.places]
-        people = count_distinct(of_holding, self.holdings.units, cases)
+        people = np.bincount(of_holding, minlength=cases)
+        if not self.units.are_rows:
+            people = count_distinct(of_holding, self.holdings.units, cases)
         is_rare = (people <= FEWEST_ROWS) & (np.bincount(of_cell, ~self.is_thin, cases) == 0)
         is_rare[0] = False
         added = np.bincount(of_cell, self.rows, cases)
@@ -224,22 +237,17 @@ class _Table:
         return list(compress(offered, is_out[FIRST_BOX_CASE:]))
 
 
-def _beside(first: Coding, second: Coding, usual: Array, cells: Array) -> tuple[Array, Array]:
-    """Return the cells that are one range away from a `usual` one, and which `cells` those are.
+def _near(first: Coding, second: Coding, cells: Array, steps: int) -> Array:
+    """Count for every cell the ways to reach it from some, in so many steps to an adjacent range.
 
     A range's ends are arbitrary, so a row just past one is not impossible.
     """
-    if not (first.is_range.any() or second.is_range.any()):
-        return usual, np.zeros(len(cells), bool)
-    near = np.zeros((first.size, second.size), np.uint8)
-    near.put(usual, 1)
-    for coding, lines in ((first, near), (second, near.T)):
-        touch = (coding.is_range[1:] & coding.is_range[:-1])[:, None]
-        before = lines.copy()
-        lines[1:] += before[:-1] * touch
-        lines[:-1] += before[1:] * touch
-    near.put(usual, near.take(usual) - 1)
-    return np.flatnonzero(near), near.take(cells) > 0
+    near = np.zeros((first.size, second.size), np.float32)
+    near.put(cells, 1)
+    for _ in range(steps):
+        near = first.touching @ near if first.has_ranges else near
+        near = near @ second.touching if second.has_ranges else near
+    return near
 
 
 def _named_cells(boxes: list[Box], width: int) -> Array:
@@ -260,21 +268,16 @@ def _cases(
         down[:, None] * width + np.arange(width),
         np.arange(first.size)[:, None] * width + across,
     )
-    passing = np.concatenate([allowed, *(cells.ravel() for cells in unjudged)])
-    keys = _union(passing, np.flatnonzero(named))
+    keys = np.concatenate([allowed, np.flatnonzero(named), *(cells.ravel() for cells in unjudged)])
+    keys.sort()
+    keys = np.concatenate([keys[:1], keys[1:][keys[1:] > keys[:-1]]])  # `np.unique` is far slower
     values = np.concatenate([named.take(keys, mode="clip"), _OTHER_CASES])
     return _cell(first, second).lookup(keys.astype(float), values)
 
 
-def _union(some: Array, others: Array) -> Array:
-    """Do the work of `np.union1d`, which is far slower."""
-    cells = np.sort(np.concatenate([some, others]))
-    return np.concatenate([cells[:1], cells[1:][cells[1:] > cells[:-1]]])
-
-
 def _mapping(first: Coding, second: Coding, down: Array, across: Array) -> tuple[str, str] | None:
     """Find a column whose values each have one allowed cell. Those are at `down` and `across`."""
-    if not (first.is_range.any() or second.is_range.any()):
+    if not (first.has_ranges or second.has_ranges):
         for one, other, codes in ((first, second, down), (second, first, across)):
             if np.bincount(codes, minlength=1).max() == 1:
                 return one.name, other.name

@@ -80,13 +80,17 @@ def _strengths(columns: list[Sampled], by_day: Array, rows: int) -> Array:
     strengths = np.zeros((len(columns),) * 2)
     values = np.array([column.absolute for column in columns])
     size = values.shape[1]
+    probed = values[:, :PROBED_ROWS].copy()
     present = ~np.isnan(values)
     lowest, highest = np.array([_bulk(column) for column in columns]).T
-    for low, floor, may_be_high in _floors(columns, values, by_day):
+    for low, lower, may_be_high in _floors(columns, values, by_day):
         # Most pairs end at one of two cheap tests: they never overlap, or they often cross.
-        crossings = (floor[:PROBED_ROWS] > values[:, :PROBED_ROWS]).sum(axis=1)
+        crossings = (least_equal(lower[:PROBED_ROWS]) > probed).sum(axis=1, dtype=np.uint8)
         is_open = may_be_high & (highest[low] > lowest) & (crossings <= PROBED_ROWS // 12)
         is_open[low] = False
+        if not is_open.any():
+            continue
+        floor = least_equal(lower)
         rolled = np.roll(floor, size // 2)
         for high in np.flatnonzero(is_open).tolist():
             applicable = np.count_nonzero(present[low] & present[high])
@@ -110,9 +114,9 @@ def _floors(
 ) -> Iterator[tuple[int, Array, Array]]:
     """Yield each column with the least that a higher one may be, and which ones that is for."""
     for low, column in enumerate(columns):
-        yield low, least_equal(values[low]), ~by_day[low]
+        yield low, values[low], ~by_day[low]
         if by_day[low].any():
-            yield low, least_equal(evaluated(column.quantity.day().value, [column])), by_day[low]
+            yield low, evaluated(column.quantity.day().value, [column]), by_day[low]
 
 
 def _bulk(column: Sampled) -> Array:

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from samedist.code.grids.grid import finite_part
 from samedist.core.arrays import Array
+from samedist.score.rules.quantity import origin_days
 from samedist.score.rules.real_rows import Sampled
 
 # A column of which the others leave more variance than this unexplained is in no sum.
@@ -13,6 +15,7 @@ CONSTANT_RANK = 0.1
 WILD = 3
 # Keeps the correlations invertible where columns add up exactly.
 RIDGE = 1e-10
+PERCENTILES = np.array([0, 1, 50, 99, 100])
 
 
 class Regression:
@@ -29,11 +32,11 @@ class Regression:
         self.values = values  # [column, row]
 
         count, size = values.shape
-        present = size - np.isnan(values).sum(axis=1, keepdims=True)
-        ranks = (present.clip(min=1) - 1) * np.array([0, 1, 50, 99, 100]) // 100
-        least, low, median, high, greatest = np.take_along_axis(np.sort(values), ranks, 1).T
+        least, low, median, high, greatest = _quantiles(columns, in_logs)
         ranges = np.where(high > low, high - low, greatest - least)
-        gram = _gram((values - median[:, None]) / ranges[:, None])
+        scaled = values - median[:, None]
+        scaled /= ranges[:, None]
+        gram = _gram(scaled)
         norms = np.sqrt(gram.diagonal())
         norms = np.where(norms > 0, norms, 1)
         self.spreads = ranges * norms  # in proportion to the standard deviations
@@ -72,6 +75,19 @@ class Regression:
         return list(chosen)
 
 
+def _quantiles(columns: list[Sampled], in_logs: bool) -> Array:
+    """Return [percentile, column], of the values that are finite in a regression."""
+    found = np.full((len(columns), len(PERCENTILES)), np.nan)
+    for of_column, column in zip(found, columns, strict=True):
+        values = finite_part(column.ascending)
+        if in_logs:
+            values = np.sort(np.abs(values)) if len(values) and values[0] < 0 else values
+            values = values[values.searchsorted(0, "right") :]
+        if len(values):
+            of_column[:] = values[(len(values) - 1) * PERCENTILES // 100]
+    return np.log(found.T) if in_logs else found.T + [origin_days(c.column) for c in columns]
+
+
 def _gram(scaled: Array) -> Array:
     """Return the centred products of the lines of `scaled`, which is overwritten."""
     is_empty = ~np.isfinite(scaled)
@@ -80,7 +96,7 @@ def _gram(scaled: Array) -> Array:
         means = scaled.clip(-WILD, WILD).sum(axis=1) / (~is_empty).sum(axis=1).clip(min=1)
         scaled += is_empty * means[:, None]
     # No row weighs much, however wild it is. Scaling a row keeps its sum.
-    weights = 1 / np.abs(scaled).max(axis=0).clip(min=1)
+    weights = 1 / np.maximum(scaled.max(axis=0), -scaled.min(axis=0)).clip(min=1)
     scaled *= weights
     scaled -= np.outer(scaled @ weights / (weights @ weights), weights)
     return scaled @ scaled.T
