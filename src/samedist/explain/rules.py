@@ -58,7 +58,7 @@ def _declared(claim: Declared) -> Words:
 
 @words.register
 def _equation(claim: Equation) -> Words:
-    added = (" × " if claim.is_product else " + ").join(claim.added)
+    added = (" × " if claim.kind == "product" else " + ").join(claim.added)
     right = " − ".join([added, *claim.taken])
     if claim.is_rounded:
         right += ", rounding aside"

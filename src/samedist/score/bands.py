@@ -38,7 +38,8 @@ class _Choice(NamedTuple):
 
 def values_around(original: CodedOriginal, cuts: list[Cut]) -> dict[Cut, Array]:
     """Return six ascending values around each cut. An original on a GPU is asked only once."""
-    few, by_column = original.fewest_rows, defaultdict[int, list[int]](list)
+    few = original.fewest_rows
+    by_column = defaultdict[int, list[int]](list)
     for j, rank in cuts:
         by_column[j].append(rank)
 
@@ -69,7 +70,8 @@ def edge_at(grid: Grid, rank: int, around: Array) -> Edge | None:
     scale = max(upper - lower, min(lower - before, after - upper)) / 10
     if not 0 < scale < math.inf:
         return None
-    step, cut = 10.0 ** math.floor(math.log10(scale) + 1e-6), lower / 2 + upper / 2
+    step = 10.0 ** math.floor(math.log10(scale) + 1e-6)
+    cut = lower / 2 + upper / 2
     rounded = float(f"{round(cut / step) * step:.15g}")
     return Edge(rounded, None, abs(rounded - cut) <= min(step / 1e6, abs(cut) * 1e-12))
 
@@ -81,14 +83,17 @@ def _choices(grid: Grid, rank: int, around: Array) -> tuple[Edge | None, list[_C
     """
     if not (edge := edge_at(grid, rank, around)) or abs(edge.last or 0) >= 1e12:
         return edge, []
-    before, lower, upper, after = (tidy(grid.plotted, v) for v in grid.plotted.shown(around[1:5]))
-    last, first = lower if before == lower else None, upper if after == upper else None
+    plotted = grid.plotted
+    before, lower, upper, after = (tidy(plotted, v) for v in plotted.shown(around[1:5]))
+    last = lower if before == lower else None
+    first = upper if after == upper else None
     edges = [] if last is first is None else [Edge(last, first)]
     if edge.is_exact and lower.is_integer() and upper.is_integer():
         whole = (lower + upper) // 2
         both = Edge(whole if last is None else last, whole + 1 if first is None else first)
         edges = [both, Edge(whole, whole + 1)]
-    origin, cut = grid.origin_days or 0.0, float((around[2:4] / 2).sum())
+    origin = grid.origin_days or 0.0
+    cut = float(around[2] / 2 + around[3] / 2)
 
     def beside(value: float | None, sign: int) -> float:
         """Return the bound just past a value and its noise, on the side of the cut."""
@@ -103,7 +108,8 @@ def _choices(grid: Grid, rank: int, around: Array) -> tuple[Edge | None, list[_C
 
 def plainest_edges(batch: CodedBatch, cuts: Iterable[Cut], known: Cache) -> dict[Cut, Array]:
     """Return by candidate the plainest edge that is true of it at each cut. `known` is a cache."""
-    original, cuts = batch.original, sorted(set(cuts))
+    original = batch.original
+    cuts = sorted(set(cuts))
     around = cache(lambda: values_around(original, cuts))
 
     def find(j: int, rank: int) -> tuple[Edge | None, list[_Choice]]:

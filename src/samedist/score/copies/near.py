@@ -124,7 +124,7 @@ class NearSearch:
         for k, j in enumerate(self._columns.tolist()):
             random = np.random.default_rng(self._on_host.shape.salts[j])
             drawn = random.integers(len(ordered), size=size)
-            levels[0, k] = self._on_host.levels[0, j, :][ordered[drawn]]
+            levels[0, k] = self._on_host.levels[0, j, :].take(ordered.take(drawn))
         for some in self._pieces(workspace, size, advance):
             queries = workspace.backend.rows.place(levels[:, :, some])
             yield self._measure(workspace, queries, None).margins
@@ -153,12 +153,12 @@ def _distinct(hashes: Array) -> tuple[Array, Array, Array]:
 
     `np.unique` would take three times the memory.
     """
-    order = hashes.argsort(kind="stable").astype(np.uint32)
+    order = hashes.argsort().astype(np.uint32)
     hashes = hashes[order]
     is_new = np.concatenate([[True], hashes[1:] != hashes[:-1]])
     groups = np.empty_like(order)
     groups[order] = is_new.cumsum(dtype=np.uint32) - 1
-    return order[is_new], groups, order
+    return np.minimum.reduceat(order, np.flatnonzero(is_new)), groups, order
 
 
 def _sample_for_chance(workspace: Workspace) -> int:

@@ -106,7 +106,7 @@ class Checker:
         is_odd = ~is_broken & (counts > ODD_BREACH_RATIO * usual)
         is_odd &= is_strict | (p * RULE_ALPHA < ODD_BREACH_P)
         told = np.flatnonzero((is_broken | is_odd).any(axis=0)).tolist()
-        strays = {check.columns[0]: check for k in told for check in rules[k].strays}
+        strays = {check.columns[0]: check for k in told for check in rules[k].claim.strays}
         self._has_strays |= zip(strays, are_met(list(strays.values()), self._batch), strict=True)
         for i, k in np.argwhere(is_odd).tolist():
             evidence = self._evidence(rules[k], breaches, i, k, is_too_few=True)
@@ -175,7 +175,7 @@ class Checker:
             int(breaches.rows[i, k]),
             int(breaches.commonest[i, k]),
             int(breaches.commonest_rows[i, k]),
-            self._names(j for _, (j,), _ in rule.strays if self._has_strays[j][i]),
+            self._names(j for _, (j,), _ in rule.claim.strays if self._has_strays[j][i]),
             int(self._batch.rows[i]),
             is_too_few,
         )

@@ -16,7 +16,7 @@ from samedist.results.detail import FEWEST_ROWS
 from samedist.score.rules.boxes import Axis, Box, boxes_of
 from samedist.score.rules.codings import Coding, codings_of
 from samedist.score.rules.real_rows import RealRows, Sampled, evaluated
-from samedist.score.rules.rule import Claim, Rule, RuleKind, is_telling
+from samedist.score.rules.rule import Claim, Rule, is_telling
 from samedist.score.rules.screening import promising_pairs
 
 # A box keeps so many ranges away from a crowded cell, as thin ones lie around that.
@@ -36,10 +36,11 @@ class Combination(Claim):
     has_unjudged: bool  # whether some of the original's values are too rare to be judged
     mapping: tuple[str, str] | None  # the columns, if each value of one has one of the other
     cache: Cache = field(default_factory=Cache)  # the boxes' names
+    kind = "combination"
 
     @property
-    def kind(self) -> RuleKind:
-        return "combination"
+    def strays(self) -> list[Check]:
+        return [coding.strays for coding in (self.first, self.second) if coding.strays]
 
 
 class _Holdings(NamedTuple):
@@ -195,7 +196,6 @@ class _Table:
             original_rows=exceptions,
             overfit=self.chance_rows - exceptions,
             chance_units=len(set(self.holdings.units[self.by_chance].tolist())),
-            strays=tuple(coding.strays for coding in (first, second) if coding.strays),
         )
 
     def _crowded_cells(self) -> Array:
@@ -263,7 +263,7 @@ def _cases(
 ) -> Expression:
     """Give a row its case if it is in a box, 0 if it is allowed or not judged, and else 1."""
     width = second.size
-    down, across = (np.flatnonzero(share == 0) for share in shares)
+    down, across = ((share == 0).nonzero()[0] for share in shares)
     unjudged = (
         down[:, None] * width + np.arange(width),
         np.arange(first.size)[:, None] * width + across,

@@ -15,7 +15,7 @@ from samedist.core.arrays import Array
 from samedist.core.noise import greatest_equal, slack
 from samedist.count.expressions import Check, Op, cell
 from samedist.score.rules.real_rows import RealRows, Sampled
-from samedist.score.rules.rule import Claim, Rule, RuleKind, is_telling, most_exceptions
+from samedist.score.rules.rule import Claim, Rule, is_telling, most_exceptions
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,7 @@ class Unchanging(Claim):
     column: str
     unit: str  # the column that names the units
     reads_deviants = True
-
-    @property
-    def kind(self) -> RuleKind:
-        return "entity"
+    kind = "entity"
 
 
 def constants(columns: list[Sampled], real: RealRows) -> Iterator[Rule]:

@@ -19,7 +19,7 @@ from samedist.read.columns.label_keys import fraction_of
 from samedist.read.columns.labels import Cells, Labels
 from samedist.read.columns.units import SECONDS_IN
 from samedist.score.rules.quantity import Quantity
-from samedist.score.rules.rule import Claim, Rule, RuleKind
+from samedist.score.rules.rule import Claim, Rule
 from samedist.score.rules.syntax import DAYS_IN, Atom, parse, refused
 
 _TRUTHS = {"true": 1.0, "false": 0.0}
@@ -29,10 +29,7 @@ _TRUTHS = {"true": 1.0, "false": 0.0}
 class Declared(Claim):
     text: str  # as it was given
     unknown_labels: tuple[tuple[str, str], ...]  # each after its column, which lacks it
-
-    @property
-    def kind(self) -> RuleKind:
-        return "declared"
+    kind = "declared"
 
 
 class _Condition(NamedTuple):

@@ -20,7 +20,7 @@ from samedist.count.expressions import FLOAT32_NOISE, ZERO, Check, Op, cell
 from samedist.results.detail import FEWEST_ROWS
 from samedist.score.rules.quantity import Quantity
 from samedist.score.rules.real_rows import Sampled, evaluated
-from samedist.score.rules.rule import Claim, Rule, RuleKind, most_exceptions
+from samedist.score.rules.rule import Claim, Rule, most_exceptions
 
 # These steps are so usual that they need no evidence but that the values keep them.
 USUAL_STEPS = (100, 10, 5, 1)
@@ -37,10 +37,7 @@ MOST_OFF = 1 / 8
 @dataclass(frozen=True)
 class NeverNegative(Claim):
     column: str
-
-    @property
-    def kind(self) -> RuleKind:
-        return "sign"
+    kind = "sign"
 
 
 @dataclass(frozen=True)
@@ -48,10 +45,7 @@ class InSteps(Claim):
     column: str
     step: Fraction  # in days, for dates
     of_dates: bool
-
-    @property
-    def kind(self) -> RuleKind:
-        return "form"
+    kind = "form"
 
     def nearest(self, numbers: Array) -> Array:
         """Round numbers to the step. Dividing last gives 0.15, and not 0.15000000000000002."""

@@ -15,7 +15,7 @@ from samedist.core.thresholds import ORDER_LEAST_RATIO, RULE_LEAST_SHARE
 from samedist.count.expressions import Check
 from samedist.score.rules.quantity import origin_days
 from samedist.score.rules.real_rows import Sampled, evaluated
-from samedist.score.rules.rule import Claim, Rule, RuleKind, is_telling, most_exceptions, strongest
+from samedist.score.rules.rule import Claim, Rule, is_telling, most_exceptions, strongest
 
 PROBED_ROWS = 64
 
@@ -26,10 +26,7 @@ class Order(Claim):
     high: str
     of_dates: bool
     by_day: bool = False  # `low` has times of day, and may be on the day that `high` gives
-
-    @property
-    def kind(self) -> RuleKind:
-        return "order"
+    kind = "order"
 
 
 def orders(columns: list[Sampled], rows: int) -> Iterator[Rule]:
@@ -46,19 +43,18 @@ def orders(columns: list[Sampled], rows: int) -> Iterator[Rule]:
             # Both hold where one column is the other's day.
             for i, j in (pair, pair[::-1]):
                 if strengths[i, j]:
-                    yield _rule(alike[i], alike[j], by_day[i, j])
+                    yield _rule(alike[i], alike[j], bool(by_day[i, j]))
 
 
 def _rule(low: Sampled, high: Sampled, by_day: bool) -> Rule:
     """Make an order. It is of instants, unless some that are late are on the very day."""
+    both = [low, high]
     breaks = low.quantity.exceeds(high.quantity)
     if by_day:
         breaks_by_day = low.quantity.day().exceeds(high.quantity)
-        by_day = bool(
-            (evaluated(breaks, [low, high]) > evaluated(breaks_by_day, [low, high])).any()
-        )
+        by_day = bool((evaluated(breaks, both) > evaluated(breaks_by_day, both)).any())
         breaks = breaks_by_day if by_day else breaks
-    claim = Order(low.name, high.name, low.is_date, bool(by_day))
+    claim = Order(low.name, high.name, low.is_date, by_day)
     return Rule(claim, Check(breaks, (low.place, high.place)))
 
 

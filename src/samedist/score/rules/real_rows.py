@@ -58,14 +58,10 @@ class Sampled:
     def is_flag(self) -> bool:
         """Whether it holds only 0 and 1, as numbers or as labels such as false and true."""
         labels = self.column.labels
-        values = self.ascending
-        if (
-            self.is_date
-            or not len(values)
-            or not (labels.codes_are_values if labels else self.is_quantity)
-        ):
+        if self.is_date or not (labels.codes_are_values if labels else self.is_quantity):
             return False
-        if values[0] < 0 or values[-1] > 1:
+        values = self.ascending
+        if not len(values) or values[0] < 0 or values[-1] > 1:
             return False
         return bool(values.searchsorted(0, "right") == values.searchsorted(1))
 
@@ -117,10 +113,6 @@ class RealRows:
         """By column: whether it was stored so."""
         return [self._original.grid(j).is_float32 for j in range(len(self._original.columns))]
 
-    @cached_property
-    def column_order(self) -> list[int]:
-        return self._original.by_content
-
     def sampled(self, span: range, rows: Array | None = None) -> list[Sampled]:
         """Return some columns, in the sample or in other rows, in the order of their contents."""
         rows = self._chosen if rows is None else rows
@@ -142,7 +134,7 @@ class RealRows:
                     j, column, values, grid.is_float32, grid.fewest_rows, grid.fewest_named, counts
                 )
             )
-        return [found[j - span.start] for j in self.column_order if j in span]
+        return [found[j - span.start] for j in self._original.by_content if j in span]
 
     def values(self, place: int) -> Array:
         """Return all the rows of a column, on the host."""
@@ -213,8 +205,8 @@ class RealRows:
         return np.random.default_rng(0).permutation(rows)  # so that equal rows are not adjacent
 
     def _parts(self) -> Iterator[Array | DeviceArray]:
-        """Yield the columns in their `column_order`, a few at a time, as [column, row]."""
-        order = np.array(self.column_order)
+        """Yield the columns in the order of their contents, a few at a time, as [column, row]."""
+        order = np.array(self._original.by_content)
         if not (columns := self._on_gpu):
             yield from (self.values(j)[None] for j in order.tolist())
             return

@@ -1,6 +1,5 @@
 """A rule, and what all kinds of rule share while they are learned."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, Literal, SupportsFloat, TypeAlias
 
@@ -23,15 +22,17 @@ RuleKind: TypeAlias = Literal[
 RULES_A_COLUMN = 4
 
 
-class Claim(ABC):
+class Claim:
     """What a rule says. Each kind has a record of its own, which `explain.rules` words."""
 
+    kind: ClassVar[RuleKind]
     # Whether its check reads marks on the cells that differ from the rest of their unit.
     reads_deviants: ClassVar[bool] = False
 
     @property
-    @abstractmethod
-    def kind(self) -> RuleKind: ...
+    def strays(self) -> list[Check]:
+        """The checks for values that it takes for the nearest real ones."""
+        return []
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,6 @@ class Rule:
     # More rows that fresh real data would break it in, as the rule was fitted to the original's.
     overfit: int = 0
     chance_units: int = 0  # that fresh real data would break it in
-    strays: tuple[Check, ...] = ()  # those of its columns' codings
 
     @property
     def chance_rows(self) -> int:

@@ -72,18 +72,16 @@ def _by_empty_cells(columns: list[tuple[Array, Array]], firsts: int, threads: in
         for later in spans(range(i + 1, len(codes)), max(1, TILE_VALUES // size)):
             start = starts[later.start]
             stop = starts[later.stop]
+            some = slice(start, stop)
             bins = joined[as_slice(later)] + (codes[i] * (stop - start) - start)
-            most = np.outer(
-                shares[i] * (size / RULED_OUT_RARITY), joined_shares[start:stop]
-            ).ravel()
+            most = (shares[i][:, None] * (size / RULED_OUT_RARITY) * joined_shares[some]).ravel()
             counts = np.bincount(bins.ravel(), minlength=len(most))
-            low = np.flatnonzero(counts <= most + 1)
+            low = (counts <= most + 1).nonzero()[0]
             counts = counts[low]
             most = most[low]
             gains = np.where(counts <= most, most * RULED_OUT_RARITY, 0) - 2 * counts
-            strengths[i] += (
-                np.bincount(owners[start + low % (stop - start)], gains, len(codes)) / size
-            )
+            partners = owners[None, some].repeat(len(shares[i]), axis=0).take(low)
+            strengths[i] += np.bincount(partners, gains, len(codes)) / size
 
     run_all(fill, list(range(firsts)), threads if joined.size > 4 * TILE_VALUES else 1)
     return strengths

@@ -18,7 +18,7 @@ from samedist.results.detail import FEWEST_ROWS
 from samedist.score.rules.quantity import Quantity
 from samedist.score.rules.real_rows import Sampled, evaluated
 from samedist.score.rules.regression import Regression
-from samedist.score.rules.rule import Claim, Rule, RuleKind, is_telling, most_exceptions
+from samedist.score.rules.rule import Claim, Rule, is_telling, most_exceptions
 
 MOST_TERMS = 5
 # So many columns are tried as the terms of each.
@@ -38,17 +38,19 @@ ROUNDED_STEPS = 40
 
 @dataclass(frozen=True)
 class Equation(Claim):
-    """The target is the sum of the added columns less the taken ones, or else their product."""
+    """The target is the sum of the added columns less the taken ones."""
 
     target: str
     added: tuple[str, ...]
     taken: tuple[str, ...]
-    is_product: bool
     is_rounded: bool  # so a test for plain equality would fail in several real rows
+    kind = "sum"
 
-    @property
-    def kind(self) -> RuleKind:
-        return "product" if self.is_product else "sum"
+
+class Product(Equation):
+    """The target is the product of the added columns."""
+
+    kind = "product"
 
 
 class _Term:
@@ -110,10 +112,10 @@ def _patterns(columns: int, in_logs: bool) -> Array:
 
 def _signs(values: Array, slack: Array, chosen: Array, patterns: Array) -> Array | None:
     """Return the first equation of the `chosen` columns that nearly all rows keep."""
-    probed = np.flatnonzero(np.abs(values[chosen[0]]) > 0)[:PROBE_POOL]
+    probed = (np.abs(values[chosen[0]]) > 0).nonzero()[0][:PROBE_POOL]
     if len(probed) < RULE_LEAST_ROWS:
         return None
-    missing = np.isnan(values[chosen[:, None], probed]).sum(axis=0, dtype=np.uint8)
+    missing = np.isnan(values[chosen].take(probed, axis=1)).sum(axis=0, dtype=np.uint8)
     probed = probed[np.argsort(missing, kind="stable")]
     for count, allowed in PROBES:
         # Here an empty cell counts as 0, and every column lends its slack.
@@ -130,9 +132,8 @@ def _signs(values: Array, slack: Array, chosen: Array, patterns: Array) -> Array
         used = chosen[signs != 0]
         gaps = np.abs(signs[signs != 0] @ values[used]) - slack[used].sum(axis=0)
         applicable = np.count_nonzero(~np.isnan(gaps))
-        if applicable >= RULE_LEAST_ROWS and np.count_nonzero(gaps > 0) <= most_exceptions(
-            applicable
-        ):
+        exceptions = np.count_nonzero(gaps > 0)
+        if applicable >= RULE_LEAST_ROWS and exceptions <= most_exceptions(applicable):
             return signs
     return None
 
@@ -170,15 +171,14 @@ def _rule(one: list[_Term], other: list[_Term], is_product: bool, rows: int) -> 
             break
     else:
         return None
-    if not is_telling(
-        evaluated(breaks, columns, True).mean(), exceptions / len(target.slack), rows
-    ):
+    shuffled = evaluated(breaks, columns, shuffled=True).mean()
+    if not is_telling(shuffled, exceptions / len(target.slack), rows):
         return None
     check = Check(breaks, tuple(term.sampled.place for term in (target, *added, *taken)))
     unequal = np.count_nonzero(evaluated(target.quantity(False).differs_from(total), columns))
     is_rounded = rounded or bool(unequal >= exceptions + FEWEST_ROWS)
-    claim = Equation(target.sampled.name, _names(added), _names(taken), is_product, is_rounded)
-    return Rule(claim, check)
+    claim = Product if is_product else Equation
+    return Rule(claim(target.sampled.name, _names(added), _names(taken), is_rounded), check)
 
 
 def _names(terms: list[_Term]) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ from samedist.count.expressions import FLOAT32_NOISE, Check, Op, any_of, cell
 from samedist.score.rules.quantity import Quantity
 from samedist.score.rules.real_rows import RealRows, Sampled, evaluated
 from samedist.score.rules.regression import Regression
-from samedist.score.rules.rule import Claim, Rule, RuleKind, is_telling, most_exceptions
+from samedist.score.rules.rule import Claim, Rule, is_telling, most_exceptions
 from samedist.score.rules.sums import PRINTING_ERROR, ROUNDED_STEPS, last_digit
 
 # Two flags exclude each other if this share of the rarer one's rows have both, at most.
@@ -41,10 +41,7 @@ CHANGE_DEVIATIONS = 3
 class Total(Claim):
     columns: tuple[str, ...]
     total: float
-
-    @property
-    def kind(self) -> RuleKind:
-        return "sum"
+    kind = "sum"
 
 
 def totals(columns: list[Sampled], numbers: Regression | None, real: RealRows) -> Iterator[Rule]:
