@@ -1,5 +1,9 @@
 """`samedist.related`: its numbers against plain ones, its faults, and its outputs."""
 
+import pytest
+
+pytest.importorskip("pandas")
+
 import json
 import re
 import sqlite3
@@ -8,7 +12,6 @@ from contextlib import closing
 
 import numpy as np
 import pandas as pd
-import pytest
 from click.testing import CliRunner
 from scipy.stats import ks_2samp
 

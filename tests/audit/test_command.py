@@ -110,7 +110,8 @@ def test_without_the_extra_it_says_how_to_get_it_and_the_advice_works(tables, mo
 
 
 @pytest.mark.parametrize(
-    ("command", "asked"), [("audit", "audit audit,dask"), ("demo", "run dask")]
+    ("command", "asked"),
+    [("audit", "audit audit,duckdb,stats,dask"), ("demo", "run duckdb,stats,dask")],
 )
 def test_the_script_installs_the_extra_only_for_an_audit(command, asked, folder):
     (folder / "environment.sh").write_text('environment() { echo "$@"; exit; }')

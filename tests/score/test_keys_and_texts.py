@@ -1,3 +1,7 @@
+import pytest
+
+pytest.importorskip("pandas")
+
 import json
 import re
 import uuid
@@ -6,7 +10,6 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pytest
 
 import samedist
 from devtools.series import forms, prose, remarks, stock_phrases

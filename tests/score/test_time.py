@@ -1,6 +1,9 @@
+import pytest
+
+pytest.importorskip("pandas")
+
 import numpy as np
 import pandas as pd
-import pytest
 
 import samedist
 from devtools.series import readings, series

@@ -1,9 +1,12 @@
 """A database's result is shown table by table, and no share is of all its rows together."""
 
+import pytest
+
+pytest.importorskip("pandas")
+
 import re
 
 import pandas as pd
-import pytest
 
 import samedist
 from devtools.databases import LINKS, shop

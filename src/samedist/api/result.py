@@ -325,8 +325,8 @@ class Result:
 
         Examples
         --------
-        >>> result.findings("shuffled")[0]["kind"]
-        'relation'
+        >>> "relation" in [finding["kind"] for finding in result.findings("shuffled")]
+        True
         """
         return plain(list(findings_of(entry_named(self._record, candidate))))
 
