@@ -8,7 +8,7 @@ import pytest
 import samedist
 from samedist.cli import main
 from samedist.options.option import Topic
-from samedist.options.settings import DEFAULTS, Keywords
+from samedist.options.settings import OPTIONS, Keywords
 
 FUNCTIONS = [
     samedist.compare,
@@ -21,25 +21,23 @@ FUNCTIONS = [
 
 
 def test_editors_are_told_of_every_option():
-    assert Keywords.__annotations__.keys() == DEFAULTS.keys()
+    assert Keywords.__annotations__.keys() == OPTIONS.keys()
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_every_option_is_named_typed_and_documented(function):
     parameters, text = inspect.signature(function).parameters, pydoc.render_doc(function)
     assert "options" not in parameters and parameters["replicates"].default == 1000
-    for name, record in DEFAULTS.items():
+    for name, option in OPTIONS.items():
         assert parameters[name].annotation is not inspect.Parameter.empty
-        assert record.options()[name].help[:40] in text
+        assert option.help[:40] in text
 
 
 def test_the_command_takes_the_same_options():
     commands = ("power", "audit", "related")
     taken = {option.name for name in commands for option in main.commands[name].params}
-    python_only = {
-        n for n, record in DEFAULTS.items() if record.options()[n].topic is Topic.PYTHON_ONLY
-    }
-    assert DEFAULTS.keys() - taken == python_only - {"show"} == {"detail", "client", "progress"}
+    python_only = {name for name, option in OPTIONS.items() if option.topic is Topic.PYTHON_ONLY}
+    assert OPTIONS.keys() - taken == python_only - {"show"} == {"detail", "client", "progress"}
 
 
 def test_a_call_can_take_away_what_the_reference_set():

@@ -8,8 +8,9 @@ from samedist.code.cases import Cases
 from samedist.code.references import paired_original
 from samedist.core.errors import InputError, counted
 from samedist.count import line_sorter, present_device, runs_on_gpu
+from samedist.options.commands import about
 from samedist.options.option import Topic
-from samedist.options.settings import DEFAULTS, Request, Settings
+from samedist.options.settings import Request, Settings
 from samedist.read.tables.gpu_arrays import Intake
 from samedist.read.tables.sources import Source
 from samedist.results.column_list import Numerals
@@ -18,11 +19,8 @@ from samedist.score import catalogue
 
 def paired_settings(options: Mapping[str, Any]) -> Settings:
     """Check the options. Raises InputError for one that needs a table."""
-    for name, record in DEFAULTS.items():
-        if options.get(name) is not None and record.options()[name].topic in (
-            Topic.READING,
-            Topic.SIZES,
-        ):
+    for name in about(Topic.SIZES, Topic.READING):
+        if options.get(name) is not None:
             raise InputError(f"paired takes arrays of numbers, so it has no option {name!r}.")
     settings = Settings().updated(options)
     words = ["per_column" if word == "all" else word for word in settings.metrics]

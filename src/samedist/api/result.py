@@ -15,7 +15,7 @@ from samedist.explain.entries import entry_named
 from samedist.explain.findings import findings_of
 from samedist.explain.gate_message import failure_lines
 from samedist.judge.gate import Gate
-from samedist.options.settings import DEFAULTS, Limits, Request, Settings
+from samedist.options.settings import OPTIONS, Limits, Request, Settings
 from samedist.results.record import PolicyInfo, Record
 from samedist.results.saving import plain
 from samedist.results.scores import Scores
@@ -556,8 +556,8 @@ class Result:
 
 def given_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """Refuse unknown keywords, and take the record of a result that is `no_worse_than`."""
-    for name in options.keys() - DEFAULTS.keys():
-        raise InputError(f"There is no option {name!r}.{suggestion(name, DEFAULTS)}")
+    for name in options.keys() - OPTIONS.keys():
+        raise InputError(f"There is no option {name!r}.{suggestion(name, OPTIONS)}")
     if isinstance(earlier := options.get("no_worse_than"), Result):
         return {**options, "no_worse_than": earlier._record}
     return dict(options)

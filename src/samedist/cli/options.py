@@ -9,7 +9,7 @@ import click
 from samedist.core.checks import flag
 from samedist.options.commands import TAKEN
 from samedist.options.option import Topic
-from samedist.options.settings import DEFAULTS
+from samedist.options.settings import OPTIONS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -39,11 +39,9 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 def _declared(name: str) -> Callable[[Any], Any]:
-    record = DEFAULTS[name]
-    option = record.options()[name]
-    default = record.default_text(name)
+    option = OPTIONS[name]
     text = option.help + (" Repeatable." if option.repeatable else "")
-    text += f"  [default: {default}]" if default else ""
+    text += f"  [default: {option.default_text}]" if option.default_text else ""
     if option.metavar:
         return click.option(
             flag(name),
@@ -53,7 +51,7 @@ def _declared(name: str) -> Callable[[Any], Any]:
             type=option.parse,
         )
     # A flag whose default is None has three states, and so an opposite.
-    opposite = f"/{flag(f'no_{name}')}" if getattr(record, name) is None else ""
+    opposite = f"/{flag(f'no_{name}')}" if option.default is None else ""
     return click.option(flag(name) + opposite, is_flag=True, default=None, help=text)
 
 
@@ -65,9 +63,9 @@ def of(command: str) -> Callable[[Command], Command]:
 def _heading(name: str | None) -> str:
     if name in MOST_NEEDED:
         return FIRST_HEADING
-    if name not in DEFAULTS:
+    if name not in OPTIONS:
         return OUTPUT_HEADING
-    return HEADINGS.get(DEFAULTS[name].options()[name].topic, OUTPUT_HEADING)
+    return HEADINGS.get(OPTIONS[name].topic, OUTPUT_HEADING)
 
 
 def write_help(context: click.Context, formatter: click.HelpFormatter) -> None:

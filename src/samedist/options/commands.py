@@ -1,17 +1,12 @@
 """Which options each command takes."""
 
 from samedist.options.option import Topic
-from samedist.options.settings import DEFAULTS
+from samedist.options.settings import OPTIONS
 
 
 def about(*topics: Topic) -> list[str]:
     """Name the options of some topics, in that order."""
-    return [
-        name
-        for topic in topics
-        for name, record in DEFAULTS.items()
-        if record.options()[name].topic is topic
-    ]
+    return [name for topic in topics for name in OPTIONS if OPTIONS[name].topic is topic]
 
 
 _OF_EVERY_RUN = about(Topic.SCORING, Topic.GATING, Topic.READING, Topic.COMPUTING)

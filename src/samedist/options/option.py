@@ -1,11 +1,13 @@
 """How an option is declared, once, for Python and for the command."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from enum import Enum, auto
-from typing import Any, Self
+from typing import Any, ParamSpec, Self
 
 from samedist.core.checks import Check
+
+Arguments = ParamSpec("Arguments")
 
 
 class Topic(Enum):
@@ -25,6 +27,7 @@ class Topic(Enum):
 
 @dataclass(frozen=True)
 class Option:
+    default: object
     topic: Topic
     check: Check
     help: str
@@ -34,9 +37,24 @@ class Option:
     shown_default: str | None = None  # where the default itself would say little
     shapes_original: bool = False  # so a prepared original cannot take another value
 
+    @property
+    def default_text(self) -> str | None:
+        value = self.default
+        if self.shown_default or value is None or value == () or isinstance(value, bool):
+            return self.shown_default
+        return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
-def option(default: object, declared: Option) -> Any:
-    return field(default=default, metadata={"option": declared})
+
+def _as_field(declare: Callable[Arguments, Option]) -> Callable[Arguments, Any]:
+    def option(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Any:
+        declared = declare(*arguments, **keywords)
+        return field(default=declared.default, metadata={"option": declared})
+
+    return option
+
+
+# Declares a field of an `OptionSet`, with the arguments of `Option`.
+option = _as_field(Option)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,11 +73,3 @@ class OptionSet:
             if given.get(name) is not None
         }
         return replace(self, **changes)
-
-    def default_text(self, name: str) -> str | None:
-        value = getattr(self, name)
-        if shown := self.options()[name].shown_default:
-            return shown
-        if value is None or value == () or isinstance(value, bool):
-            return None
-        return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)

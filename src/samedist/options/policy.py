@@ -12,15 +12,15 @@ from samedist.core import checks
 from samedist.core.errors import InputError, quoted, suggestion
 from samedist.options.file_rules import relative_to
 from samedist.options.option import Option, Topic
-from samedist.options.settings import DEFAULTS
+from samedist.options.settings import OPTIONS
 
 _NO_KEYS = (Topic.POLICY, Topic.PYTHON_ONLY)
 # The command's own options. Python returns a result in their place.
 _OF_OUTPUT = {
-    "format": Option(Topic.PYTHON_ONLY, checks.one_of("table", "json", "csv"), "", "FORMAT"),
-    "output": Option(Topic.PYTHON_ONLY, checks.as_given, "", "FILE", repeatable=True),
-    "show": Option(Topic.PYTHON_ONLY, checks.text, "", "CANDIDATE"),
-    "no_detail": Option(Topic.PYTHON_ONLY, checks.truth, ""),
+    "format": Option(None, Topic.PYTHON_ONLY, checks.one_of("table", "json", "csv"), "", "FORMAT"),
+    "output": Option(None, Topic.PYTHON_ONLY, checks.as_given, "", "FILE", repeatable=True),
+    "show": Option(None, Topic.PYTHON_ONLY, checks.text, "", "CANDIDATE"),
+    "no_detail": Option(None, Topic.PYTHON_ONLY, checks.truth, ""),
 }
 
 
@@ -52,8 +52,7 @@ class Policy:
 
 
 def _options(keys: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    declared = {name: record.options()[name] for name, record in DEFAULTS.items()}
-    declared = {name: o for name, o in declared.items() if o.topic not in _NO_KEYS}
+    declared = {name: option for name, option in OPTIONS.items() if option.topic not in _NO_KEYS}
     declared |= _OF_OUTPUT | {"no_header": declared["header"]}
     names = {name.replace("_", "-"): name for name in declared}
     found = {}

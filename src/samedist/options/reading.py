@@ -12,7 +12,7 @@ from samedist.core import checks
 from samedist.core.checks import flag
 from samedist.core.errors import InputError
 from samedist.options.file_rules import FileRule, file_rules
-from samedist.options.option import Option, OptionSet, Topic, option
+from samedist.options.option import OptionSet, Topic, option
 
 
 @runtime_checkable
@@ -79,40 +79,32 @@ def _one_a_file(name: str, value: object) -> tuple[FileRule, ...]:
 
 
 def _of_columns(meaning: str, metavar: str = "COLUMN") -> Any:
-    declared = Option(
-        Topic.READING, checks.texts, meaning, metavar, repeatable=True, shapes_original=True
+    return option(
+        (), Topic.READING, checks.texts, meaning, metavar, repeatable=True, shapes_original=True
     )
-    return option((), declared)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadingSettings(OptionSet):
     group_by: str | None = option(
-        None,
-        Option(
-            Topic.READING, checks.text, "Each file holds many candidates, named here.", "COLUMN"
-        ),
+        None, Topic.READING, checks.text, "Each file holds many candidates, named here.", "COLUMN"
     )
     entity: str | None = option(
         None,
-        Option(
-            Topic.READING,
-            checks.text,
-            "Names the person, account or device that a row belongs to.",
-            "COLUMN",
-            shown_default="detected",
-            shapes_original=True,
-        ),
+        Topic.READING,
+        checks.text,
+        "Names the person, account or device that a row belongs to.",
+        "COLUMN",
+        shown_default="detected",
+        shapes_original=True,
     )
     time: str | None = option(
         None,
-        Option(
-            Topic.READING,
-            checks.text,
-            "The date or number that orders an entity's rows, or else all rows.",
-            "COLUMN",
-            shapes_original=True,
-        ),
+        Topic.READING,
+        checks.text,
+        "The date or number that orders an entity's rows, or else all rows.",
+        "COLUMN",
+        shapes_original=True,
     )
     within: tuple[str, ...] = _of_columns(
         "Also compare each subgroup with the original's same one."
@@ -123,71 +115,59 @@ class ReadingSettings(OptionSet):
     datetime: tuple[str, ...] = _of_columns("Compare a column as dates.")
     metadata: Metadata | None = option(
         None,
-        Option(
-            Topic.READING,
-            _metadata,
-            "SDV metadata, with the columns' kinds.",
-            "FILE",
-            shapes_original=True,
-        ),
+        Topic.READING,
+        _metadata,
+        "SDV metadata, with the columns' kinds.",
+        "FILE",
+        shapes_original=True,
     )
     missing: tuple[str, ...] = _of_columns("Means a missing value.", "TEXT")
     date_format: str | None = option(
-        None, Option(Topic.READING, _date_format, "How dates are spelled: %d/%m/%Y, say.", "FORMAT")
+        None, Topic.READING, _date_format, "How dates are spelled: %d/%m/%Y, say.", "FORMAT"
     )
     decimal: str | None = option(
         None,
-        Option(
-            Topic.READING,
-            checks.one_of(".", ","),
-            "The decimal mark, where 1.234 or 1,234 is unclear.",
-            "CHAR",
-        ),
+        Topic.READING,
+        checks.one_of(".", ","),
+        "The decimal mark, where 1.234 or 1,234 is unclear.",
+        "CHAR",
     )
     separator: str | None = option(
-        None, Option(Topic.READING, _separator, "Between cells.", "CHAR", shown_default="detected")
+        None, Topic.READING, _separator, "Between cells.", "CHAR", shown_default="detected"
     )
     header: bool | None = option(
         None,
-        Option(
-            Topic.READING,
-            checks.truth,
-            "Whether the first line of text files names the columns.",
-            shown_default="detected",
-        ),
+        Topic.READING,
+        checks.truth,
+        "Whether the first line of text files names the columns.",
+        shown_default="detected",
     )
     encoding: tuple[FileRule, ...] = option(
         (),
-        Option(
-            Topic.READING,
-            _encodings,
-            "Of one text file or a glob's, or else of all.",
-            "[FILE=]NAME",
-            repeatable=True,
-            shown_default="utf-8",
-        ),
+        Topic.READING,
+        _encodings,
+        "Of one text file or a glob's, or else of all.",
+        "[FILE=]NAME",
+        repeatable=True,
+        shown_default="utf-8",
     )
     sheet: tuple[FileRule, ...] = option(
         (),
-        Option(
-            Topic.READING,
-            _one_a_file,
-            "Of one workbook or a glob's, or else of all.",
-            "[FILE=]NAME",
-            repeatable=True,
-            shown_default="the largest",
-        ),
+        Topic.READING,
+        _one_a_file,
+        "Of one workbook or a glob's, or else of all.",
+        "[FILE=]NAME",
+        repeatable=True,
+        shown_default="the largest",
     )
     table: tuple[FileRule, ...] = option(
         (),
-        Option(
-            Topic.READING,
-            _one_a_file,
-            "Of one database or a glob's, or else of all.",
-            "[FILE=]NAME",
-            repeatable=True,
-            shown_default="the only one",
-        ),
+        Topic.READING,
+        _one_a_file,
+        "Of one database or a glob's, or else of all.",
+        "[FILE=]NAME",
+        repeatable=True,
+        shown_default="the only one",
     )
 
 

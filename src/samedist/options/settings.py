@@ -19,7 +19,7 @@ from samedist.core.limits import (
 )
 from samedist.core.process_limits import default_threads
 from samedist.core.thresholds import LARGEST_DEFAULT_RISK
-from samedist.options.option import Option, OptionSet, Topic, option
+from samedist.options.option import OptionSet, Topic, option
 from samedist.options.reading import ReadingKeywords, ReadingSettings
 
 # A path, a frame, a dict of columns or an array. These share no base class.
@@ -73,165 +73,129 @@ class Settings(ReadingSettings):
 
     metrics: tuple[str, ...] = option(
         ("all",),
-        Option(
-            Topic.SCORING,
-            _names,
-            "Such as ks,relation. per_column is all that look at one column alone.",
-            "A,B",
-        ),
+        Topic.SCORING,
+        _names,
+        "Such as ks,relation. per_column is all that look at one column alone.",
+        "A,B",
     )
     rank_by: str = option(
-        "score",
-        Option(
-            Topic.SCORING,
-            checks.text,
-            "Rank by score, or by a metric's mean.",
-            "METRIC",
-        ),
+        "score", Topic.SCORING, checks.text, "Rank by score, or by a metric's mean.", "METRIC"
     )
     alpha: float = option(
-        0.05, Option(Topic.SCORING, checks.probability, "Significance level.", "A", float)
+        0.05, Topic.SCORING, checks.probability, "Significance level.", "A", float
     )
     depth: int = option(
         5,
-        Option(
-            Topic.SCORING,
-            integer(1, MAX_DEPTH),
-            f"Levels of the median tree, 1 to {MAX_DEPTH}.",
-            "N",
-            shapes_original=True,
-        ),
+        Topic.SCORING,
+        integer(1, MAX_DEPTH),
+        f"Levels of the median tree, 1 to {MAX_DEPTH}.",
+        "N",
+        shapes_original=True,
     )
     binning: str = option(
         "auto",
-        Option(
-            Topic.SCORING,
-            one_of("auto", "width", "count"),
-            "Bins of equal width or count; auto goes by skew.",
-            "[auto|width|count]",
-            shapes_original=True,
-        ),
+        Topic.SCORING,
+        one_of("auto", "width", "count"),
+        "Bins of equal width or count; auto goes by skew.",
+        "[auto|width|count]",
+        shapes_original=True,
     )
     copy_sample: int | None = option(
-        1000,
-        Option(Topic.SCORING, _rows_or_all(1), "Rows searched for near copies.", "N|all"),
+        1000, Topic.SCORING, _rows_or_all(1), "Rows searched for near copies.", "N|all"
     )
     rule: tuple[str, ...] = option(
         (),
-        Option(
-            Topic.SCORING,
-            checks.texts,
-            'What every row must keep, such as "start <= end". A breach fails every gate.',
-            "TEXT",
-            repeatable=True,
-        ),
+        Topic.SCORING,
+        checks.texts,
+        'What every row must keep, such as "start <= end". A breach fails every gate.',
+        "TEXT",
+        repeatable=True,
     )
     tolerance: float = option(
         0.0,
-        Option(
-            Topic.GATING,
-            _tolerance,
-            "A column differs only if its distance is beyond this, and beyond chance.",
-            "T",
-            float,
-        ),
+        Topic.GATING,
+        _tolerance,
+        "A column differs only if its distance is beyond this, and beyond chance.",
+        "T",
+        float,
     )
     risk_tolerance: float | None = option(
         None,
-        Option(
-            Topic.GATING,
-            _tolerance,
-            "An audit's risk fails only if it is beyond this, and beyond chance.",
-            "T",
-            float,
-            shown_default=f"the smaller of --tolerance and {LARGEST_DEFAULT_RISK}",
-        ),
+        Topic.GATING,
+        _tolerance,
+        "An audit's risk fails only if it is beyond this, and beyond chance.",
+        "T",
+        float,
+        shown_default=f"the smaller of --tolerance and {LARGEST_DEFAULT_RISK}",
     )
     detail: bool = option(
-        True, Option(Topic.PYTHON_ONLY, checks.truth, "Keep what plots need in the result.")
+        True, Topic.PYTHON_ONLY, checks.truth, "Keep what plots need in the result."
     )
     show: str | None = option(
-        None,
-        Option(Topic.PYTHON_ONLY, checks.text, "Keep this candidate's plots, whatever its rank."),
+        None, Topic.PYTHON_ONLY, checks.text, "Keep this candidate's plots, whatever its rank."
     )
 
     device: str = option(
         "auto",
-        Option(
-            Topic.COMPUTING,
-            one_of("auto", "cpu", "gpu"),
-            "auto takes a usable GPU, else NumPy.",
-            "[auto|cpu|gpu]",
-        ),
+        Topic.COMPUTING,
+        one_of("auto", "cpu", "gpu"),
+        "auto takes a usable GPU, else NumPy.",
+        "[auto|cpu|gpu]",
     )
     jobs: int | None = option(
-        None,
-        Option(Topic.COMPUTING, integer(1, 4096), "CPU threads.", "N", shown_default="one a core"),
+        None, Topic.COMPUTING, integer(1, 4096), "CPU threads.", "N", shown_default="one a core"
     )
     memory_limit: int | None = option(
         None,
-        Option(
-            Topic.COMPUTING,
-            checks.byte_count,
-            "Working memory, such as 500MB.",
-            "SIZE",
-            shown_default="2GiB",
-        ),
+        Topic.COMPUTING,
+        checks.byte_count,
+        "Working memory, such as 500MB.",
+        "SIZE",
+        shown_default="2GiB",
     )
 
     replicates: int = option(
-        1000,
-        Option(Topic.RESAMPLING, integer(1, MAX_REPLICATES), "How many resamples.", "N"),
+        1000, Topic.RESAMPLING, integer(1, MAX_REPLICATES), "How many resamples.", "N"
     )
-    seed: int = option(
-        0, Option(Topic.RESAMPLING, integer(0, 2**64 - 1), "Of the random draws.", "S")
-    )
+    seed: int = option(0, Topic.RESAMPLING, integer(0, 2**64 - 1), "Of the random draws.", "S")
     confidence: float = option(
-        0.95, Option(Topic.RESAMPLING, checks.probability, "Of intervals and ties.", "C", float)
+        0.95, Topic.RESAMPLING, checks.probability, "Of intervals and ties.", "C", float
     )
     sizes: tuple[int, ...] = option(
         (),
-        Option(
-            Topic.SIZES,
-            _sizes,
-            "The sample sizes that power tries.",
-            "A,B",
-            shown_default="50,100,500 and on, to half of the original",
-        ),
+        Topic.SIZES,
+        _sizes,
+        "The sample sizes that power tries.",
+        "A,B",
+        shown_default="50,100,500 and on, to half of the original",
     )
 
     target: str | None = option(
-        None, Option(Topic.AUDITING, checks.text, "What a model is to predict.", "COLUMN")
+        None, Topic.AUDITING, checks.text, "What a model is to predict.", "COLUMN"
     )
     secret: tuple[str, ...] = option(
         (),
-        Option(
-            Topic.AUDITING,
-            checks.texts,
-            "What an outsider must not infer.",
-            "COLUMN",
-            repeatable=True,
-            shown_default="every column",
-        ),
+        Topic.AUDITING,
+        checks.texts,
+        "What an outsider must not infer.",
+        "COLUMN",
+        repeatable=True,
+        shown_default="every column",
     )
     known: tuple[str, ...] = option(
         (),
-        Option(
-            Topic.AUDITING,
-            checks.texts,
-            "What an outsider knows of a person. It adds attacks by these columns alone.",
-            "COLUMN",
-            repeatable=True,
-        ),
+        Topic.AUDITING,
+        checks.texts,
+        "What an outsider knows of a person. It adds attacks by these columns alone.",
+        "COLUMN",
+        repeatable=True,
     )
     attacks: int | None = option(
         4000,
-        Option(
-            Topic.AUDITING,
-            _rows_or_all(FEWEST_ATTACKED),
-            "People attacked in each real table.",
-            "N|all",
-        ),
+        Topic.AUDITING,
+        _rows_or_all(FEWEST_ATTACKED),
+        "People attacked in each real table.",
+        "N|all",
     )
 
     def for_prepared(self, given: Mapping[str, object]) -> Self:
@@ -262,99 +226,81 @@ class Request(OptionSet):
 
     holdout: TableLike = option(
         None,
-        Option(
-            Topic.SCORING,
-            checks.as_given,
-            "Real rows kept from the generator: a yardstick.",
-            "FILE",
-        ),
+        Topic.SCORING,
+        checks.as_given,
+        "Real rows kept from the generator: a yardstick.",
+        "FILE",
     )
     link: tuple[str, ...] = option(
         (),
-        Option(
-            Topic.LINKING,
-            checks.texts,
-            "A foreign key of a database, beside those of its file and of --metadata.",
-            "CHILD.COLUMN=PARENT.COLUMN",
-            repeatable=True,
-        ),
+        Topic.LINKING,
+        checks.texts,
+        "A foreign key of a database, beside those of its file and of --metadata.",
+        "CHILD.COLUMN=PARENT.COLUMN",
+        repeatable=True,
     )
     max: Limits | None = option(
         None,
-        Option(
-            Topic.GATING,
-            checks.as_given,
-            "Fail if any column's distance, or this metric, is over VALUE.",
-            "[[COLUMN:]METRIC=]VALUE",
-            repeatable=True,
-        ),
+        Topic.GATING,
+        checks.as_given,
+        "Fail if any column's distance, or this metric, is over VALUE.",
+        "[[COLUMN:]METRIC=]VALUE",
+        repeatable=True,
     )
     min: Limits | None = option(
         None,
-        Option(
-            Topic.GATING,
-            checks.as_given,
-            "Fail if an audit's metric, such as utility, is under VALUE. rows=N sets the fewest "
-            "rows that pass.",
-            "METRIC=VALUE",
-            repeatable=True,
-        ),
+        Topic.GATING,
+        checks.as_given,
+        "Fail if an audit's metric, such as utility, is under VALUE. rows=N sets the fewest "
+        "rows that pass.",
+        "METRIC=VALUE",
+        repeatable=True,
     )
     fail_on_different: bool | None = option(
-        None, Option(Topic.GATING, checks.truth, "Fail if any column differs beyond chance.")
+        None, Topic.GATING, checks.truth, "Fail if any column differs beyond chance."
     )
     no_worse_than: TableLike = option(
         None,
-        Option(
-            Topic.GATING,
-            checks.as_given,
-            "Fail what is worse than in this earlier release: its table, or its saved result.",
-            "FILE",
-        ),
+        Topic.GATING,
+        checks.as_given,
+        "Fail what is worse than in this earlier release: its table, or its saved result.",
+        "FILE",
     )
     policy: Any = option(
         None,
-        Option(
-            Topic.POLICY,
-            checks.as_given,
-            "A TOML file of options. Those that are given override it.",
-            "FILE",
-        ),
+        Topic.POLICY,
+        checks.as_given,
+        "A TOML file of options. Those that are given override it.",
+        "FILE",
     )
     save_copies: PathLike | None = option(
         None,
-        Option(
-            Topic.SCORING, checks.as_given, "List the copied rows in this .csv or .parquet.", "FILE"
-        ),
+        Topic.SCORING,
+        checks.as_given,
+        "List the copied rows in this .csv or .parquet.",
+        "FILE",
     )
     save_broken: PathLike | None = option(
         None,
-        Option(
-            Topic.SCORING,
-            checks.as_given,
-            "List the rows that break a rule in this .csv or .parquet.",
-            "FILE",
-        ),
+        Topic.SCORING,
+        checks.as_given,
+        "List the rows that break a rule in this .csv or .parquet.",
+        "FILE",
     )
     save_replicates: PathLike | None = option(
-        None,
-        Option(
-            Topic.RESAMPLING, checks.as_given, "Write every replicate to this .parquet.", "FILE"
-        ),
+        None, Topic.RESAMPLING, checks.as_given, "Write every replicate to this .parquet.", "FILE"
     )
     scheduler: str | None = option(
-        None, Option(Topic.COMPUTING, checks.text, "Run on this Dask cluster.", "ADDRESS")
+        None, Topic.COMPUTING, checks.text, "Run on this Dask cluster.", "ADDRESS"
     )
     client: Any = option(
-        None, Option(Topic.PYTHON_ONLY, checks.as_given, "A distributed.Client to run on.")
+        None, Topic.PYTHON_ONLY, checks.as_given, "A distributed.Client to run on."
     )
     progress: Progress | None = option(
         None,
-        Option(
-            Topic.PYTHON_ONLY,
-            checks.as_given,
-            "Called with the candidates done so far, and their total or None.",
-        ),
+        Topic.PYTHON_ONLY,
+        checks.as_given,
+        "Called with the candidates done so far, and their total or None.",
     )
 
     @property
@@ -414,7 +360,4 @@ class Keywords(ReadingKeywords, total=False):
     progress: Progress | None
 
 
-# Each option's name, with the record that declares it and holds its default.
-DEFAULTS: dict[str, OptionSet] = {
-    name: record for record in (Settings(), Request()) for name in record.options()
-}
+OPTIONS = Settings.options() | Request.options()
