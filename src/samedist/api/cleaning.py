@@ -18,7 +18,6 @@ from samedist.core.arrays import Array
 from samedist.core.errors import InputError, counted, listed, quoted
 from samedist.core.files import check_outputs
 from samedist.core.memory import Budget
-from samedist.core.names import Names
 from samedist.core.noise import slack
 from samedist.count import present_device
 from samedist.explain.rules import words
@@ -197,8 +196,8 @@ def _without_flagged(
     is_kept = np.ones(table.rows, bool)
     reasons = list[str]()
     groups = {"0": np.arange(table.rows)}  # the rows of each candidate that the table holds
-    if (column := settings.group_by) is not None:
-        groups = group_rows(table, Names(table.names).require(column, "--group-by", table.label))
+    if settings.group_by is not None:
+        groups = group_rows(table, table.position(settings.group_by, "--group-by"))
     for metric, flagged in by_metric.items():
         rows = zip(flagged["candidate"].to_pylist(), flagged["row"].to_pylist(), strict=True)
         dropped = np.array([groups[name][row] for name, row in rows], np.int64)

@@ -7,8 +7,8 @@ from typing import Any, Unpack
 from samedist.api.cleaning import cleaned
 from samedist.api.keywords import with_every_option
 from samedist.api.pairing import paired_inputs, paired_settings
-from samedist.api.policies import with_policy
-from samedist.api.related import resolved, run_related
+from samedist.api.policies import resolved, with_policy
+from samedist.api.related import run_related
 from samedist.api.result import ClusterLostError, Interrupted, Result, given_options
 from samedist.api.run import PreparedReference, run
 from samedist.api.steps import RunOutcome
@@ -101,7 +101,7 @@ class Reference:
         if "policy" in cleared:
             given["policy"] = None
         in_force = with_policy(command, given) | dict.fromkeys(cleared)
-        settings = catalogue.resolved(self._settings.for_prepared(in_force), command == "audit")
+        settings = resolved(self._settings.for_prepared(in_force), command)
         request = Request().updated(in_force)
         reference = self._reference
         if request.holdout is not self._given.get("holdout"):
@@ -271,7 +271,7 @@ def related(original: Any, candidates: Any, **options: Unpack[Keywords]) -> Resu
     ['users.age', 'users.number of orders', 'users.mean of orders.price']
     """
     in_force = with_policy("related", given_options(options))
-    settings = resolved(Settings().updated(in_force))
+    settings = resolved(Settings().updated(in_force), "related")
     request = Request().updated(in_force)
     return _result(run_related(original, candidates, settings, request), depth=1)
 

@@ -1,12 +1,14 @@
-"""Puts a policy's options under those that a command or a call was given."""
+"""Settles the options of a command or a call: those that it was given, over a policy's."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from samedist.core.checks import comma_list
 from samedist.judge.limits import parse_limits
 from samedist.options.commands import TAKEN
 from samedist.options.policy import Policy
+from samedist.options.settings import Settings
 from samedist.score import catalogue
 
 
@@ -21,6 +23,12 @@ def with_policy(command: str, given: Mapping[str, Any], of_audit: bool = False) 
         options = _without_audit(options)
     explicit = {name: value for name, value in given.items() if value is not None}
     return options | explicit | {"policy": policy}
+
+
+def resolved(settings: Settings, command: str) -> Settings:
+    """Spell out the metrics. A database's rule starts with its table, and is checked with that."""
+    checked = replace(settings, rule=()) if command == "related" else settings
+    return replace(catalogue.resolved(checked, command == "audit"), rule=settings.rule)
 
 
 def _without_audit(options: dict[str, Any]) -> dict[str, Any]:

@@ -32,11 +32,6 @@ from samedist.score import catalogue
 KEPT_SIZES = 2
 
 
-def resolved(settings: Settings) -> Settings:
-    """Spell out the metrics. A rule starts with its table, so it is checked with that."""
-    return replace(catalogue.resolved(replace(settings, rule=())), rule=settings.rule)
-
-
 def run_related(
     original: Any, given: Any, settings: Settings, request: Request, onlooker: Onlooker = NOBODY
 ) -> RunOutcome:

@@ -60,11 +60,9 @@ def _add_scoring(name: "Scoring", *paragraphs: str) -> None:
     required = name != "power"
     metavar = "CANDIDATE..." if required else "[CANDIDATE]..."
 
-    @main.command(name, help="\n\n".join(paragraphs))
+    @main.command(name, params=options.of(name) + options.SHOWING, help="\n\n".join(paragraphs))
     @click.argument("original")
     @click.argument("candidates", nargs=-1, required=required, metavar=metavar)
-    @options.of(name)
-    @options.showing
     def command(**given: Any) -> None:
         from samedist.cli.running import run_command
 
@@ -86,7 +84,7 @@ _add_scoring(
 )
 
 
-@main.command()
+@main.command(params=options.of("clean"))
 @click.argument("original")
 @click.argument("candidate")
 @click.option(
@@ -97,7 +95,6 @@ _add_scoring(
     metavar="FILE",
     help="Write .csv, .tsv or .parquet.",
 )
-@options.of("clean")
 def clean(**given: Any) -> None:
     """Write a candidate without its copied and impossible rows.
 
@@ -109,10 +106,8 @@ def clean(**given: Any) -> None:
     sys.exit(run_clean(**given))
 
 
-@main.command()
+@main.command(params=options.of("report") + options.SHOWING)
 @click.argument("result", metavar="RESULT.json", type=click.Path(path_type=Path))
-@options.of("report")
-@options.showing
 def report(**given: Any) -> None:
     """Show, convert or gate a saved result."""
     from samedist.cli.running import run_report
@@ -120,9 +115,8 @@ def report(**given: Any) -> None:
     sys.exit(run_report(**given))
 
 
-@main.command()
+@main.command(params=[*options.SHOWING])
 @click.argument("folder", required=False, type=click.Path(file_okay=False, path_type=Path))
-@options.showing
 def demo(folder: Path | None, **given: Any) -> None:
     """Write example tables and a policy to FOLDER, and compare the tables.
 

@@ -1,8 +1,6 @@
 """The commands' options: those of a run, as the settings declare them, and those of the output."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
 
 import click
 
@@ -10,8 +8,6 @@ from samedist.core.checks import flag
 from samedist.options.commands import TAKEN
 from samedist.options.option import Topic
 from samedist.options.settings import OPTIONS
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 FIRST_HEADING = "What most runs need"
 OUTPUT_HEADING = "Output and help"
@@ -29,22 +25,13 @@ HEADINGS = {
 }
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
-
-
-def _declared(name: str) -> Callable[[Any], Any]:
+def _declared(name: str) -> click.Option:
     option = OPTIONS[name]
     text = option.help + (" Repeatable." if option.repeatable else "")
     text += f"  [default: {option.default_text}]" if option.default_text else ""
     if option.metavar:
-        return click.option(
-            flag(name),
+        return click.Option(
+            [flag(name)],
             help=text,
             metavar=option.metavar,
             multiple=option.repeatable,
@@ -52,12 +39,12 @@ def _declared(name: str) -> Callable[[Any], Any]:
         )
     # A flag whose default is None has three states, and so an opposite.
     opposite = f"/{flag(f'no_{name}')}" if option.default is None else ""
-    return click.option(flag(name) + opposite, is_flag=True, default=None, help=text)
+    return click.Option([flag(name) + opposite], is_flag=True, default=None, help=text)
 
 
-def of(command: str) -> Callable[[Command], Command]:
+def of(command: str) -> list[click.Parameter]:
     """Declare the options that a command takes, but for those of its output."""
-    return _together(*map(_declared, ["policy", *TAKEN[command]]))
+    return [_declared(name) for name in ("policy", *TAKEN[command])]
 
 
 def _heading(name: str | None) -> str:
@@ -82,22 +69,21 @@ def write_help(context: click.Context, formatter: click.HelpFormatter) -> None:
                 formatter.write_dl(records, col_max=22)
 
 
-showing = _together(
-    click.option(
-        "--format",
+SHOWING: list[click.Parameter] = [
+    click.Option(
+        ["--format"],
         type=click.Choice(("table", "json", "csv")),
         help="What goes to standard output.  [default: table]",
     ),
-    click.option(
-        "-o",
-        "--output",
+    click.Option(
+        ["-o", "--output"],
         multiple=True,
         type=click.Path(path_type=Path),
         metavar="FILE",
         help="Write .json, .csv, .parquet, .html or .xml (JUnit). Repeatable.",
     ),
-    click.option("--show", metavar="CANDIDATE", help="Tell all of this candidate."),
-    click.option(
-        "--no-detail", is_flag=True, help="Keep histograms and trees out of JSON and HTML."
+    click.Option(["--show"], metavar="CANDIDATE", help="Tell all of this candidate."),
+    click.Option(
+        ["--no-detail"], is_flag=True, help="Keep histograms and trees out of JSON and HTML."
     ),
-)
+]

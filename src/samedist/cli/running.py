@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from samedist.api.policies import with_policy
-from samedist.api.related import resolved, run_related
+from samedist.api.policies import resolved, with_policy
+from samedist.api.related import run_related
 from samedist.api.run import PreparedReference, checked_study, run
 from samedist.cli.delivery import Delivery
 from samedist.cli.progress import Bars
@@ -20,7 +20,6 @@ from samedist.options.commands import TAKEN
 from samedist.options.settings import Request, Settings
 from samedist.read.tables import paths
 from samedist.results.record import Command
-from samedist.score import catalogue
 from samedist.write import writers
 
 
@@ -38,10 +37,7 @@ def run_command(
     given = _in_force(command, given)
     delivery = Delivery.of(given)
     settings = Settings().updated(given if delivery.has_plots else given | {"detail": False})
-    if command == "related":
-        settings = resolved(settings)
-    else:
-        settings = catalogue.resolved(settings, command == "audit")
+    settings = resolved(settings, command)
     request = Request().updated(given)
     checked_study(command, settings, request)
     real = [path for path in (original, request.holdout) if path]
@@ -85,7 +81,7 @@ def run_clean(original: str, candidate: str, output: Path, **given: Any) -> Stat
     from samedist.write import cleaned as writing
 
     given = _in_force("clean", given)
-    settings = catalogue.resolved(Settings().updated(given))
+    settings = resolved(Settings().updated(given), "clean")
     request = Request().updated(given)
     inputs = _inputs([original, request.holdout, given.get("metadata")], [candidate])
     check_outputs([output, *request.files], inputs, writing.SUFFIXES)

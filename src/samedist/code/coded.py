@@ -1,7 +1,7 @@
 """The coded tables, which are all that the next stage counts: the original's, and a sample's.
 
 Every kind of column is floats, with NaN for missing. A table has one group of rows, or several
-that stand side by side as more columns: the subgroups of `--within`, or the cases of `paired`.
+that stand side by side as more columns: those of `--within`, or the cases of `paired`.
 """
 
 import threading

@@ -8,8 +8,41 @@ import numpy as np
 from samedist.code.grids.gathering import Gathering, GroupRows
 from samedist.code.units import Units
 from samedist.core.arrays import Array, slices
+from samedist.core.lookup import Lookup, NoisyLookup
 
 TILE_ROWS = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Crossing:
+    """Numbers the original's combinations of some columns' values, and then all others."""
+
+    by_column: list[NoisyLookup]
+    by_step: list[Lookup]  # of the combinations so far, with each column after the first
+
+    @classmethod
+    def of(cls, by_column: list[NoisyLookup], columns: list[Array]) -> tuple["Crossing", Array]:
+        """Return the original's crossing, and its rows' numbers."""
+        codes = by_column[0](columns[0])
+        by_step = []
+        for lookup, values in zip(by_column[1:], columns[1:], strict=True):
+            keys = codes * float(len(lookup)) + lookup(values)
+            by_step.append(Lookup(np.unique(keys)))
+            codes = by_step[-1](keys)
+        return cls(by_column, by_step), codes
+
+    def __len__(self) -> int:
+        return len(self.by_step[-1] if self.by_step else self.by_column[0])
+
+    def __call__(self, columns: list[tuple[Array, bool]]) -> Array:
+        """Take each column's values, and whether they were stored as float32."""
+        codes, *others = (
+            lookup.of_float32(values) if is_float32 else lookup(values)
+            for lookup, (values, is_float32) in zip(self.by_column, columns, strict=True)
+        )
+        for lookup, step, other in zip(self.by_column[1:], self.by_step, others, strict=True):
+            codes = step(codes * float(len(lookup)) + other)
+        return codes
 
 
 @dataclass(frozen=True, eq=False)

@@ -169,8 +169,7 @@ def keys_of(table: Table, position: int, missing: tuple[str, ...], units: Units)
 
     Raises InputError for one of a type that could hide real values, such as lists.
     """
-    cells = comparable_cells(table, position)
-    with naming(table, table.names[position]):
+    with comparable_cells(table, position) as cells:
         texts = _texts(cells, missing)
     return None if texts is None else _keys(texts, units)
 
@@ -186,8 +185,7 @@ def units_of(table: Table, position: int | None, missing: tuple[str, ...]) -> Un
 
 def ranks_of(table: Table, position: int, missing: tuple[str, ...]) -> Array:
     """Return each cell's place among its column's distinct texts, or NaN where it is empty."""
-    cells = comparable_cells(table, position)
-    with naming(table, table.names[position]):
+    with comparable_cells(table, position) as cells:
         stored = Distinct.of(cells)
         texts = Distinct.of(_tidy_text(stored.values, missing))
     ranks = np.argsort(pc.sort_indices(texts.values).to_numpy()).astype(float)

@@ -12,8 +12,8 @@ from samedist.core.arrays import Array
 from samedist.core.errors import InputError
 from samedist.core.names import Names
 from samedist.options.settings import Settings
-from samedist.read.columns.cells import Dialect, Distinct, is_text, tidy, try_cast
-from samedist.read.columns.column import Column, comparable_cells, naming
+from samedist.read.columns.cells import Dialect, Distinct, is_text, nan_as_null, tidy, try_cast
+from samedist.read.columns.column import Column, comparable_cells
 from samedist.read.related_tables import RelatedTables
 from samedist.read.schema import Link
 from samedist.read.table import EmptyError, KnownNames, Table
@@ -116,11 +116,8 @@ class Joined:
 
     def keys(self, name: str, column: str) -> pa.ChunkedArray:
         """Read a key, so that 7, 7.0 and the text of either are one."""
-        table = self.table(name)
-        cells = comparable_cells(table, self.position(name, column))
-        with naming(table, column):
-            if pa.types.is_floating(cells.type):
-                cells = pc.if_else(pc.is_nan(cells), None, cells)
+        with comparable_cells(self.table(name), self.position(name, column)) as cells:
+            cells = nan_as_null(cells)
             if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
                 if (whole := try_cast(cells, pa.int64())) is not None:
                     cells = whole

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from samedist.core.arrays import Array
-from samedist.read.columns.cells import Dialect, Distinct, is_text, tidy
-from samedist.read.columns.column import comparable_cells, naming
+from samedist.read.columns.cells import Dialect, Distinct, is_text, nan_as_null, tidy
+from samedist.read.columns.column import comparable_cells
 from samedist.read.table import Table
 
 
@@ -22,11 +21,9 @@ class KeyFaults(NamedTuple):
     @classmethod
     def of(cls, table: Table, position: int, missing: tuple[str, ...]) -> "KeyFaults":
         """Read a column as a database would: keys that differ only in case are distinct."""
-        cells = comparable_cells(table, position)
-        if pa.types.is_floating(cells.type):
-            cells = pc.if_else(pc.is_nan(cells), None, cells)
-        if missing or is_text(cells):
-            with naming(table, table.names[position]):
+        with comparable_cells(table, position) as cells:
+            cells = nan_as_null(cells)
+            if missing or is_text(cells):
                 cells = tidy(cells.cast(pa.large_string()), Dialect(missing))
         distinct = Distinct.of(cells)
         is_empty = distinct.index == len(distinct.values)

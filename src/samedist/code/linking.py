@@ -13,7 +13,7 @@ import pyarrow as pa
 from samedist.code.identifiers import units_of
 from samedist.code.joining import EMPTY, ORPHAN, Joined, LackingError
 from samedist.code.linked_columns import LinkedColumn, Planner, Unlinked
-from samedist.code.original import Original, with_made, with_units
+from samedist.code.original import Original, unignored, with_made, with_units
 from samedist.code.preparing import NothingLeftError, prepare_table
 from samedist.code.units import Units
 from samedist.core.arrays import Array
@@ -21,13 +21,11 @@ from samedist.core.errors import InputError, counted, listed, quoted
 from samedist.core.names import Names
 from samedist.core.thresholds import FEWEST_ANCESTORS
 from samedist.options.settings import Settings
-from samedist.read.declarations import IGNORED
 from samedist.read.related_tables import RelatedTables
 from samedist.read.schema import Link, Schema
 from samedist.read.table import KnownNames, Table
 from samedist.read.tables.sources import Source
 from samedist.results.findings import MISSING_TABLE, Finding
-from samedist.results.record import Skipped
 
 
 class Ancestry(NamedTuple):
@@ -113,14 +111,11 @@ def prepare_database(
     originals = {name: table.original for name, table in found.items()}
     planner = Planner(originals, schema.links, main_links, joined)
     for name, (original, own_settings, plan) in found.items():
-        planned = list(planner.columns_of(name))
-        ignored = Names(own_settings.ignore)
-        columns = tuple(new for new in planned if not ignored.alike(new.name))
-        original.skipped += [Skipped(new.name, IGNORED) for new in planned if new not in columns]
+        columns = unignored(original, list(planner.columns_of(name)), own_settings)
         made = ((new, new.column, new.made_from(joined)) for new in columns)
         original = with_made(original, made, own_settings)
         original = replace(original, names=[*original.names, *(new.name for new in columns)])
-        plan = replace(plan, added=plan.added + columns)
+        plan = replace(plan, added=(*plan.added, *columns))
         found[name] = LinkedOriginal(original, own_settings, plan)
     return found
 
@@ -181,13 +176,7 @@ def _with_added(table: Table, added: Iterable[Added], database: Joined) -> Table
             )
         with suppress(LackingError):
             made[new.name] = pa.chunked_array([new.made_from(database)])
-    width = len(table.names)
-    cells = list(made.values())
-    return replace(
-        table,
-        names=[*table.names, *made],
-        column=lambda j: table.column(j) if j < width else cells[j - width],
-    )
+    return table.with_columns(made)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

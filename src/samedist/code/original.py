@@ -4,22 +4,23 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
-import pyarrow as pa
 
 from samedist.code.cases import Cases
 from samedist.code.coded import CodedOriginal, describe
 from samedist.code.derived_columns import DerivedColumn, Ingredients
 from samedist.code.design_effects import for_units
+from samedist.code.grids.blocks import Block
 from samedist.code.grids.grids import Grids
+from samedist.code.groups import Crossing, GroupIds
 from samedist.code.identifiers import Identifier
 from samedist.code.key_rules import KeyRule
 from samedist.code.prepared import InMemory, OnDisk, Prepared, sorted_grids
-from samedist.code.subgroups import Subgroups
 from samedist.code.times import Time
 from samedist.code.units import Units
-from samedist.core.arrays import Array
+from samedist.core.arrays import Array, DeviceArray
 from samedist.core.cache import Cache
 from samedist.core.names import Names
 from samedist.options.settings import Settings
@@ -27,7 +28,34 @@ from samedist.read.columns.column import Column
 from samedist.read.declarations import IGNORED
 from samedist.read.table import KnownNames, Table
 from samedist.results.column_list import GridFacts
-from samedist.results.record import Skipped
+from samedist.results.record import Skipped, Within
+
+New = TypeVar("New", bound=DerivedColumn)
+
+
+@dataclass(frozen=True, eq=False)
+class Subgroups:
+    within: Within
+    columns: list[int]  # those of `within`, among the compared ones
+    crossing: Crossing
+    of_combination: Array  # the subgroup of each of the crossing's numbers
+    ids: GroupIds  # of the original's rows
+    cache: Cache = field(default_factory=Cache)  # the subgroups, coded
+
+    def __len__(self) -> int:
+        return len(self.within.subgroups)
+
+    def ids_of(
+        self, read: Callable[[range], Block], download: Callable[[DeviceArray], Array]
+    ) -> GroupIds:
+        """Find the subgroup of each row of some tables. Only the columns that say so are read."""
+        columns = []
+        for j in self.columns:
+            block = read(range(j, j + 1))
+            values = download(block.values()) if block.on_gpu else block.values()
+            columns.append((values.ravel(), block.is_float32[0]))
+        of_row = self.of_combination.take(self.crossing(columns))
+        return GroupIds(of_row.reshape(block.candidates, -1), len(self))
 
 
 @dataclass(eq=False, kw_only=True)
@@ -111,23 +139,25 @@ def with_derived(
 
     Give it its units first. A column in which it has no finite value is left out.
     """
-    names = Names(table.names)
-
-    def cells(name: str) -> pa.ChunkedArray:
-        return table.column(names.require(name, "A derived column", table.label))
-
-    ingredients = Ingredients(original.units, original.in_row_order, cells)
-    ignored = Names(settings.ignore)
-    original.skipped += [Skipped(new.name, IGNORED) for new in derived if ignored.alike(new.name)]
-    derived = [new for new in derived if not ignored.alike(new.name)]
+    ingredients = Ingredients(
+        original.units, original.in_row_order, lambda name: table.column(table.position(name))
+    )
+    derived = unignored(original, derived, settings)
 
     def made(new: DerivedColumn) -> tuple[DerivedColumn, Column, Array]:
-        name = f"{new.name} (derived)" if names.alike(new.name) else new.name
+        name = f"{new.name} (derived)" if table.by_name.alike(new.name) else new.name
         return new, Column(name, "numeric", True), new.values(ingredients).astype(float)
 
     for some in [derived] if original.is_held else ([new] for new in derived):
         original = with_made(original, map(made, some), settings)
     return original
+
+
+def unignored(original: Original, derived: Sequence[New], settings: Settings) -> list[New]:
+    """Return the columns that `--ignore` does not name, and note the others as skipped."""
+    ignored = Names(settings.ignore)
+    original.skipped += [Skipped(new.name, IGNORED) for new in derived if ignored.alike(new.name)]
+    return [new for new in derived if not ignored.alike(new.name)]
 
 
 def with_made(

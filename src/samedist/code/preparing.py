@@ -23,7 +23,7 @@ from samedist.code.original import Original
 from samedist.code.prepared import THREADED_VALUES, InMemory, OnDisk
 from samedist.code.roles.settling import with_roles
 from samedist.code.units import Units
-from samedist.code.within import find_subgroups
+from samedist.code.within import divide
 from samedist.core.arrays import Array, DeviceArray, as_slice, ceil_div, on_gpu, slices, spans
 from samedist.core.concurrency import ordered_map
 from samedist.core.errors import InputError, listed, quoted
@@ -139,11 +139,11 @@ def prepare_table(
         messages=[*table.messages, *messages],
         skipped=skipped,
     )
-    original = with_roles(original, table, declared, issued, settings)
+    original = with_roles(original, declared, issued, settings)
     if not original.row_columns:
         raise _nothing_left(table, original.skipped)
     if settings.within:
-        original.subgroups = find_subgroups(original, table, settings)
+        divide(original, table, settings)
     return original
 
 

@@ -7,9 +7,8 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 
-from samedist.code.groups import GroupIds
-from samedist.code.original import Original
-from samedist.code.subgroups import Crossing, Subgroups
+from samedist.code.groups import Crossing, GroupIds
+from samedist.code.original import Original, Subgroups
 from samedist.core.arrays import Array
 from samedist.core.errors import InputError, listed, quoted
 from samedist.core.lookup import NoisyLookup
@@ -29,7 +28,8 @@ UNNAMED = "(not named)"
 _MIDNIGHT = re.compile(r" 00:00:00(\.0+)?$")
 
 
-def find_subgroups(original: Original, table: Table, settings: Settings) -> Subgroups:
+def divide(original: Original, table: Table, settings: Settings) -> None:
+    """Give the original its subgroups."""
     columns = list(dict.fromkeys(_place(original, name) for name in settings.within))
     named = tuple(original.described.names[j] for j in columns)
     option = " ".join(f"--within {shlex.quote(name)}" for name in named)
@@ -74,7 +74,7 @@ def find_subgroups(original: Original, table: Table, settings: Settings) -> Subg
     ids = GroupIds(of_row[None], len(names), np.array([*kept_rows, original.rows - sum(kept_rows)]))
     in_units = None if units.are_rows else ids.count_units(units)[0].tolist()
     within = Within(named, _distinct(names), kept_rows, in_units, pool)
-    return Subgroups(within, columns, crossing, of_combination, ids)
+    original.subgroups = Subgroups(within, columns, crossing, of_combination, ids)
 
 
 def _place(original: Original, name: str) -> int:
@@ -114,7 +114,7 @@ def _names(
             shown = zip(places.tolist(), labels.may_name(cells[rows]), strict=True)
             texts: list[str | None] = [labels.names[k] if may else UNNAMED for k, may in shown]
         else:
-            position = Names(table.names).find(column.name)
+            position = table.by_name.find(column.name)
             stored = to_arrow(cells) if position is None else table.column(position)
             texts = tidy(
                 plain(take(stored, rows)).cast(pa.large_string()), Dialect(), na_words=False

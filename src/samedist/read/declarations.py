@@ -51,17 +51,17 @@ class Declaration(NamedTuple):
 class Declarations(NamedTuple):
     """What the options and the metadata say of a table's columns."""
 
-    names: Names
+    table: Table
     by_position: dict[int, Declaration]
 
     def of(self, name: str) -> Declaration:
-        position = self.names.find(name) if self.by_position else None
+        position = self.table.by_name.find(name) if self.by_position else None
         return Declaration() if position is None else self.by_position.get(position, Declaration())
 
 
 def declarations(table: Table, name: str, settings: Settings) -> tuple[Declarations, list[str]]:
     """Return what is declared, and notes for the user. Options override the metadata."""
-    names = Names(table.names)
+    names = table.by_name
     declared = {j: Declaration(skip=INDEX) for j in table.index}
     messages: list[str] = []
     if settings.metadata is not None:
@@ -70,14 +70,14 @@ def declarations(table: Table, name: str, settings: Settings) -> tuple[Declarati
 
     options: dict[int, str] = {}
     if settings.entity is not None:
-        position = names.require(settings.entity, "--entity", table.label)
+        position = table.position(settings.entity, "--entity")
         declared = {
             j: Declaration(skip=IDENTIFIER) if d.skip == ENTITY else d for j, d in declared.items()
         }
         options[position] = "entity"
         declared[position] = Declaration(skip=ENTITY)
     if settings.time is not None:
-        position = names.require(settings.time, "--time", table.label)
+        position = table.position(settings.time, "--time")
         if declared.get(position, Declaration()).skip == ENTITY:
             raise InputError(f"{quoted(settings.time)} is the entity, so it cannot be --time too.")
         declared = {j: d._replace(orders_rows=False) for j, d in declared.items()}
@@ -89,7 +89,7 @@ def declarations(table: Table, name: str, settings: Settings) -> tuple[Declarati
         for column in getattr(settings, option):
             if not kind and names.find(column) is None:
                 continue  # a candidate may have it
-            position = names.require(column, flag(option), table.label)
+            position = table.position(column, flag(option))
             if options.setdefault(position, option) != option:
                 both = f"{flag(options[position])} and {flag(option)}"
                 raise InputError(f"Column {quoted(column)} is given to both {both}.")
@@ -100,7 +100,7 @@ def declarations(table: Table, name: str, settings: Settings) -> tuple[Declarati
                 is_option=True,
                 is_key=earlier.is_key and bool(kind),
             )
-    return Declarations(names, declared), messages
+    return Declarations(table, declared), messages
 
 
 def loaded_metadata(given: Any) -> tuple[Any, str]:

@@ -8,16 +8,15 @@ import numpy as np
 import pyarrow as pa
 
 from samedist.core.arrays import Array, offsets_of
-from samedist.core.names import Names
 from samedist.read.columns.cells import ColumnError, Dialect
-from samedist.read.columns.column import comparable_cells, naming
+from samedist.read.columns.column import comparable_cells
 from samedist.read.columns.labels import Cells
 from samedist.read.table import Table, take
 
 
 def split_groups(table: Table, column: str, values_at_once: int) -> Iterator[tuple[str, Table]]:
     """Yield groups in order of first appearance. Those that fit together share one read."""
-    position = Names(table.names).require(column, "--group-by", table.label)
+    position = table.position(column, "--group-by")
     table = replace(table, index=table.index | {position})
     names, groups = zip(*group_rows(table, position).items(), strict=True)
     bounds = offsets_of(groups)
@@ -39,8 +38,7 @@ def split_groups(table: Table, column: str, values_at_once: int) -> Iterator[tup
 
 def group_rows(table: Table, position: int) -> dict[str, Array]:
     """Return each group's rows by its name, in order of first appearance."""
-    column = comparable_cells(table, position)
-    with naming(table, table.names[position]):
+    with comparable_cells(table, position) as column:
         # By spelling, and not by value: runs 1.1 and 1.10 are two.
         cells = Cells.of(column, Dialect())
         names = list(dict.fromkeys(text for text in cells.texts if text))

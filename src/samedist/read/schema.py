@@ -145,7 +145,7 @@ class Schema:
     def column(self, name: str, column: str, source: str) -> str:
         """Spell a column as its table does. Raises InputError if there is none."""
         table = self.tables[name]
-        return table.names[Names(table.names).require(column, source, table.label)].strip()
+        return table.names[table.position(column, source)].strip()
 
     def keys(self, name: str) -> list[str]:
         """List a table's columns that links go through."""
@@ -175,7 +175,7 @@ class Schema:
 
     def settings_of(self, name: str, settings: Settings, units: str | None) -> Settings:
         """Return the options for one table, whose rows count by the column `units`, if any."""
-        columns = Names(self.tables[name].names)
+        columns = self.tables[name].by_name
         changes: dict[str, Any] = {"metadata": self._metadata(name, units)}
         for option in (*OF_COLUMNS, *OF_ONE_COLUMN):
             given = getattr(settings, option) or ()
@@ -198,7 +198,7 @@ class Schema:
     def _require_known(self, option: str, given: Sequence[str]) -> None:
         for text in given:
             owns = ((table, self._own(name, [text])) for name, table in self.tables.items())
-            if not any(own and Names(table.names).alike(own[0]) for table, own in owns):
+            if not any(own and table.by_name.alike(own[0]) for table, own in owns):
                 known = (f"{name}.{c}" for name, table in self.tables.items() for c in table.names)
                 hint = suggestion(text, known)
                 raise InputError(f"No table has the column {quoted(text)} of {flag(option)}.{hint}")

@@ -82,6 +82,10 @@ class Table:
     def by_name(self) -> Names:
         return Names(self.names)
 
+    def position(self, name: str, option: str = "the original") -> int:
+        """Find a column, or raise an InputError that tells which option names it."""
+        return self.by_name.require(name, option, self.label)
+
     def take(self, rows: Array) -> "Table":
         """Return some rows, which are read when their columns are."""
         return replace(

@@ -20,7 +20,6 @@ from samedist.core.thresholds import (
 )
 from samedist.options.settings import Settings
 from samedist.read.declarations import ENTITY, IDENTIFIER, Declarations
-from samedist.read.table import Table
 from samedist.results.record import Skipped
 
 
@@ -52,10 +51,11 @@ def _is_attribute(grouping: Grouping, groupings: list[Grouping]) -> bool:
 
 
 def with_entity(
-    original: Original, table: Table, name: str, declared: Declarations, settings: Settings
+    original: Original, name: str, declared: Declarations, settings: Settings
 ) -> Original:
     """Return the original, prepared for the entities that one of its columns names."""
-    units = replace(units_of(table, declared.names.find(name), settings.missing), name=name)
+    table = declared.table
+    units = replace(units_of(table, table.by_name.find(name), settings.missing), name=name)
     skipped = [skip for skip in original.skipped if skip.name != name] + [Skipped(name, ENTITY)]
     kept = []
     for j, column in enumerate(original.columns):

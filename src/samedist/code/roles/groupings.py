@@ -28,7 +28,6 @@ from samedist.options.settings import Settings
 from samedist.read.columns.column import Column
 from samedist.read.columns.keys import are_whole, hints_at_key, hints_at_people, may_name_groups
 from samedist.read.declarations import IDENTIFIER, IGNORED, Declarations
-from samedist.read.table import Table
 from samedist.results.detail import FEWEST_ROWS
 
 # So many columns are probed for their structure alone, and as many ignored ones.
@@ -125,7 +124,7 @@ def settled(groupings: list[Grouping], settings: Settings) -> list[Grouping]:
 
 
 def find_groupings(
-    original: Original, table: Table, declared: Declarations, settings: Settings
+    original: Original, declared: Declarations, settings: Settings
 ) -> list[Grouping]:
     """Probe the columns that may name people, and return them with the most values first."""
     if original.rows < FEWEST_ROWS or len(original.names) < 2:
@@ -134,7 +133,7 @@ def find_groupings(
     found = []
     sources = _hinted(original, declared)
     sources += _repeating(original, probes, sources)
-    sources += _skipped(original, table, declared, settings)
+    sources += _skipped(original, declared, settings)
     for some in slices(len(sources), _MOST_PROBED):
         found += _measured(original, probes, sources[some])
     return sorted(found, key=lambda grouping: (-grouping.count, grouping.name))
@@ -170,14 +169,12 @@ def _repeating(original: Original, probes: Probes, known: list[_Source]) -> list
     ]
 
 
-def _skipped(
-    original: Original, table: Table, declared: Declarations, settings: Settings
-) -> list[_Source]:
+def _skipped(original: Original, declared: Declarations, settings: Settings) -> list[_Source]:
     """Return the keys that repeat, and some ignored columns, which may name people as well."""
 
     def source(name: str, is_key: bool, is_personal: bool) -> _Source:
-        position = declared.names.require(name, "the original", table.label)
-        read = partial(ranks_of, table, position, settings.missing)
+        position = declared.table.position(name)
+        read = partial(ranks_of, declared.table, position, settings.missing)
         return _Source(name, None, read, is_key, is_personal)
 
     found = []

@@ -15,13 +15,10 @@ from samedist.core.thresholds import KEY_MANY_VALUES, SURE_KEY_COLLISIONS, TEXT_
 from samedist.options.settings import Settings
 from samedist.read.columns.keys import hints_at_key, hints_at_people, is_index_name
 from samedist.read.declarations import FREE_TEXT, IDENTIFIER, PERSONAL_DATA, Declarations
-from samedist.read.table import Table
 from samedist.results.record import Skipped
 
 
-def with_texts(
-    original: Original, table: Table, declared: Declarations, settings: Settings
-) -> Original:
+def with_texts(original: Original, declared: Declarations, settings: Settings) -> Original:
     """Compare the sizes of the texts in each column of free text, and search it for real words."""
     identifiers = {known.name: known for known in original.identifiers}
     names = [
@@ -38,8 +35,8 @@ def with_texts(
         labels = column.labels.names if column.labels else ()
         is_open = len(labels) >= least and not declared.of(column.name).is_option
         if is_open and is_free_text(pa.array(labels, pa.string())):
-            position = declared.names.require(column.name, "the original", table.label)
-            if known := Identifier.of(table, position, settings.missing, original.units):
+            position = declared.table.position(column.name)
+            if known := Identifier.of(declared.table, position, settings.missing, original.units):
                 identifiers[column.name] = known
                 names.append(column.name)
     if not names:
@@ -59,25 +56,23 @@ def with_texts(
             "judged."
         )
     sizes = [TextSize(n, kind, settings.missing) for n in names for kind in ("length", "words")]
-    return with_derived(original, table, sizes, settings)
+    return with_derived(original, declared.table, sizes, settings)
 
 
-def key_rules(
-    original: Original, table: Table, declared: Declarations, settings: Settings
-) -> Iterator[KeyRule]:
+def key_rules(original: Original, declared: Declarations, settings: Settings) -> Iterator[KeyRule]:
     """Yield the rules of the declared keys, and those that the other keys keep in the original."""
     reasons = {skip.name: skip.reason for skip in original.skipped}
     identifiers = {known.name: known for known in original.identifiers if not known.is_text}
     positions = {j for j, declaration in declared.by_position.items() if declaration.is_key}
     positions |= {
-        declared.names.require(name, "the original", table.label)
+        declared.table.position(name)
         for name in identifiers
         if reasons.get(name, IDENTIFIER) in (IDENTIFIER, PERSONAL_DATA) and not is_index_name(name)
     }
     for position in sorted(positions):
-        name = table.names[position].strip()
+        name = declared.table.names[position].strip()
         is_declared = declared.of(name).is_key
-        faults = KeyFaults.of(table, position, settings.missing)
+        faults = KeyFaults.of(declared.table, position, settings.missing)
         is_unique = not len(faults.repeats)
         is_strict = is_declared or (is_unique and _is_kept_unique(identifiers[name]))
         if is_unique or is_declared:

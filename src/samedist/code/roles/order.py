@@ -20,18 +20,15 @@ from samedist.core.thresholds import (
 from samedist.options.settings import Settings
 from samedist.read.declarations import Declarations
 from samedist.read.kinds import type_column
-from samedist.read.table import Table
 
 FEWEST_BLOCK_ROWS = 2  # or no row would have a next one in its block
 
 
-def with_time(
-    original: Original, table: Table, declared: Declarations, settings: Settings
-) -> Original:
+def with_time(original: Original, declared: Declarations, settings: Settings) -> Original:
     """Return the original with its timeline, gaps and steps, if anything orders its rows."""
     given = [j for j, declaration in declared.by_position.items() if declaration.orders_rows]
     if given:
-        time, times = _given(original, table, given[0], declared, settings)
+        time, times = _given(original, given[0], declared, settings)
     elif (place := _guessed(original)) is not None:
         time = Time(original.columns[place], place)
         times = original.in_row_order(place)
@@ -52,21 +49,21 @@ def with_time(
             changes.append(
                 Change.step(name, j, np.asarray(grid.distinct[0]), grid.is_float32, order)
             )
-    return with_derived(original, table, changes, settings)
+    return with_derived(original, declared.table, changes, settings)
 
 
 def _given(
-    original: Original, table: Table, position: int, declared: Declarations, settings: Settings
+    original: Original, position: int, declared: Declarations, settings: Settings
 ) -> tuple[Time, Array]:
     """Return the time that was declared, and its values. An ignored column orders rows too."""
-    name = table.names[position].strip()
+    name = declared.table.names[position].strip()
     if name in original.described.names:
         place = original.described.names.index(name)
         if not original.columns[place].labels:
             return Time(original.columns[place], place), original.in_row_order(place)
     else:
         declaration = declared.by_position[position]._replace(skip=None)
-        typed = type_column(table, position, declaration, settings)
+        typed = type_column(declared.table, position, declaration, settings)
         if not isinstance(typed, str) and not typed[0].labels:
             return Time(typed[0], None), typed[1]
     raise InputError(

@@ -26,7 +26,7 @@ from samedist.read.table import Table
 
 
 def with_roles(
-    original: Original, table: Table, declared: Declarations, issued: list[str], settings: Settings
+    original: Original, declared: Declarations, issued: list[str], settings: Settings
 ) -> Original:
     """Finish an original whose columns were each read alone.
 
@@ -36,22 +36,22 @@ def with_roles(
     compared_keys = {*issued, *_holding_keys(original, declared)}
     compared_keys |= {name for name, is_tested in doubtful.items() if is_tested}
     compared_keys = {name for name in compared_keys if not declared.of(name).is_settled}
-    original.identifiers = _identifiers(original, table, compared_keys, settings)
+    original.identifiers = _identifiers(original, declared.table, compared_keys, settings)
 
-    groupings = find_groupings(original, table, declared, settings)
+    groupings = find_groupings(original, declared, settings)
     entity = entity_name(original, groupings, settings)
     hide_private_labels(original, groupings, entity, settings)
     if entity is not None:
-        original = with_entity(original, table, entity, declared, settings)
-        original.identifiers = _identifiers(original, table, compared_keys, settings)
+        original = with_entity(original, entity, declared, settings)
+        original.identifiers = _identifiers(original, declared.table, compared_keys, settings)
     else:
         note_ambiguity(original, groupings, settings)
         original.identifiers = [_counted_once(original, known) for known in original.identifiers]
         _note_compared(original, [name for name in doubtful if not declared.of(name).kind])
     if original.row_columns:
-        original = with_time(original, table, declared, settings)
-        original = with_texts(original, table, declared, settings)
-        original.key_rules = list(key_rules(original, table, declared, settings))
+        original = with_time(original, declared, settings)
+        original = with_texts(original, declared, settings)
+        original.key_rules = list(key_rules(original, declared, settings))
     _note_skipped(original, declared)
     return original
 

@@ -193,6 +193,10 @@ def tidy(text: pa.ChunkedArray, dialect: Dialect, na_words: bool = True) -> pa.C
     return pc.if_else(missing, pa.scalar(None, text.type), text)
 
 
+def nan_as_null(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.if_else(pc.is_nan(cells), None, cells) if pa.types.is_floating(cells.type) else cells
+
+
 def matches(text: pa.Array, pattern: str) -> Array:
     """Flag the cells that match in full, in any letter case."""
     found = pc.match_substring_regex(text, f"^(?:{pattern})$", ignore_case=True)

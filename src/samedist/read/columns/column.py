@@ -170,12 +170,13 @@ def dialect_of(
     )
 
 
-def comparable_cells(table: Table, position: int) -> pa.ChunkedArray:
-    """Return a column's plain cells. Raises InputError for a type such as lists."""
+@contextmanager
+def comparable_cells(table: Table, position: int) -> Iterator[pa.ChunkedArray]:
+    """Yield a column's plain cells, `naming` any fault in them, such as a type of lists."""
     with naming(table, table.names[position]):
         cells = plain(table.column(position))
         _require_comparable(cells)
-    return cells
+        yield cells
 
 
 def _require_comparable(cells: pa.ChunkedArray) -> None:

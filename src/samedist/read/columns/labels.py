@@ -18,7 +18,15 @@ from samedist.core import noise
 from samedist.core.arrays import Array
 from samedist.core.errors import quoted
 from samedist.core.limits import MAX_LABELS
-from samedist.read.columns.cells import TRUTHS, ColumnError, Dialect, Distinct, is_text, tidy
+from samedist.read.columns.cells import (
+    TRUTHS,
+    ColumnError,
+    Dialect,
+    Distinct,
+    is_text,
+    nan_as_null,
+    tidy,
+)
 from samedist.read.columns.label_keys import (
     Key,
     aliases_among,
@@ -48,15 +56,13 @@ class Cells:
     @classmethod
     def of(cls, cells: pa.ChunkedArray, dialect: Dialect) -> "Cells":
         distinct = Distinct.of(cells)
-        values = distinct.values
+        values = nan_as_null(distinct.values)
         if len(values) > MAX_LABELS:
             raise ColumnError(
                 f"it has {len(values):,} distinct labels; the limit is {MAX_LABELS:,}. "
                 "--ignore leaves a column out."
             )
-        if pa.types.is_floating(values.type):
-            values = pc.if_else(pc.is_nan(values), pa.scalar(None, values.type), values)
-        elif pa.types.is_timestamp(values.type):
+        if pa.types.is_timestamp(values.type):
             values = values.cast(pa.timestamp(values.type.unit))
         texts = tidy(values.cast(pa.large_string()), dialect, na_words=False).to_pylist()
         missing = {label_key(text.strip()) for text in dialect.missing}

@@ -95,7 +95,7 @@ class Source:
 def _named_by_position(table: Table, expected: KnownNames, group_by: str | None) -> Table:
     """Give a table the original's names, if it has none of them, and one of the two has 0, 1, 2."""
     wanted = [name for name in expected.names if not is_index_name(name)]
-    apart = {*table.index, *Names(table.names).alike(group_by)} if group_by else table.index
+    apart = {*table.index, *table.by_name.alike(group_by)} if group_by else table.index
     places = [j for j, name in enumerate(table.names) if j not in apart and not is_index_name(name)]
     own = [table.names[j].strip() for j in places]
     if not (_are_positions(wanted) or _are_positions(own)) or any(map(Names(own).alike, wanted)):
