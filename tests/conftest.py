@@ -30,6 +30,7 @@ DEVICES = [
 
 def pytest_addoption(parser):
     parser.addoption("--exhaustive", action="store_true", help="run every case of the slow sweeps")
+    parser.addoption("--refresh-docs", action="store_true", help="rewrite the docs' stale output")
 
 
 @pytest.hookimpl(trylast=True)

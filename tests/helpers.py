@@ -13,6 +13,7 @@ from samedist.cli import main
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
+PAGES = ["README.md", *sorted(str(page.relative_to(ROOT)) for page in ROOT.glob("docs/**/*.md"))]
 COMMAND = [sys.executable, "-m", "samedist"]
 ENVIRONMENT = {**os.environ, "PYTHONPATH": os.pathsep.join([str(ROOT / "src"), str(ROOT)])}
 SHAPES = ("normal", "lognormal", "dice", "binary", "zeros", "constant", "wild", "huge", "tiny")

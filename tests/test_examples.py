@@ -1,141 +1,55 @@
-"""Runs the examples in the README and the docs, a page at a time, on small tables.
+"""Runs the examples in the README and the docs, a page at a time, and checks what they show.
 
-An example is a block of `sh` or `python`, a `$ command` in a transcript, or a workflow's
-`run: samedist …`. Each is run unless NOT_RUN says why it cannot be. A new one finds its files
-in `write_files`, and its variables in `variables`.
+With `--refresh-docs`, output that has changed is written to its page instead of failing.
 """
 
+import io
 import os
 import re
 import shutil
 import signal
 import socket
-import sqlite3
 import subprocess
 import sys
-import textwrap
-from contextlib import closing, suppress
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import pytest
-from pyarrow import csv
 
-import samedist
-from devtools.databases import shop
+from devtools.databases import faults, shop
 from devtools.panels import visits
-from tests.helpers import ENVIRONMENT, ROOT, write_csv
+from samedist.cli.demo import write_demo
+from tests.examples import BLOCK, Example, examples, is_shown, refreshed
+from tests.helpers import ENVIRONMENT, PAGES, ROOT, write_csv
 
-# By how a command, or a block of Python, begins.
-NOT_RUN = {
-    "scripts/test": "It is what runs this test.",
-    "scripts/gpu-check": "It needs a GPU. test_gpu_check.py runs it on a stand-in.",
-    "scripts/benchmark": "It installs the peers, and takes many minutes.",
-    "pip install": "It installs. test_packaging.py builds the wheel and runs it.",
-    "dask cuda worker": "It needs a GPU.",
-    "class Holes(Family)": "It is a sketch of tests/score/trial_family.py.",
-    "Metric(": "It is one of three edits to the source.",
-}
-SHOWN_OUTPUT = ("", "text", "json", "xml", "csv", "toml")
-ROWS = 1000
-PAGES = ["README.md", *sorted(str(page.relative_to(ROOT)) for page in ROOT.glob("docs/**/*.md"))]
-BLOCK = re.compile(r"^( *)```(\w*)\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
+PATIENTS, VISITS = 300, 6
 
 
-class Example(NamedTuple):
-    language: str
-    code: str
-    statuses: tuple[int, ...] = (0,)
+def write_visits():
+    for seed, (name, trend) in enumerate({"visits.csv": 3, "synthetic_visits.csv": -3}.items()):
+        table = visits(np.random.default_rng(seed), PATIENTS, VISITS, first_id=5000 * seed)
+        rise = trend * np.tile(np.arange(VISITS) - (VISITS - 1) / 2, PATIENTS)
+        table["pressure"] = (table["pressure"] + rise).round(1)
+        write_csv(name, {c: table[c] for c in ("patient_id", "age", "sex", "seen", "pressure")})
 
 
-def examples(text):
-    for _, language, block in BLOCK.findall(text):
-        code = textwrap.dedent(block)
-        if language == "python":
-            yield from [] if code.startswith(tuple(NOT_RUN)) else [Example(language, code)]
-            continue
-        code, statuses = code.replace("\\\n", " "), (0,)
-        if language == "sh":
-            commands = code.splitlines()
-        elif language == "yaml":
-            commands = re.findall(r"\bsamedist [a-z]+ .*", re.sub(r"\n +(?=-[-o])", " ", code))
-        else:
-            assert language in SHOWN_OUTPUT, f"Nothing runs a block of {language}:\n{code}"
-            assert not re.search(r"^(samedist|import|scripts/)", code), (
-                f"Name its language:\n{code}"
-            )
-            # A transcript may be of tables that fail a gate.
-            commands, statuses = re.findall(r"^\$ (.*)", code, re.MULTILINE), (0, 1)
-        if commands := [line for line in commands if line and not line.startswith(tuple(NOT_RUN))]:
-            yield Example("sh", "\n".join(commands), statuses)
+def write_shops():
+    real = shop(0, 500)
+    made = faults(real, shop(1, 500), "users", "orders", "user_id")["wrong parents"]
+    for folder, database in {"shop": real, "synthetic_shop": made}.items():
+        for name in ("users", "orders"):
+            write_csv(f"{folder}/{name}.csv", database[name])
 
 
-def people(seed):
-    random = np.random.default_rng(seed)
-    age, sex = random.integers(10, 80, ROWS), random.choice(["Female", "Male"], ROWS)
-    start = np.datetime64("2020-01-01") + random.integers(0, 900, ROWS).astype("m8[D]")
-    return {
-        "age": age,
-        "sex": sex,
-        "race": random.choice(["a", "b", "c"], ROWS),
-        "guardian": np.where((age < 18) | (random.random(ROWS) < 0.1), "yes", "no"),
-        "start": start,
-        "end": start + random.integers(0, 90, ROWS).astype("m8[D]"),
-        "income": (500 * age + 4000 * (sex == "Male") + random.normal(20_000, 3000, ROWS)).round(),
-    }
-
-
-def write_files(page):
-    """Every candidate is a fresh sample of the original's population, so gates pass."""
-    import pandas as pd
-
-    for name in ("real.csv", "data/real.csv"):
-        write_csv(name, people(0))
-    others = ["holdout", "release", "synthetic", "excel", "build/synthetic", "synthetic/best"]
-    others += [
-        f"{folder}/{name}" for folder in ("synthetic", "sweep") for name in ("ctgan", "tvae")
-    ]
-    for seed, name in enumerate(others, 1):
-        write_csv(f"{name}.csv", people(seed))
-    Path("runs").mkdir()
-    tabs = csv.WriteOptions(delimiter="\t")
-    csv.write_csv(pa.table(people(20)), "runs/first.tsv", tabs)
-    if ".xlsx" in (ROOT / page).read_text():
-        pd.DataFrame(people(0)).to_excel("book.xlsx", sheet_name="Patients", index=False)
-        pd.DataFrame(people(21)).to_excel("runs/second.xlsx", index=False)
-    if ".dta" in (ROOT / page).read_text():
-        pd.DataFrame(people(0)).to_stata("survey.dta", write_index=False)
-        with closing(sqlite3.connect("clinic.sqlite")) as database:
-            pd.DataFrame(people(0)).to_sql("patients", database, index=False)
-    if page == "docs/entities.md":
-        for seed, name in enumerate(("visits.csv", "synthetic.csv")):
-            write_csv(name, visits(np.random.default_rng(seed), 150, first_id=5000 * seed))
-    if "samedist related" in (ROOT / page).read_text():
-        for seed, folder in enumerate(("real-shop", "synthetic-shop")):
-            Path(folder).mkdir()
-            for name in ("users", "orders"):
-                shop(seed, 500)[name].to_csv(f"{folder}/{name}.csv", index=False)
-    blocks = BLOCK.findall((ROOT / "docs/policy.md").read_text())
-    Path("policy.toml").write_text(next(code for _, language, code in blocks if language == "toml"))
-    samedist.compare("real.csv", "release.csv").save("result.json")
-
-
-def variables():
-    random, (real, holdout, a, b) = np.random.default_rng(0), map(people, range(4))
-    return {
-        "samedist": samedist,
-        "real": real,
-        "original": real,
-        "holdout": holdout,
-        "a": a,
-        "b": b,
-        "candidates": {"release": a, "other": b},
-        "references": random.normal(size=(5, 200)),
-        "samples": random.normal(size=(5, 50)),
-        **dict(zip(("values", "x", "y"), random.normal(size=(3, 100)), strict=True)),
-    }
+def write_files(text):
+    """Write the demo's tables, those that the docs describe, and any policy on the page."""
+    write_demo(Path())
+    write_visits()
+    write_shops()
+    for _, language, code in BLOCK.findall(text):
+        if language == "toml":
+            Path("policy.toml").write_text(code)
 
 
 def free_port():
@@ -143,7 +57,7 @@ def free_port():
         return str(server.getsockname()[1])
 
 
-def run_shell(script, environment=ENVIRONMENT):
+def run_shell(script, environment):
     """Return the status and the output. What it leaves in the background is ended."""
     with open("shell.log", "w+") as log:
         process = subprocess.Popen(
@@ -168,30 +82,37 @@ def run_commands(example):
     functions = "".join(
         f'{name}() {{ "{sys.executable}" -m {name} "$@"; }}\n' for name in ("samedist", "dask")
     )
-    status, output = run_shell(functions + script)
-    assert status in example.statuses and "Error: " not in output, f"{example.code}\n{output}"
+    status, output = run_shell(functions + script, ENVIRONMENT | {"COLUMNS": "100"})
+    fails = example.code.endswith("# exits with 1") or "fails the gate" in (example.shown or "")
+    assert status == int(fails) and "Error: " not in output, f"{example.code}\n{output}"
+    return output
 
 
-def run_page(page):
-    write_files(page)
-    namespace = variables()
-    for example in examples((ROOT / page).read_text()):
-        if example.language == "sh":
-            run_commands(example)
-            continue
-        exec(compile(example.code, page, "exec"), namespace)
-        for name in re.findall(r"^def (test_\w+)", example.code, re.MULTILINE):
-            namespace[name]()
+def run_python(example, namespace):
+    mode = "single" if example.language == "pycon" else "exec"
+    with redirect_stdout(io.StringIO()) as output:
+        exec(compile(example.code, "<example>", mode), namespace)
+    for name in re.findall(r"^def (test_\w+)", example.code, re.MULTILINE):
+        namespace[name]()
+    return output.getvalue()
 
 
-def test_the_readmes_examples_work(folder):
-    run_page("README.md")
-
-
-@pytest.mark.exhaustive(sample=2)
-@pytest.mark.parametrize("page", [p for p in PAGES[1:] if list(examples((ROOT / p).read_text()))])
-def test_a_pages_examples_work(page, folder):
-    run_page(page)
+@pytest.mark.parametrize("page", [p for p in PAGES if list(examples((ROOT / p).read_text()))])
+def test_a_pages_examples_give_what_it_shows(page, folder, request):
+    text = (ROOT / page).read_text()
+    write_files(text)
+    namespace, stale = {}, []
+    for example in examples(text):
+        is_shell = example.language in ("sh", "console")
+        output = run_commands(example) if is_shell else run_python(example, namespace)
+        if example.shown is not None and not is_shown(example.shown, output):
+            stale.append((example, output))
+    for example, output in reversed(stale):
+        advice = f"If this output of {example.code} is right, give --refresh-docs:\n{output}"
+        assert request.config.getoption("--refresh-docs"), advice
+        rest = text[example.start + len(example.shown) :]
+        text = text[: example.start] + refreshed(example.shown, output) + rest
+        (ROOT / page).write_text(text)
 
 
 @pytest.mark.exhaustive
@@ -206,9 +127,31 @@ def test_the_readmes_demo_sets_itself_up_in_a_fresh_clone(folder):
 
 
 def test_a_block_is_run_or_has_a_reason_not_to_be():
-    text = "```sh\nscripts/test\nnew a \\\n b\n```\n```\n$ old\nits output\n```\n"
+    text = "```sh\nscripts/test\na &\nb\nc\n```\n```console\n$ d\nits output\n```\n"
     text += "```python\nMetric(\n```"
-    assert list(examples(text)) == [Example("sh", "new a   b"), Example("sh", "old", (0, 1))]
-    for unknown in ("```bash\nsamedist demo\n```", "```\nsamedist demo\n```"):
+    assert list(examples(text)) == [
+        Example("sh", "a &\nb"),
+        Example("sh", "c"),
+        Example("console", "d\n", "its output\n", text.index("its output")),
+    ]
+    for unknown in ("```bash\nsamedist demo\n```", "```\n$ samedist demo\n```"):
         with pytest.raises(AssertionError):
             list(examples(unknown))
+
+
+@pytest.mark.parametrize(
+    ("shown", "is_right"),
+    [
+        ("a differs.\n…\nage  0.0284  8 rows\n", True),
+        ("…\nb passes.\n…\n", True),
+        ("a differs.\n…\nage 0.0383 8 rows\n", False),
+        ("a differs.\n…\nage 0.0283 9 rows\n", False),
+        ("a is alike.\n…\n", False),
+        ("a differs.\n", False),
+        ("", False),
+    ],
+)
+def test_stale_output_is_noticed_and_can_be_refreshed(shown, is_right):
+    output = "a differs.\nb passes.\nage 0.0283 8 rows\n"
+    assert is_shown(shown, output) == is_right
+    assert is_shown(refreshed(shown, output), output)
