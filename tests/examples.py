@@ -84,5 +84,7 @@ def refreshed(shown, output):
         if old := part.splitlines():
             start = most_like(old[0], stop) if k else 0
             stop = most_like(old[-1], start) + 1 if k < len(parts) - 1 else len(lines)
+            while stop < len(lines) and re.match(r" {4}\S", lines[stop]):  # a wrapped finding
+                stop += 1
             parts[k] = "".join(lines[start:stop])
     return GAP.join(parts) if shown else "".join(lines)

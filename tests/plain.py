@@ -1,4 +1,4 @@
-"""docs/metrics.md in plain Python, with exact fractions. It shares no code with the product."""
+"""docs/reference/metrics.md in exact fractions. It shares no code with the product."""
 
 import math
 from bisect import bisect_left, bisect_right

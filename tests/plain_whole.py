@@ -1,4 +1,4 @@
-"""docs/relations.md and docs/copies.md in plain Python. It shares no code with the product.
+"""The docs' relations and copies in plain Python. It shares no code with the product.
 
 A table is a dict of lists, with None for missing. A column of str holds labels.
 """

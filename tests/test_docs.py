@@ -53,6 +53,13 @@ def test_the_code_names_only_pages_that_exist():
     assert named and named <= set(PAGES)
 
 
+def test_the_architecture_names_only_files_that_exist():
+    files = [str(path) for folder in CODE for path in (ROOT / folder).rglob("*")]
+    page = prose(ROOT / "docs/reference/architecture.md")
+    named = re.findall(r"`([\w/]+\.(?:py|cu)|[\w/]+(?=/`))", page)
+    assert named and [n for n in named if not any(f"/{n}" in file for file in files)] == []
+
+
 @pytest.mark.parametrize("page", GUIDE)
 def test_a_page_of_the_guide_opens_with_a_transcript(page):
     assert BLOCK.search((ROOT / page).read_text())[2] in ("console", "pycon")

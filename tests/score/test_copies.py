@@ -316,7 +316,7 @@ def test_a_result_saved_without_these_fields_gates_as_it_did():
 
 
 def test_a_tuning_loop_has_its_best_score_between_independence_and_copying():
-    """The example in docs/copies.md."""
+    """The example in docs/python.md."""
     random = np.random.default_rng(0)
     real = random.normal(size=(2000, 1)) + 0.5 * random.normal(size=(2000, 8))
 

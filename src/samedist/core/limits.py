@@ -1,4 +1,4 @@
-"""The largest input that samedist takes. docs/tables.md states these."""
+"""The largest input that samedist takes. docs/reference/tables.md states these."""
 
 MAX_COLUMNS = 50_000
 MAX_CELL_BYTES = 100_000

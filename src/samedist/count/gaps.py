@@ -1,4 +1,7 @@
-"""The gap between two rows: how little their agreement says. docs/copies.md defines it."""
+"""The gap between two rows: how little their agreement says.
+
+docs/reference/copies.md defines it.
+"""
 
 from typing import NamedTuple
 

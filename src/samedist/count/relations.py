@@ -1,5 +1,6 @@
-"""The distance between two tables' counts of a pair of columns. docs/relations.md defines it.
+"""The distance between two tables' counts of a pair of columns.
 
+docs/reference/metrics.md defines it.
 Counts are [first's cell, second's cell, …], so that every step works on long runs of pairs.
 """
 

@@ -1,4 +1,4 @@
-"""Tells where candidates are worse than an earlier release. See docs/no-worse-than.md."""
+"""Tells where candidates are worse than an earlier release. See docs/reference/gate.md."""
 
 import math
 from collections.abc import Iterator

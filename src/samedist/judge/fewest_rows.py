@@ -1,4 +1,7 @@
-"""The floor: how many rows a candidate needs for its pass to mean anything. See docs/gate.md."""
+"""The floor: how many rows a candidate needs for its pass to mean anything.
+
+See docs/reference/gate.md.
+"""
 
 import math
 from collections.abc import Iterator

@@ -1,4 +1,7 @@
-"""The tests beside the distance's, which see what few rows show. docs/metrics.md defines them."""
+"""The tests beside the distance's, which see what few rows show.
+
+docs/reference/metrics.md defines them.
+"""
 
 import math
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Reads a policy: a TOML file whose keys are the long options. See docs/policy.md."""
+"""Reads a policy: a TOML file whose keys are the long options. See docs/reference/gate.md."""
 
 import hashlib
 import os

@@ -1,4 +1,4 @@
-"""The metrics of one column, which the backends measure. docs/metrics.md defines them."""
+"""The metrics of one column, which the backends measure. docs/reference/metrics.md defines them."""
 
 from collections.abc import Iterable
 

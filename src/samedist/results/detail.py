@@ -1,4 +1,7 @@
-"""What a result keeps for its plots. docs/results.md says what it does and does not reveal."""
+"""What a result keeps for its plots.
+
+docs/reference/results.md says what it does and does not reveal.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,4 +1,7 @@
-"""The one rule by which a count of real rows is shown. docs/results.md says what is left."""
+"""The one rule by which a count of real rows is shown.
+
+docs/reference/results.md says what is left.
+"""
 
 from typing import NamedTuple, Self
 

@@ -1,4 +1,4 @@
-"""The record of a run: all that a result holds. docs/results.md describes each part."""
+"""The record of a run: all that a result holds. docs/reference/results.md describes each part."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace

@@ -1,4 +1,7 @@
-"""`coherence`: how alike an entity's rows are, column by column. docs/entities.md defines it."""
+"""`coherence`: how alike an entity's rows are, column by column.
+
+docs/reference/entities.md defines it.
+"""
 
 from typing import NamedTuple
 

@@ -1,5 +1,6 @@
-"""Finds and tests the combination of two columns' values that differs most. See docs/relations.md.
+"""Finds and tests the combination of two columns' values that differs most.
 
+See docs/reference/metrics.md.
 A *combination* is a band of each column. With the rest of each, it makes a 2 × 2 table.
 """
 

@@ -1,4 +1,4 @@
-"""`relation`: each column's worst relation to another. docs/relations.md defines it."""
+"""`relation`: each column's worst relation to another. docs/reference/metrics.md defines it."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,7 @@
-"""`repeated`: rows that repeat each other far beyond the original's rate. See docs/gate.md."""
+"""`repeated`: rows that repeat each other far beyond the original's rate.
+
+See docs/reference/gate.md.
+"""
 
 import math
 from dataclasses import dataclass

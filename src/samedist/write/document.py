@@ -1,4 +1,4 @@
-"""The saved form of a result. docs/results.md describes it, and `loading` reads it."""
+"""The saved form of a result. docs/reference/results.md describes it, and `loading` reads it."""
 
 from dataclasses import fields
 from typing import Any

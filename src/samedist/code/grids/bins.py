@@ -1,4 +1,4 @@
-"""Cuts sorted columns into the bins of docs/metrics.md. The twin of kernels/grids.cu."""
+"""Cuts sorted columns into the bins of docs/reference/metrics.md. The twin of kernels/grids.cu."""
 
 import numpy as np
 

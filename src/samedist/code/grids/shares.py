@@ -1,7 +1,7 @@
 """Picks the one share of a column that differs most clearly: a label's, or a tail's.
 
 The distance allows for the noise of a share near one half, which hides any change in a small one.
-A share's G, its likelihood ratio, allows for the share's own noise. See docs/gate.md.
+A share's G, its likelihood ratio, allows for the share's own noise. See docs/reference/gate.md.
 """
 
 import numpy as np

@@ -1,4 +1,7 @@
-"""Finds the columns whose repeating values could each be one person. See docs/entities.md."""
+"""Finds the columns whose repeating values could each be one person.
+
+See docs/reference/entities.md.
+"""
 
 import shlex
 from collections.abc import Callable

@@ -1,4 +1,7 @@
-"""Finds the column that orders the rows, and prepares the original for it. See docs/time.md."""
+"""Finds the column that orders the rows, and prepares the original for it.
+
+See docs/reference/entities.md.
+"""
 
 import math
 import shlex

@@ -1,4 +1,4 @@
-"""The rows that `--save-replicates` writes. docs/resampling.md describes them."""
+"""The rows that `--save-replicates` writes. docs/reference/resampling.md describes them."""
 
 import numpy as np
 import pyarrow as pa

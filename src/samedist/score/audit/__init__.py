@@ -1,1 +1,4 @@
-"""The families that need a holdout: risks, a detector and usefulness. See docs/audit.md."""
+"""The families that need a holdout: risks, a detector and usefulness.
+
+See docs/reference/audit.md.
+"""

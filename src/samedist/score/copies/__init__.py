@@ -1,1 +1,4 @@
-"""`copied`: rows and identifiers that are real, beyond chance. docs/copies.md has the method."""
+"""`copied`: rows and identifiers that are real, beyond chance.
+
+docs/reference/copies.md has the method.
+"""
