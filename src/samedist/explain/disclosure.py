@@ -31,7 +31,7 @@ def hide_short_runs(record: Record) -> None:
     """
     alpha = record.settings.alpha
     for scores, own in ((record.scores, ()), (record.holdout, _CANDIDATE_RUNS)):
-        for fields in (scores.by_column, scores.in_subgroups) if scores else ():
+        for fields in scores.of_columns if scores else ():
             for name in filter(fields.__contains__, ORIGINAL_RUNS + own):
                 is_hidden = (fields[name] < FEWEST_ROWS) & (least_chance(fields, name) > alpha)
                 fields[name] = np.where(is_hidden, 0, fields[name])

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import singledispatch
 
 from samedist.core.errors import counted
 from samedist.core.thresholds import RARE_TOLERANCE_DIVISOR
@@ -85,34 +84,45 @@ def _criterion(cell: Cell) -> str:
     return f"; {rare_criterion(tolerance)}"
 
 
-@singledispatch
 def _failures(breach: breaches.Breach, entry: Entry) -> Iterator[Failure]:
-    raise TypeError(f"{type(breach).__name__} has no wording.")
+    name = entry.name
+    view = entry.view
+    match breach:
+        case breaches.Unreadable():
+            cause = f"could not be read: {entry.value('error')}"
+            yield Failure("unreadable", name, None, None, None, None, cause)
+        case breaches.Unscored():
+            cell = view.cell(entry.place, breach.column)
+            cause = f"could not be scored. {why_unscored(cell)}"
+            yield Failure("unscored", name, cell.name, "distance", 1.0, None, cause)
+        case breaches.FailingFinding(finding=finding):
+            limit = 0.0 if finding.fails else None
+            rows = None if finding.rows is None else float(finding.rows)
+            yield Failure("finding", name, None, finding.kind, rows, limit, finding.text)
+        case breaches.HiddenByTolerance():
+            why = clause(relation_finding(view.cell(entry.place, breach.column), by_g=True))
+            size = entry.record.units(breach.size)
+            cause = f"{why}. {size} are too few to show that this is within the tolerance"
+            yield Failure("too_few_rows", name, None, "rows", breach.size, None, cause)
+        case breaches.ColumnsDiffer():
+            for cell, findings in column_findings(view, entry.place, breach.columns):
+                yield as_differing(cell, "; ".join(map(clause, findings)))
+        case breaches.PartsDiffer():
+            for cell, finding in within.findings(entry, breach.cells):
+                yield within.located(as_differing(cell, clause(finding)), cell.view)
+        case breaches.BeyondTableLimit():
+            yield _beyond_table_limit(breach, entry)
+        case breaches.BeyondColumnLimit():
+            yield _beyond_column_limit(breach, entry)
+        case breaches.TooFewRows():
+            yield _too_few_rows(breach, entry)
+        case breaches.Change():
+            yield as_worse(entry, breach)
+        case _:
+            raise TypeError(f"{type(breach).__name__} has no wording.")
 
 
-@_failures.register
-def _unreadable(breach: breaches.Unreadable, entry: Entry) -> Iterator[Failure]:
-    cause = f"could not be read: {entry.value('error')}"
-    yield Failure("unreadable", entry.name, None, None, None, None, cause)
-
-
-@_failures.register
-def _unscored(breach: breaches.Unscored, entry: Entry) -> Iterator[Failure]:
-    cell = entry.view.cell(entry.place, breach.column)
-    cause = f"could not be scored. {why_unscored(cell)}"
-    yield Failure("unscored", entry.name, cell.name, "distance", 1.0, None, cause)
-
-
-@_failures.register
-def _failing_finding(breach: breaches.FailingFinding, entry: Entry) -> Iterator[Failure]:
-    finding = breach.finding
-    limit = 0.0 if finding.fails else None
-    rows = None if finding.rows is None else float(finding.rows)
-    yield Failure("finding", entry.name, None, finding.kind, rows, limit, finding.text)
-
-
-@_failures.register
-def _beyond_table_limit(breach: breaches.BeyondTableLimit, entry: Entry) -> Iterator[Failure]:
+def _beyond_table_limit(breach: breaches.BeyondTableLimit, entry: Entry) -> Failure:
     metric = breach.metric
     findings = entry.saved_findings
     found = [finding.text for finding in findings if finding.metric == metric.name]
@@ -123,8 +133,7 @@ def _beyond_table_limit(breach: breaches.BeyondTableLimit, entry: Entry) -> Iter
             option = f"{option_for(metric)} {metric.name}={metric.worst:g}"
             found.append(f"To do without it, give {option}.")
         cause = " ".join([cause, *found])
-        yield Failure("unjudged", entry.name, None, metric.name, None, breach.limit, cause)
-        return
+        return Failure("unjudged", entry.name, None, metric.name, None, breach.limit, cause)
     cause = over_limit(metric.name, breach.value, breach.limit)
     if breach.by_test:
         beyond = beyond_chance(entry.record.settings.risk_tolerance, "risk tolerance")
@@ -136,11 +145,10 @@ def _beyond_table_limit(breach: breaches.BeyondTableLimit, entry: Entry) -> Iter
         replaces = metric.is_tested and breach.limit and not breach.by_test
         cause += f" {metric.flaw.advice}{' in its place' if replaces else ''}."
     kind: FailureKind = "under_limit" if metric.higher_is_better else "over_limit"
-    yield Failure(kind, entry.name, None, metric.name, breach.value, breach.limit, cause)
+    return Failure(kind, entry.name, None, metric.name, breach.value, breach.limit, cause)
 
 
-@_failures.register
-def _beyond_column_limit(breach: breaches.BeyondColumnLimit, entry: Entry) -> Iterator[Failure]:
+def _beyond_column_limit(breach: breaches.BeyondColumnLimit, entry: Entry) -> Failure:
     cell = entry.view.cell(entry.place, breach.column)
     cause = over_limit(breach.metric, breach.value, breach.limit)
     finding = None
@@ -155,13 +163,12 @@ def _beyond_column_limit(breach: breaches.BeyondColumnLimit, entry: Entry) -> It
             f". With {cell.value('n'):,.0f} and {cell.value('m'):,.0f} values, chance alone often "
             f"exceeds this limit. {NOISE_ADVICE}."
         )
-    yield Failure(
+    return Failure(
         "over_limit", entry.name, cell.name, breach.metric, breach.value, breach.limit, cause
     )
 
 
-@_failures.register
-def _too_few_rows(breach: breaches.TooFewRows, entry: Entry) -> Iterator[Failure]:
+def _too_few_rows(breach: breaches.TooFewRows, entry: Entry) -> Failure:
     told = counted(breach.size, breach.unit)
     if entry.value("repeated") > 0:
         told += ", with repeats counted once,"
@@ -173,7 +180,7 @@ def _too_few_rows(breach: breaches.TooFewRows, entry: Entry) -> Iterator[Failure
             f"a pass needs {breach.needed:,}, or it could miss a large fault. To release fewer on "
             f"purpose, give --min rows={breach.rows}"
         )
-    yield Failure(
+    return Failure(
         "too_few_rows",
         entry.name,
         None if breach.case is None else entry.record.described.names[breach.case],
@@ -182,29 +189,3 @@ def _too_few_rows(breach: breaches.TooFewRows, entry: Entry) -> Iterator[Failure
         float(breach.needed),
         cause,
     )
-
-
-@_failures.register
-def _hidden_by_tolerance(breach: breaches.HiddenByTolerance, entry: Entry) -> Iterator[Failure]:
-    cell = entry.view.cell(entry.place, breach.column)
-    why = clause(relation_finding(cell, by_g=True))
-    size = entry.record.units(breach.size)
-    cause = f"{why}. {size} are too few to show that this is within the tolerance"
-    yield Failure("too_few_rows", entry.name, None, "rows", breach.size, None, cause)
-
-
-@_failures.register
-def _worse(breach: breaches.Change, entry: Entry) -> Iterator[Failure]:
-    yield as_worse(entry, breach)
-
-
-@_failures.register
-def _columns_differ(breach: breaches.ColumnsDiffer, entry: Entry) -> Iterator[Failure]:
-    for cell, findings in column_findings(entry.view, entry.place, breach.columns):
-        yield as_differing(cell, "; ".join(map(clause, findings)))
-
-
-@_failures.register
-def _parts_differ(breach: breaches.PartsDiffer, entry: Entry) -> Iterator[Failure]:
-    for cell, finding in within.findings(entry, breach.cells):
-        yield within.located(as_differing(cell, clause(finding)), cell.view)

@@ -1,7 +1,7 @@
 """The names of rules, and the sentences about the rows that break them."""
 
 from dataclasses import replace
-from functools import cache, singledispatch
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -45,60 +45,44 @@ class Words(NamedTuple):
     breach: str = ""  # what a row has that breaks it, such as "age below zero"
 
 
-@singledispatch
 def words(claim: Claim) -> Words:
     """Put what a rule says into words."""
+    match claim:
+        case Declared():
+            return Words(" ".join(claim.text.split()))
+        case Equation():
+            added = (" × " if claim.kind == "product" else " + ").join(claim.added)
+            right = " − ".join([added, *claim.taken])
+            return _equal(claim.target, f"{right}, rounding aside" if claim.is_rounded else right)
+        case Total(columns=names):
+            added = " + ".join(names)
+            if len(names) > TOLD_TERMS:
+                added = f"{names[0]} + {names[1]} + … + {names[-1]} ({len(names)} columns)"
+            return _equal(added, f"{claim.total:.15g}")
+        case Order(low=low, high=high) if claim.by_day:
+            return Words(
+                f"{low} is never after the day of {high}", f"{low} after the day of {high}"
+            )
+        case Order(low=low, high=high) if claim.of_dates:
+            return Words(f"{high} is never before {low}", f"{high} before {low}")
+        case Order(low=low, high=high):
+            return Words(f"{high} is at least {low}", f"{high} below {low}")
+        case Unchanging(column=name, unit=unit):
+            breach = f"{name} unlike the rest of the same {unit}"
+            return Words(f"{name} never changes within one {unit}", breach)
+        case NeverNegative(column=name):
+            return Words(f"{name} is never negative", f"{name} below zero")
+        case InSteps():
+            return _in_steps(claim)
+        case Combination():
+            return _combination(claim)
     raise TypeError(f"{type(claim).__name__} has no wording.")
 
 
-@words.register
-def _declared(claim: Declared) -> Words:
-    return Words(" ".join(claim.text.split()))
+def _equal(left: str, right: str) -> Words:
+    return Words(f"{left} = {right}", f"{left} not equal to {right}")
 
 
-@words.register
-def _equation(claim: Equation) -> Words:
-    added = (" × " if claim.kind == "product" else " + ").join(claim.added)
-    right = " − ".join([added, *claim.taken])
-    if claim.is_rounded:
-        right += ", rounding aside"
-    return Words(f"{claim.target} = {right}", f"{claim.target} not equal to {right}")
-
-
-@words.register
-def _total(claim: Total) -> Words:
-    names = claim.columns
-    added = " + ".join(names)
-    if len(names) > TOLD_TERMS:
-        added = f"{names[0]} + {names[1]} + … + {names[-1]} ({len(names)} columns)"
-    return Words(f"{added} = {claim.total:.15g}", f"{added} not equal to {claim.total:.15g}")
-
-
-@words.register
-def _order(claim: Order) -> Words:
-    low = claim.low
-    high = claim.high
-    if claim.by_day:
-        return Words(f"{low} is never after the day of {high}", f"{low} after the day of {high}")
-    if claim.of_dates:
-        return Words(f"{high} is never before {low}", f"{high} before {low}")
-    return Words(f"{high} is at least {low}", f"{high} below {low}")
-
-
-@words.register
-def _unchanging(claim: Unchanging) -> Words:
-    return Words(
-        f"{claim.column} never changes within one {claim.unit}",
-        f"{claim.column} unlike the rest of the same {claim.unit}",
-    )
-
-
-@words.register
-def _never_negative(claim: NeverNegative) -> Words:
-    return Words(f"{claim.column} is never negative", f"{claim.column} below zero")
-
-
-@words.register
 def _in_steps(claim: InSteps) -> Words:
     name = claim.column
     if claim.of_dates:
@@ -110,7 +94,6 @@ def _in_steps(claim: InSteps) -> Words:
     return Words(f"{name} is a multiple of {step}", f"{name} not a multiple of {step}")
 
 
-@words.register
 def _combination(claim: Combination) -> Words:
     first = claim.first.name
     second = claim.second.name

@@ -1,7 +1,7 @@
 """The one verdict on each column, which every output and `--fail-on-different` use."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -117,23 +117,15 @@ def _add_g_tests(p: Array, view: View) -> Reasons:
     return decided
 
 
-class TestedCell(NamedTuple):
-    """A column of a candidate, with the test of one of its findings."""
-
-    candidate: int
-    column: int
-    test: ColumnTest
-    reason: str
-
-
-def tested_cells(view: View) -> Iterator[TestedCell]:
+def tested_cells(view: View) -> Iterator[tuple[tuple[int, int], ColumnTest, str]]:
+    """Yield each cell that a finding has a test of, with that test and the finding's kind."""
     if not view.findings:
         return
     places = {name: j for j, name in enumerate(view.columns.names)}
     for i in range(len(view.rows)):
         for finding in view.findings_of(i):
             if test := finding.test:
-                yield from (TestedCell(i, places[c], test, finding.kind) for c in finding.columns)
+                yield from (((i, places[c]), test, finding.kind) for c in finding.columns)
 
 
 def _add_findings_tests(p: Array, view: View, by_run: Array) -> Reasons:
@@ -143,10 +135,10 @@ def _add_findings_tests(p: Array, view: View, by_run: Array) -> Reasons:
     """
     least: dict[tuple[int, int], float] = {}
     largest: dict[tuple[int, int], tuple[float, str]] = {}
-    for i, j, test, reason in tested_cells(view):
+    for cell, test, reason in tested_cells(view):
         if (chance := test.p_beyond(view.tolerance)) < 1:
-            least[i, j] = min(chance, least.get((i, j), 1))
-            largest[i, j] = max((test.size, reason), largest.get((i, j), (0, "")))
+            least[cell] = min(chance, least.get(cell, 1))
+            largest[cell] = max((test.size, reason), largest.get(cell, (0, "")))
     decided = {}
     bar = view.alpha / len(view.columns)
     for cell, (size, reason) in largest.items():

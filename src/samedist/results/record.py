@@ -487,6 +487,16 @@ class Record(Header):
         readable = self.scores.readable
         return [self.names[i] for i in self.scores.listing_order() if readable[i]]
 
+    def failing_cells(self) -> Array:
+        """Mark each [candidate, column] that fails the gate."""
+        rows = {name: i for i, name in enumerate(self.names)}
+        columns = {name: j for j, name in enumerate(self.column_names)}
+        fails = np.zeros((len(rows), len(columns)), bool)
+        for failure in self.gate.failures if self.gate else ():
+            if failure.column is not None:
+                fails[rows[failure.candidate], columns[failure.column]] = True
+        return fails
+
     @property
     def errors(self) -> dict[str, str]:
         causes = self.scores.by_candidate["error"]

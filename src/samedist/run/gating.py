@@ -8,7 +8,7 @@ from samedist.judge.breaches import Breach, FailingFinding
 from samedist.judge.fewest_rows import mark_too_few_rows
 from samedist.judge.gate import Gate
 from samedist.judge.judging import with_tolerances
-from samedist.results.record import Failure, Record
+from samedist.results.record import Record
 from samedist.score.summary import worst_columns
 
 
@@ -19,9 +19,9 @@ def apply_gate(gate: Gate, record: Record) -> None:
     passed = np.full(len(record.names), record.complete)
     passed[[breach.candidate for breach in breaches]] = False
     mark_too_few_rows(record, gate.fewest_rows)
-    _mark_worst_columns(record, breaches, failures)
     record.scores.by_candidate["passed"] = passed.astype(float)
     record.gate = gate.outcome(record, passed, failures)
+    _mark_worst_columns(record, breaches)
 
 
 def gated_anew(
@@ -38,18 +38,15 @@ def gated_anew(
     return record
 
 
-def _mark_worst_columns(record: Record, breaches: list[Breach], failures: list[Failure]) -> None:
+def _mark_worst_columns(record: Record, breaches: list[Breach]) -> None:
     """Make each candidate's `worst_column` one that fails, if any does."""
-    failing = {(failure.candidate, failure.column) for failure in failures}
+    fails = record.failing_cells()
+    places = {name: j for j, name in enumerate(record.column_names)}
     for breach in breaches:
         if isinstance(breach, FailingFinding):
-            failing |= {(record.names[breach.candidate], name) for name in breach.finding.columns}
-    candidates = {name: i for i, name in enumerate(record.names)}
-    columns = {name: j for j, name in enumerate(record.column_names)}
-    distances = record.scores.by_column["distance"].astype(float)
-    for candidate, column in failing:
-        if column in columns:
-            distances[candidates[candidate], columns[column]] += 2  # more than any distance
+            named = [places[name] for name in breach.finding.columns if name in places]
+            fails[breach.candidate, named] = True
+    distances = record.scores.by_column["distance"] + 2.0 * fails  # more than any distance
     worst = worst_columns(distances, record.columns)
     worst[~record.scores.readable] = None
     record.scores.by_candidate["worst_column"] = worst

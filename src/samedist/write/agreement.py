@@ -59,8 +59,8 @@ def _check_scores(record: Record, scores: Scores) -> None:
     for finding in (f for findings in scores.findings.values() for f in findings if f.test):
         require(finding.columns and names.issuperset(finding.columns), "a finding has no column")
     reasons = values["reason"].copy()
-    for i, j, _, reason in tested_cells(View.whole(record.terms, scores)):
-        reasons[i, j] = "shape" if reasons[i, j] == reason else reasons[i, j]
+    for cell, _, reason in tested_cells(View.whole(record.terms, scores)):
+        reasons[cell] = "shape" if reasons[cell] == reason else reasons[cell]
     check_reasons(values | {"reason": reasons})
 
 

@@ -2,10 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Container, Sequence
-from typing import NamedTuple
+from collections.abc import Container
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+import numpy as np
+
+from samedist.core.arrays import Array
 from samedist.explain.entries import Entry, entries_of
 from samedist.explain.failures import INCOMPLETE
 from samedist.explain.findings import findings_of
@@ -19,26 +21,15 @@ from samedist.write.text import visible
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
-class _Asked(NamedTuple):
-    """What the gate asks for. A case is green only where it asked something."""
-
-    metrics: Container[Metric]
-    columns: Sequence[bool]
-    otherwise: str  # why any other case is skipped
-
-
 def junit_xml(record: Record) -> bytes:
-    asked = _Asked((), [False] * len(record.columns), "No gate was set; see --max.")
-    if gate := Gate.recorded(record):
-        columns = gate.limited_columns(record).tolist()
-        asked = _Asked(
-            gate.table_limits(record), columns, "The gate sets no limit that applies here."
-        )
-
+    # A case is green only where the gate asked something of it.
+    gate = Gate.recorded(record)
+    metrics = gate.table_limits(record) if gate else {}
+    columns = gate.limited_columns(record) if gate else np.zeros(len(record.columns), bool)
     root = Element("testsuites", name="samedist")
     for entry in entries_of(record):
         if not entry.is_holdout:
-            root.append(_suite(entry, asked))
+            root.append(_suite(entry, metrics, columns))
     if not record.complete:
         suite = SubElement(root, "testsuite", name="samedist")
         SubElement(_case(suite, "complete"), "error", message=INCOMPLETE)
@@ -50,12 +41,15 @@ def junit_xml(record: Record) -> bytes:
     return tostring(root, "utf-8", xml_declaration=True)
 
 
-def _suite(entry: Entry, asked: _Asked) -> Element:
+def _suite(entry: Entry, metrics: Container[Metric], columns: Array) -> Element:
     record = entry.record
     suite = Element("testsuite", name=visible(entry.name))
     if not entry.is_readable:
         SubElement(_case(suite, "read"), "error", message=visible(entry.value("error")))
         return suite
+    unasked = "The gate sets no limit that applies here."
+    if not record.gate:
+        unasked = "No gate was set; see --max."
     of_table = defaultdict(list)
     of_columns = defaultdict(list)
     for failure in entry.failures:
@@ -66,8 +60,8 @@ def _suite(entry: Entry, asked: _Asked) -> Element:
     for metric in catalogue.of_families(record.settings.metrics, Level.TABLE):
         case = _case(suite, f"({metric.name})")
         value = entry.value(metric.name)
-        is_judged = metric in asked.metrics and not math.isnan(value)
-        _judge(case, of_table.pop(metric.name, []), None if is_judged else asked.otherwise)
+        is_judged = metric in metrics and not math.isnan(value)
+        _judge(case, of_table.pop(metric.name, []), None if is_judged else unasked)
         SubElement(case, "system-out").text = f"{metric.name} {value:.6g}"
     for subject, messages in of_table.items():
         _judge(_case(suite, f"({subject})"), messages, None)
@@ -76,7 +70,7 @@ def _suite(entry: Entry, asked: _Asked) -> Element:
     distances = entry.by_column("distance")
     for j, column in enumerate(record.column_names):
         case = _case(suite, column)
-        _judge(case, of_columns[column], None if asked.columns[j] else asked.otherwise)
+        _judge(case, of_columns[column], None if columns[j] else unasked)
         SubElement(case, "system-out").text = f"distance {distances[j]:.6g}"
     if told := [*(finding.text for finding in findings_of(entry)), *entry.remarks]:
         SubElement(suite, "system-out").text = "\n".join(map(visible, told))

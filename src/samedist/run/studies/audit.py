@@ -21,6 +21,7 @@ NO_HOLDOUT = (
 
 class Audit(Comparison):
     command = "audit"
+    has_intervals = True
 
     def check(self, settings: Settings) -> None:
         super().check(settings)
@@ -38,7 +39,6 @@ class Audit(Comparison):
     def recorded(self, settings: Settings) -> RunSettings:
         return replace(
             super().recorded(settings),
-            confidence=settings.confidence,
             attacks=settings.attacks or "all",
             known=settings.known or None,
             secret=settings.secret or None,

@@ -26,6 +26,7 @@ class Study(ABC, Generic[Summary]):
     resamples: ClassVar[bool] = True  # so a cluster may split one candidate's replicates
     reads_candidates: ClassVar[bool] = True
     needs_candidates: ClassVar[bool] = True
+    has_intervals: ClassVar[bool] = False
     preludes: ClassVar[int] = 0
 
     saves_replicates: bool = False
@@ -51,6 +52,9 @@ class Study(ABC, Generic[Summary]):
             binning=settings.binning,
             metrics=settings.metrics,
             copy_sample=(settings.copy_sample or "all") if "copied" in settings.metrics else None,
+            replicates=settings.replicates if self.resamples else None,
+            seed=settings.seed if self.resamples else None,
+            confidence=settings.confidence if self.has_intervals else None,
         ).with_tolerances(settings.tolerance, settings.risk_tolerance)
 
     def scores_of(self, part: Part[Summary]) -> Scores:

@@ -1,8 +1,7 @@
 """`bootstrap`: resamples both tables for intervals and ties, and deals them anew for p-values."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,43 +12,71 @@ from samedist.core.errors import InputError
 from samedist.count.base import Draw
 from samedist.count.batch import CodedBatch
 from samedist.count.measures import Contrast
-from samedist.count.workspace import Workspace
 from samedist.explain.intervals import note_missing_intervals
 from samedist.judge import within
 from samedist.judge.bootstrap import BootstrapSummary
 from samedist.judge.ranking import add_score_intervals, add_ties
 from samedist.options.settings import Settings
-from samedist.results.record import Record, RunSettings
+from samedist.results.record import Record
 from samedist.results.scores import Scores
-from samedist.run.parts import Observer, Part
+from samedist.run.parts import Part
 from samedist.run.scoring import terms_of
-from samedist.run.studies.base import Samples, Study
 from samedist.run.studies.pairs import ResampledPairs
-from samedist.run.studies.resampling import Resampling, one_by_one
+from samedist.run.studies.resampling import Resampling, ResamplingStudy
 from samedist.score import catalogue
 
 
-class Bootstrap(Study[BootstrapSummary]):
+class Bootstrap(ResamplingStudy[BootstrapSummary]):
     command = "bootstrap"
+    has_intervals = True
 
     def check(self, settings: Settings) -> None:
         able = [m.name for m in catalogue.metrics().values() if m.derived or m.resampled]
         if settings.rank_by not in able:
             raise InputError(f"bootstrap ranks by one of {', '.join(able)}.")
 
-    def parts(
-        self, workspace: Workspace, samples: Samples, replicates: range, observer: Observer
-    ) -> Generator[Part[BootstrapSummary], None, None]:
-        resampling = Resampling(workspace, workspace.original, replicates, observer, self)
-        return one_by_one(workspace, samples, replicates, partial(_summarise, resampling))
+    def summarise(
+        self, resampling: Resampling, batches: list[CodedBatch], scores: Scores
+    ) -> BootstrapSummary:
+        whole, *of_groups = batches
+        original = resampling.workspace.original
+        settings = resampling.workspace.settings
+        (sample,) = whole.samples
+        rows = [original.rows, sample.rows]
+        ours = resampling.original_digest
+        theirs = resampling.digest(whole)
 
-    def recorded(self, settings: Settings) -> RunSettings:
-        return replace(
-            super().recorded(settings),
-            replicates=settings.replicates,
-            seed=settings.seed,
-            confidence=settings.confidence,
-        )
+        def draws(real: Units, units: Units) -> _Draws:
+            pooled = real.pooled_with(units)
+            return _Draws(
+                resampling.draw("original", ours, real, None, replace=True),
+                resampling.draw("candidate", theirs, units, None, replace=True),
+                resampling.draw("pooled", ours + theirs, pooled, len(units), replace=False),
+            )
+
+        of_tables = draws(original.units.independent, sample.units.independent)
+        if of_groups:
+            both = within.Summary(scores, terms_of(original, settings), rows, settings)
+            _resample(replace(resampling, share=0.5), whole, both, rows, lambda _: of_tables)
+            study = replace(resampling.study, saves_replicates=False)
+            groups = sum(batch.original.groups for batch in of_groups)
+            for batch in of_groups:
+                share = batch.original.groups / groups / 2
+                of_batch = replace(resampling, original=batch.original, study=study, share=share)
+                _resample(of_batch, batch, both.cells, rows, lambda _: of_tables)
+            return both
+
+        lengths = np.broadcast_arrays(*whole.lengths(range(len(original.columns))))
+        n, m = (side[0].clip(min=1).astype(np.int64) for side in lengths)
+        summary = BootstrapSummary(scores.by_column, original.described, (n, m), settings)
+
+        def draws_from(j: int) -> _Draws:
+            """Cases of other lengths need draws of their own."""
+            return of_tables if len(n) == 1 else draws(Units(int(n[j])), Units(int(m[j])))
+
+        breaks = (np.flatnonzero(np.diff(n) | np.diff(m)) + 1).tolist()
+        _resample(resampling, whole, summary, rows, draws_from, breaks)
+        return summary
 
     def scores_of(self, part: Part[BootstrapSummary]) -> Scores:
         if part.summary:
@@ -82,50 +109,6 @@ class _Draws(NamedTuple):
     original: Draw
     candidate: Draw
     dealt: Draw
-
-
-def _summarise(
-    resampling: Resampling, batches: list[CodedBatch], scores: Scores
-) -> BootstrapSummary:
-    whole, *of_groups = batches
-    original = resampling.workspace.original
-    settings = resampling.workspace.settings
-    (sample,) = whole.samples
-    rows = [original.rows, sample.rows]
-    ours = resampling.original_digest
-    theirs = resampling.digest(whole)
-
-    def draws(real: Units, units: Units) -> _Draws:
-        pooled = real.pooled_with(units)
-        return _Draws(
-            resampling.draw("original", ours, real, None, replace=True),
-            resampling.draw("candidate", theirs, units, None, replace=True),
-            resampling.draw("pooled", ours + theirs, pooled, len(units), replace=False),
-        )
-
-    of_tables = draws(original.units.independent, sample.units.independent)
-    if of_groups:
-        both = within.Summary(scores, terms_of(original, settings), rows, settings)
-        _resample(replace(resampling, share=0.5), whole, both, rows, lambda _: of_tables)
-        study = replace(resampling.study, saves_replicates=False)
-        groups = sum(batch.original.groups for batch in of_groups)
-        for batch in of_groups:
-            share = batch.original.groups / groups / 2
-            of_batch = replace(resampling, original=batch.original, study=study, share=share)
-            _resample(of_batch, batch, both.cells, rows, lambda _: of_tables)
-        return both
-
-    lengths = np.broadcast_arrays(*whole.lengths(range(len(original.columns))))
-    n, m = (side[0].clip(min=1).astype(np.int64) for side in lengths)
-    summary = BootstrapSummary(scores.by_column, original.described, (n, m), settings)
-
-    def draws_from(j: int) -> _Draws:
-        """Cases of other lengths need draws of their own."""
-        return of_tables if len(n) == 1 else draws(Units(int(n[j])), Units(int(m[j])))
-
-    breaks = (np.flatnonzero(np.diff(n) | np.diff(m)) + 1).tolist()
-    _resample(resampling, whole, summary, rows, draws_from, breaks)
-    return summary
 
 
 def _resample(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -13,15 +12,15 @@ from samedist.count.measures import Contrast
 from samedist.count.workspace import Workspace
 from samedist.judge.power import BySize, PowerSummary, ThresholdSummary, study_rows, tested_sizes
 from samedist.options.settings import Settings
-from samedist.results.record import Record, RunSettings
+from samedist.results.record import Record
 from samedist.results.scores import Scores
 from samedist.run.parts import Observer, Part
 from samedist.run.studies.base import Prelude, Samples, Study
-from samedist.run.studies.resampling import Resampling, one_by_one
+from samedist.run.studies.resampling import Resampling, ResamplingStudy
 
 
 @dataclass(frozen=True)
-class Power(Study[PowerSummary]):
+class Power(ResamplingStudy[PowerSummary]):
     command = "power"
     needs_candidates = False
     preludes = 1
@@ -41,19 +40,6 @@ class Power(Study[PowerSummary]):
     def prepared(self, prelude: Prelude) -> Self:
         return replace(self, thresholds=prelude(Thresholds(self.saves_replicates)).thresholds())
 
-    def parts(
-        self, workspace: Workspace, samples: Samples, replicates: range, observer: Observer
-    ) -> Generator[Part[PowerSummary], None, None]:
-        resampling = Resampling(workspace, workspace.original, replicates, observer, self)
-        return one_by_one(workspace, samples, replicates, partial(self._summarise, resampling))
-
-    def recorded(self, settings: Settings) -> RunSettings:
-        return replace(
-            super().recorded(settings),
-            replicates=settings.replicates,
-            seed=settings.seed,
-        )
-
     def conclude(
         self,
         record: Record,
@@ -67,8 +53,8 @@ class Power(Study[PowerSummary]):
         record.settings = replace(record.settings, sizes=self._sizes)
         record.study = study_rows(self.thresholds, powers, baseline, record.columns)
 
-    def _summarise(
-        self, resampling: Resampling, batches: list[CodedBatch], _: Scores
+    def summarise(
+        self, resampling: Resampling, batches: list[CodedBatch], scores: Scores
     ) -> PowerSummary:
         resampler = resampling.resampler
         digest = resampling.digest(batches[0])

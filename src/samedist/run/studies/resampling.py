@@ -1,5 +1,6 @@
 """What the studies that resample share: sorted tables, keyed draws, and chunks of replicates."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -25,32 +26,6 @@ from samedist.run.studies import streams
 from samedist.run.studies.base import Samples, Study
 from samedist.run.studies.chunks import Chunker, Found, Prepare
 from samedist.run.studies.replicate_file import replicate_rows
-
-
-def one_by_one(
-    workspace: Workspace,
-    samples: Samples,
-    replicates: range,
-    summarise: Callable[[list[CodedBatch], Scores], Summary],
-) -> Generator[Part[Summary], None, None]:
-    """Score each candidate, and resample its counted batches: the whole table's comes first."""
-    scorer = Scorer(workspace)
-
-    def resampled(sample: Sample | Unreadable) -> Part[Summary]:
-        kept: list[CodedBatch] = []
-        (part,) = scorer.score(sample if isinstance(sample, Unreadable) else [sample], kept)
-        if not part.is_readable:
-            return part
-        try:
-            return replace(part, summary=summarise(kept, part.scores), replicates=len(replicates))
-        except StorageError:
-            raise
-        except InputError as error:
-            failure = Unreadable(part.scores.names[0], sample.position, str(error))
-            return Part.unreadable(failure, part.device)
-
-    for sample in samples:
-        yield from map(resampled, sample.pieces(1) if isinstance(sample, Sample) else [sample])
 
 
 @dataclass(frozen=True)
@@ -85,9 +60,8 @@ class Resampling:
         slots = 1 << workspace.settings.depth
         columns = self.original.described
         cells = (columns.facts.bins + slots).tolist()
-        rows *= (
-            1 if self.original.units.independent.are_rows else 2
-        )  # for wider weights, and their units'
+        if not self.original.units.independent.are_rows:
+            rows *= 2  # for wider weights, and their units'
         chunker = Chunker(workspace.backend, workspace.budget, cells, breaks, filled)
         with closing(chunker.run(prepare, name, rows, self.replicates)) as chunks:
             for span, chunk, found in chunks:
@@ -166,3 +140,36 @@ class Resampling:
     def frame(self, panel: Panel, edges: list[Array], counts: Array | int) -> Frame:
         wanted = "median_tree" in self.workspace.settings.metrics
         return self.resampler.frame(Frame.of(edges, panel.pair_depths(counts) * wanted))
+
+
+class ResamplingStudy(Study[Summary]):
+    """Scores one candidate at a time, and then resamples it."""
+
+    @abstractmethod
+    def summarise(
+        self, resampling: Resampling, batches: list[CodedBatch], scores: Scores
+    ) -> Summary:
+        """Resample a candidate's counted batches. The whole table's comes first."""
+
+    def parts(
+        self, workspace: Workspace, samples: Samples, replicates: range, observer: Observer
+    ) -> Generator[Part[Summary], None, None]:
+        resampling = Resampling(workspace, workspace.original, replicates, observer, self)
+        scorer = Scorer(workspace)
+
+        def resampled(sample: Sample | Unreadable) -> Part[Summary]:
+            kept: list[CodedBatch] = []
+            (part,) = scorer.score(sample if isinstance(sample, Unreadable) else [sample], kept)
+            if not part.is_readable:
+                return part
+            try:
+                summary = self.summarise(resampling, kept, part.scores)
+            except StorageError:
+                raise
+            except InputError as error:
+                failure = Unreadable(part.scores.names[0], sample.position, str(error))
+                return Part.unreadable(failure, part.device)
+            return replace(part, summary=summary, replicates=len(replicates))
+
+        for sample in samples:
+            yield from map(resampled, sample.pieces(1) if isinstance(sample, Sample) else [sample])

@@ -109,15 +109,11 @@ class ColumnFigures:
         names = [*(original.labels or []), others, EMPTY]
         shown = [k for k in range(len(names)) if any(side.counts[k] for side in sides)]
         names = [names[k] for k in shown]
-        bars = [
-            _bars([_share(side.counts[k], side.rows) for k in shown], names, name, colour)
-            | {
-                "orientation": "h",
-                "y": list(range(len(shown))),
-                "x": [_share(side.counts[k], side.rows) for k in shown],
-            }
-            for side, (name, colour) in zip(sides, _SIDES, strict=True)
-        ]
+        bars = []
+        for side, (name, colour) in zip(sides, _SIDES, strict=True):
+            shares = [_share(side.counts[k], side.rows) for k in shown]
+            places = {"orientation": "h", "y": list(range(len(shown))), "x": shares}
+            bars.append(_bars(shares, names, name, colour) | places)
         caption = "Labels that are rare in the original, or new, are counted together."
         down = named_axis(names, LONGEST_LABEL, LABEL_LINES, is_reversed=True)
         return Figure(
@@ -164,15 +160,11 @@ class ColumnFigures:
             written = {
                 "text": [f"{end.rows:,}" for end in outside.values()],
                 "textposition": "outside",
-            }
-            written_so = {
                 "textfont": {"color": OUTSIDE_COLOUR},
                 "constraintext": "none",
                 "cliponaxis": False,
             }
-            traces.append(
-                bars(sides[1], list(outside), OUTSIDE, OUTSIDE_COLOUR) | written | written_so
-            )
+            traces.append(bars(sides[1], list(outside), OUTSIDE, OUTSIDE_COLOUR) | written)
         sentences.append("The end bins are open, to hide the original's extremes.")
         if self._by_value and any(not self._bins[k].tick for k in inside):
             sentences.append("A bar between two common values holds all that lies between them.")

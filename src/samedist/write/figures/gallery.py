@@ -5,7 +5,7 @@ from typing import Any
 from samedist.core.errors import InputError, listed, quoted
 from samedist.core.names import Names
 from samedist.explain.entries import Entry
-from samedist.results.detail import FEWEST_ROWS, CandidateDetail, Histogram
+from samedist.results.detail import FEWEST_ROWS, CandidateDetail, Histogram, Relations
 from samedist.results.record import Record
 from samedist.write.figures.column import ColumnFigures, Side
 from samedist.write.figures.relations import find_pair, pair_histograms, relation_matrix
@@ -75,31 +75,30 @@ class Gallery:
             rows = sum(histogram.counts) + (histogram.empty or 0)
         return Side(histogram, rows)
 
+    def relations(self, entry: Entry) -> Relations | str:
+        detail = self.detail(entry)
+        return detail if isinstance(detail, str) else detail.relations or NO_RELATIONS
+
     def matrix(self, entry: Entry) -> Figure | str:
-        if isinstance(detail := self.detail(entry), str):
-            return detail
-        if not detail.relations:
-            return NO_RELATIONS
-        figure = relation_matrix(detail.relations, len(self._record.columns))
+        if isinstance(relations := self.relations(entry), str):
+            return relations
+        figure = relation_matrix(relations, len(self._record.columns))
         apart = " Columns of two tables are no pair." if self._record.tables else ""
         return figure._replace(caption=figure.caption + apart)
 
     def has_pair(self, entry: Entry, one: str, other: str) -> bool:
-        detail = self.detail(entry)
-        relations = None if isinstance(detail, str) else detail.relations
-        return bool(relations and find_pair(relations, one, other))
+        relations = self.relations(entry)
+        return not isinstance(relations, str) and bool(find_pair(relations, one, other))
 
     def pair(self, entry: Entry, one: str, other: str) -> Figure | str:
-        if isinstance(detail := self.detail(entry), str):
-            return detail
-        if not detail.relations:
-            return NO_RELATIONS
+        if isinstance(relations := self.relations(entry), str):
+            return relations
         record = self._record
-        if not record.detail or not (pair := find_pair(detail.relations, one, other)):
+        if not record.detail or not (pair := find_pair(relations, one, other)):
             return NO_PAIR
         table = entry.table_at(record.described.names.index(one))
         rows = (table.record.original.rows, table.rows)
-        return pair_histograms(record.columns, record.detail, detail.relations, pair, rows)
+        return pair_histograms(record.columns, record.detail, relations, pair, rows)
 
 
 def plot(record: Record, entry: Entry, columns: list[str], view: str) -> Any:

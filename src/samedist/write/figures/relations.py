@@ -18,11 +18,11 @@ from samedist.results.detail import (
 from samedist.results.findings import percent, percents
 from samedist.score import catalogue
 from samedist.write.figures.style import (
-    BLUES,
     FULL_COLOUR,
     Figure,
     Json,
     as_text,
+    heat_map,
     heat_map_layout,
     named_axis,
     positions,
@@ -55,21 +55,17 @@ def relation_matrix(relations: Relations, of_columns: int) -> Figure:
         for i, row in enumerate(relations.distances[1:])
     ]
     largest = max((value or 0 for row in distances for value in row), default=0)
-    trace = {
-        "type": "heatmap",
-        "z": distances,
-        "zmin": 0,
-        "zmax": max(FULL_COLOUR, largest),
-        "colorscale": BLUES,
-        "colorbar": {"thickness": 10, "outlinewidth": 0, "lenmode": "pixels", "len": 110}
-        # It stands in the empty half, where it takes no room from the labels.
-        | ({"x": 0.98, "xanchor": "right", "y": 1, "yanchor": "top"} if len(across) > 2 else {}),
-        "xgap": 1,
-        "ygap": 1,
-        "hoverongaps": False,
-        "text": [[as_text(f"{a} and {b}") for a in across[: i + 1]] for i, b in enumerate(down)],
-        "hovertemplate": "%{text}: %{z}<extra></extra>",
-    }
+    bar: Json = {"lenmode": "pixels", "len": 110}
+    if len(across) > 2:  # it stands in the empty half, where it takes no room from the labels
+        bar |= {"x": 0.98, "xanchor": "right", "y": 1, "yanchor": "top"}
+    trace = heat_map(
+        max(FULL_COLOUR, largest),
+        bar,
+        z=distances,
+        hoverongaps=False,
+        text=[[as_text(f"{a} and {b}") for a in across[: i + 1]] for i, b in enumerate(down)],
+        hovertemplate="%{text}: %{z}<extra></extra>",
+    )
     some = f" These are the {len(names)} columns with the worst." if len(names) < of_columns else ""
     return Figure(
         f"{catalogue.metrics()['relation'].title} distance of each pair",
@@ -109,16 +105,8 @@ def pair_histograms(
         across.pop()
     shares = [_shares(table, total, len(down), len(across)) for table, total in tables]
     largest = max((value or 0 for table in shares for row in table for value in row), default=0)
-    shared: Json = {
-        "type": "heatmap",
-        "zmin": 0,
-        "zmax": largest or 1,
-        "colorscale": BLUES,
-        "colorbar": {"thickness": 8, "outlinewidth": 0, "tickformat": ".2~p", "xpad": 4},
-        "xgap": 1,
-        "ygap": 1,
-        "hovertemplate": "%{hovertext}<extra></extra>",
-    }
+    bar = {"thickness": 8, "tickformat": ".2~p", "xpad": 4}
+    shared = heat_map(largest or 1, bar, hovertemplate="%{hovertext}<extra></extra>")
     cells: list[Json] = [
         {"z": z, "hovertext": _hovered(pair, down, across, *table)}
         for z, table in zip(shares, tables, strict=True)

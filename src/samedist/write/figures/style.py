@@ -76,6 +76,12 @@ def named_axis(
     )
 
 
+def heat_map(zmax: float, colorbar: Json, **extra: Any) -> Json:
+    scale = {"zmin": 0, "zmax": zmax, "colorscale": BLUES}
+    bar = {"thickness": 10, "outlinewidth": 0} | colorbar
+    return {"type": "heatmap", "xgap": 1, "ygap": 1, "colorbar": bar} | scale | extra
+
+
 def heat_map_layout(height: int, xaxis: Json, **extra: Any) -> Json:
     """Lay out a heat map, with room for upright labels across. The report's script refits those."""
     room = upright_room(xaxis)

@@ -67,7 +67,7 @@ def packed(data: Json) -> str:
 
 def page_data(record: Record, verdicts: list[Verdict], gallery: Gallery, links: Links) -> Json:
     entries = [verdict.entry for verdict in verdicts]
-    fails = tables.failing_cells(record)
+    fails = record.failing_cells()
     fields = [
         field
         for field in Fields.of(record).by_column.values()

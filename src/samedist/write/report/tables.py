@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from samedist.core.arrays import Array
 from samedist.explain.copies import WHY_COUNTED
 from samedist.explain.entries import Entry
 from samedist.explain.standings import Standing
@@ -173,17 +172,6 @@ def _differs(record: Record) -> str:
     return f"Beyond chance{beyond}, allowing for the number of columns."
 
 
-def failing_cells(record: Record) -> Array:
-    """Mark each [candidate, column] that fails the gate."""
-    rows = {name: i for i, name in enumerate(record.names)}
-    columns = {name: j for j, name in enumerate(record.column_names)}
-    fails = np.zeros((len(rows), len(columns)), bool)
-    for failure in record.gate.failures if record.gate else ():
-        if failure.column is not None:
-            fails[rows[failure.candidate], columns[failure.column]] = True
-    return fails
-
-
 def by_column(record: Record, entries: list[Entry], links: Links) -> PageTable | None:
     """Sum up each column over all candidates, worst first."""
     scored = np.flatnonzero(record.scores.readable)
@@ -193,7 +181,7 @@ def by_column(record: Record, entries: list[Entry], links: Links) -> PageTable |
     distances = record.scores.by_column["distance"][scored]
     total = len(scored)
     differing = (record.scores.by_column["differs"][scored] == 1).sum(axis=0).tolist()
-    failing = failing_cells(record).sum(axis=0).tolist()
+    failing = record.failing_cells().sum(axis=0).tolist()
     listed = {entry.place: i for i, entry in enumerate(entries) if not entry.is_holdout}
     distance = declared.by_column["distance"]
     many = total > 1

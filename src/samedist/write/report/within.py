@@ -203,19 +203,14 @@ def _map(own: _Own) -> Figure:
         ]
         for g in down.tolist()
     ]
-    heat = {
-        "type": "heatmap",
-        "z": to_plain(distances[shown].round(4)),
-        "zmin": 0,
-        "zmax": float(np.fmax.reduce(distances[shown], axis=None, initial=style.FULL_COLOUR)),
-        "xgap": 1,
-        "ygap": 1,
-        "colorscale": style.BLUES,
-        "colorbar": {"thickness": 10, "outlinewidth": 0},
-        "hoverongaps": False,
-        "text": texts,
-        "hovertemplate": "%{text}<br>%{z}<extra></extra>",
-    }
+    heat = style.heat_map(
+        float(np.fmax.reduce(distances[shown], axis=None, initial=style.FULL_COLOUR)),
+        {},
+        z=to_plain(distances[shown].round(4)),
+        hoverongaps=False,
+        text=texts,
+        hovertemplate="%{text}<br>%{z}<extra></extra>",
+    )
     y, x = np.nonzero(differs[shown])
     marks = {
         "x": x.tolist(),

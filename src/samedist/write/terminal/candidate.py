@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,16 +13,15 @@ from samedist.score import catalogue
 from samedist.score.fields import Fields
 from samedist.write.terminal.cells import (
     MOST_COLUMNS,
+    TREE,
     Footnote,
     Piece,
-    Table,
-    columns_of,
     interval,
     number,
+    table,
 )
 
-_TREE = "Median\nTree"
-_SPARE = ("missing", "KS\ninterval", "KS", _TREE, "holdout")
+_SPARE = ("missing", "KS\ninterval", "KS", TREE, "holdout")
 _UNSTEADY = "~ The Median Tree jumps on flags and near-zero columns, so it does not judge them."
 
 
@@ -38,15 +38,15 @@ def column_table(entry: Entry, of_database: bool, in_full: bool) -> Iterator[Pie
         "verdict": "The verdict allows for the number of columns, so one with a small p may be "
         "alike.",
     }
-    if any("~" in row.get(_TREE, "") for row in rows):
-        legends[_TREE] = _UNSTEADY
+    if any("~" in row.get(TREE, "") for row in rows):
+        legends[TREE] = _UNSTEADY
     heading = f"{entry.name} ({counted(entry.rows, 'row')})"
     if of_database:
         original = entry.record.original
         heading = f"{original.name} ({counted(entry.rows, 'row')}, against {original.rows:,})"
     yield from ("", f"{heading}: {_totals(entry, with_score=not of_database)}")
-    columns = columns_of(rows[0], (row.values() for row in rows), {"column"})
-    yield Table(columns, _SPARE, legends, keeps_all=in_full)
+    whole = table(rows[0], (row.values() for row in rows), {"column"})
+    yield replace(whole, spare=_SPARE, legends=legends, keeps_all=in_full)
     if len(worst_first) > len(rows):
         yield f"… and {len(worst_first) - len(rows):,} more: --show {shlex.quote(entry.name)}"
     # A finding tells of the columns with no value.
@@ -68,7 +68,7 @@ def _row(entry: Entry, j: int) -> dict[str, str]:
     if "median_tree" in values:
         tree = values["median_tree"]
         is_steady = record.columns[j].judged_by_median_tree or np.isnan(tree)
-        row[_TREE] = ("" if is_steady else "~") + number(tree)
+        row[TREE] = ("" if is_steady else "~") + number(tree)
     for metric in catalogue.of_families(record.settings.metrics, Level.COLUMN):
         # Any other is told in its findings, and room is short.
         if metric.g_test and not np.isnan(entry.by_column(metric.name)).all():

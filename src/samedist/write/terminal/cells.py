@@ -14,6 +14,7 @@ from samedist.write.names import wrapped
 from samedist.write.text import visible
 
 MOST_COLUMNS = 30
+TREE = "Median\nTree"
 # A table leaves out its spare columns to give a name so many letters, before it wraps one.
 ROOM_FOR_A_NAME = 24
 NARROWEST_NAME = 10
@@ -104,20 +105,13 @@ class Table:
             yield from map(line, zip_longest(*folded, fillvalue=""))
 
 
-Piece: TypeAlias = str | Text | Table | Headline | Bullet | Footnote
-
-
-def columns_of(
-    headers: Iterable[str], rows: Iterable[Iterable[str]], names: set[str]
-) -> list[Column]:
-    """Turn rows into a table's columns. Those under `names` hold users' text."""
-    by_column = zip(headers, zip(*rows, strict=True), strict=True)
-    return [Column(header, cells, header in names) for header, cells in by_column]
+Piece: TypeAlias = str | Table | Headline | Bullet | Footnote
 
 
 def table(headers: Iterable[str], rows: Iterable[Iterable[str]], names: set[str]) -> Table:
-    """Make a table with no spare column."""
-    return Table(columns_of(headers, rows, names))
+    """Make a table with no spare column. The columns under `names` hold users' text."""
+    by_column = zip(headers, zip(*rows, strict=True), strict=True)
+    return Table([Column(header, cells, header in names) for header, cells in by_column])
 
 
 def number(value: float | None, digits: int = 4) -> str:

@@ -1,6 +1,7 @@
 """Many candidates, a row each; and their generators."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,10 +19,9 @@ from samedist.score.summary import (
     table_values,
 )
 from samedist.write.terminal.cells import (
+    TREE,
     Footnote,
     Piece,
-    Table,
-    columns_of,
     interval,
     number,
     percent,
@@ -30,7 +30,6 @@ from samedist.write.terminal.cells import (
 
 MOST_CANDIDATES = 20
 TOO_FEW_ROWS = "!"
-_TREE = "Median\nTree"
 _WORST = "worst\ncolumn"
 
 
@@ -41,8 +40,9 @@ def leaderboard(record: Record) -> Iterator[Piece]:
     if record.holdout:
         baseline = _rows(record, record.holdout)[0]
         rows.append({**dict.fromkeys(rows[0], ""), **baseline, "#": "", "candidate": HOLDOUT})
-    columns = columns_of(rows[0], (row.values() for row in rows), {"candidate", _WORST})
-    yield from ("", Table(columns, (_TREE, _WORST), {_TREE: "Median Tree: the mean, from 0 to 2."}))
+    whole = table(rows[0], (row.values() for row in rows), {"candidate", _WORST})
+    legends = {TREE: "Median Tree: the mean, from 0 to 2."}
+    yield from ("", replace(whole, spare=(TREE, _WORST), legends=legends))
     if len(order) > MOST_CANDIDATES:
         yield f"… and {len(order) - MOST_CANDIDATES:,} more; -o result.csv holds them all."
     ranked_by = catalogue.metrics()[column_metric(settings.rank_by)]
@@ -95,7 +95,7 @@ def _rows(record: Record, scores: Scores) -> list[dict[str, str]]:
             row[metric.name.replace("_", "\n")] = "0" if value == 0 else number(value)
         row["differ"] = f"{differing[i]:.0f}/{len(columns)}" if readable else "-"
         if trees is not None:
-            row[_TREE] = number(trees[i]) if readable else "-"
+            row[TREE] = number(trees[i]) if readable else "-"
         if "best_share" in fields:
             tied = "*" if fields["tied_for_best"][i] == 1 else ""
             row["p"] = number(fields["p_value"][i], 3)

@@ -3,14 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from rich.text import Text
-
 from samedist.core.arrays import slices
 from samedist.explain import enough_rows
 from samedist.explain.entries import HOLDOUT, Entry
 from samedist.results.record import Record, StudyRow
 from samedist.score import catalogue
-from samedist.write.terminal.cells import MOST_COLUMNS, Footnote, Piece, number, table
+from samedist.write.terminal.cells import MOST_COLUMNS, Footnote, Headline, Piece, number, table
 
 CANDIDATES_ACROSS = 4
 SIZES_ACROSS = 6
@@ -74,7 +72,7 @@ def by_size(record: Record, entry: Entry | None) -> Iterator[Piece]:
             if lines:
                 title = f"{catalogue.metrics()[metric].title}{what}, by the number of {record.unit}"
                 headers = ["column", "", *(f"{size:,}" for size in sizes[some])]
-                yield from ("", Text(title, style="bold"), table(headers, lines, {"column"}))
+                yield from ("", Headline(title, "neutral"), table(headers, lines, {"column"}))
     if not entry and len(columns) > MOST_COLUMNS:
         yield "Not all columns are shown; -o study.csv holds them all."
     alpha = f"{100 * record.settings.alpha:g}%"

@@ -39,10 +39,8 @@ def show(record: Record, console: Console, candidate: int | None = None) -> None
             _print(console, piece.text, f"bold {_COLOURS[piece.tone]}")
         elif isinstance(piece, Bullet):
             _print(console, piece.text, first="  - ", later="    ")
-        elif isinstance(piece, str):
-            _print(console, piece)
         else:
-            console.print(piece, soft_wrap=True)
+            _print(console, piece)
     console.print()
     for footnote in dict.fromkeys(footnotes):
         _print(console, footnote, "dim", later="  ")
