@@ -16,7 +16,8 @@ from samedist.count import choose_backend, relations
 from samedist.count import pair_distances as pair_pass
 from samedist.count.cpu.backend import CpuBackend
 from samedist.count.cpu.encoding import encoder, storage
-from samedist.count.cpu.pairs import all_pairs, correlations, counting
+from samedist.count.cpu.pairs import correlations, counting
+from samedist.count.cpu.pairs import ops as pair_ops
 from samedist.count.cpu.pairs.ops import CpuPairOps
 from samedist.count.encoded import BatchShape, Pairs
 from tests.count.test_columns import hard_candidates, spy, table
@@ -97,7 +98,7 @@ def test_all_pairs_equal_each_pair_counted_alone(columns, random, loops, monkeyp
     monkeypatch.setattr(counting, "MASKED_VALUES", 1)
     monkeypatch.setattr(counting, "FEWEST_MASKED_ROWS", 100)
     monkeypatch.setattr(counting, "TILE_VALUES", 128)
-    monkeypatch.setattr(all_pairs, "PAIRS_AT_ONCE", 12)
+    monkeypatch.setattr(pair_ops, "PAIRS_AT_ONCE", 12)
     tables = [correlated(random, rows, columns + 1, random.random()) for rows in (300, 290, 180, 9)]
     tables[1][random.random(tables[1].shape) < 0.01] = np.nan
     backend, panel, group = CpuBackend(2), panel_of(tables[0]), range(1, columns + 1)

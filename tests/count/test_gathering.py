@@ -5,14 +5,13 @@ import pytest
 
 from samedist.code.grids.blocks import Block
 from samedist.code.grids.gathering import Gathering, GroupRows
-from samedist.core.arrays import on_gpu
 from samedist.count import choose_backend
 from samedist.count.base import with_columns
 from samedist.count.cpu import gathering as on_cpu
 
 
 def on_host(backend, block):
-    return backend.to_host(block.source) if on_gpu(block.source) else block.source
+    return backend.to_host(block.source)
 
 
 @pytest.mark.parametrize("is_sorted", [False, True])

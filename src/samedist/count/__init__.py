@@ -74,10 +74,8 @@ def choose_backend(
 
 def gather_on_host(backend: Backend, block: Block, gathering: Gathering) -> Block:
     """Gather where a block lies, and bring the new one to the host."""
-    if backend.name == "cpu":
-        return backend.gather(block, gathering)
-    if not block.on_gpu:
-        return CpuBackend(threads=1, may_compile=False).gather(block, gathering)
+    if backend.name != "cpu" and not block.on_gpu:
+        backend = CpuBackend(threads=1, may_compile=False)
     gathered = backend.gather(block, gathering)
     return replace(gathered, source=backend.to_host(gathered.source))
 

@@ -166,8 +166,8 @@ class Backend(Protocol):
     def close(self) -> None:
         """Give back the memory that was kept for reuse, at the end of a run."""
 
-    def to_host(self, array: DeviceArray) -> Array:
-        """Download a user's array that is on the GPU. Any thread may ask."""
+    def to_host(self, array: Array | DeviceArray) -> Array:
+        """Download an array if it is on the GPU. Any thread may ask."""
 
     def gather(self, block: Block, gathering: Gathering) -> Block:
         """Copy cells of a block into a new one of float64, where the backend computes."""

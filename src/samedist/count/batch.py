@@ -11,7 +11,7 @@ import numpy as np
 from samedist.code.coded import CodedOriginal, CodedSample
 from samedist.code.grids.bins import MAX_BINS
 from samedist.code.grids.blocks import Block, Panel
-from samedist.core.arrays import Array, as_slice, offsets_of, on_gpu, spans
+from samedist.core.arrays import Array, as_slice, offsets_of, spans
 from samedist.count.encoded import Encoded
 from samedist.count.pair_distances import PairDistances
 from samedist.count.plot_counts import ColumnCurves
@@ -122,5 +122,4 @@ class CodedBatch:
             yield from self.values_on_host(sample, span)
 
     def values_on_host(self, sample: CodedSample, span: range) -> Array:
-        values = sample.block(span).values()
-        return self.workspace.backend.to_host(values) if on_gpu(values) else values
+        return self.workspace.backend.to_host(sample.block(span).values())

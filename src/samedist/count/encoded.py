@@ -127,9 +127,6 @@ class PairOps(Protocol):
     def partners(self, distances: Array | DeviceArray, scored: Array) -> Partners:
         """Find each `scored` column's worst partner in the group, by each measure."""
 
-    def matrices(self, distances: Array | DeviceArray, candidates: list[int]) -> Array:
-        """Bring some candidates' distances to the host."""
-
     def counts(self, encoded: Encoded, pairs: Pairs) -> Array:
         """Count rows by [pair, first's cell, second's cell]."""
 

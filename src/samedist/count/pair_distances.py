@@ -140,7 +140,7 @@ class PairDistances:
         out = [np.full((len(columns),) * 2, np.nan) for columns in chosen]
         for group in self.groups:
             kept = self._distances.get(group)
-            kept = None if kept is None else self._ops.matrices(kept, candidates)
+            kept = None if kept is None else self._workspace.backend.to_host(kept[0][candidates])
             for place, (columns, distances) in enumerate(zip(chosen, out, strict=True)):
                 inside = np.flatnonzero((columns >= group.start) & (columns < group.stop))
                 distances[inside, inside] = 0

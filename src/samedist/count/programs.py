@@ -6,9 +6,10 @@ import numpy as np
 
 from samedist.code.units import Units
 from samedist.core.arrays import Array
+from samedist.count.base import Backend
 from samedist.count.batch import CodedBatch
 from samedist.count.expressions import Check
-from samedist.count.rules import Breaches, Program, RuleOps, Tables
+from samedist.count.rules import Breaches, Program, Tables
 
 
 def programs(
@@ -27,12 +28,14 @@ def programs(
     return [(some, Program([checks[k] for k in some], sorted(used))) for some, used in groups]
 
 
-def units_breaking(ops: RuleOps, breaches: Breaches, wanted: Array, units: list[Units]) -> Array:
+def units_breaking(
+    backend: Backend, breaches: Breaches, wanted: Array, units: list[Units]
+) -> Array:
     """Count the units that break each `wanted` [table, check], and give 0 for the others."""
     counts = np.where(wanted, breaches.rows, 0)
     if units[0].are_rows or not counts.any():  # so the marks can stay where they are
         return counts
-    marks = ops.marks_on_host(breaches.marks)
+    marks = backend.to_host(breaches.marks)
     for i, k in np.argwhere(counts).tolist():
         counts[i, k] = units[i].count_among(marked_rows(marks[i, k]))
     return counts
@@ -40,7 +43,7 @@ def units_breaking(ops: RuleOps, breaches: Breaches, wanted: Array, units: list[
 
 def marked_rows(marks: Array) -> Array:
     """Return the rows whose bits are set."""
-    return np.flatnonzero(np.unpackbits(marks, bitorder="little").view(bool))
+    return np.flatnonzero(np.unpackbits(marks.view(np.uint8), bitorder="little").view(bool))
 
 
 def are_met(checks: list[Check], batch: CodedBatch) -> Array:

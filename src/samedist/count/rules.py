@@ -36,7 +36,7 @@ class Breaches(NamedTuple):
     rows: Array  # in any case
     commonest: Array  # the case after the first that has most rows; the earliest, on a tie
     commonest_rows: Array
-    marks: Array | DeviceArray  # with one more axis, of a bit for each row
+    marks: Array | DeviceArray  # with one more axis, of a bit for each row, the lowest first
 
 
 class RuleOps(Protocol):
@@ -50,9 +50,6 @@ class RuleOps(Protocol):
 
         Return it, and how many rows each candidate gained.
         """
-
-    def marks_on_host(self, marks: Array | DeviceArray) -> Array:
-        """Return them as bytes, each with its first row in the lowest bit."""
 
     def tally(self, program: Program, table: Tables) -> list[tuple[Array, Array]]:
         """Return, for each check, the cases that one table has and the rows of each."""

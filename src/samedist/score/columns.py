@@ -6,7 +6,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from samedist.code.grids.blocks import Panel
 from samedist.core.arrays import TOLERANCE, Array, offsets_of
 from samedist.core.likelihood import effective_size
 from samedist.count.batch import CodedBatch, Slab
@@ -60,13 +59,6 @@ def units(values: dict[str, Array]) -> tuple[Array, Array]:
     return values.get("n_entities", values["n"]), values.get("m_entities", values["m"])
 
 
-def column_fields(measures: Measures, batch: CodedBatch, slab: Slab) -> dict[str, Array]:
-    """Score some columns from their measures, as arrays [candidate, column]."""
-    alpha = batch.workspace.settings.alpha
-    fields = _metrics(measures, slab.panel, *batch.lengths(slab.span), batch.metrics, alpha)
-    return fields | share_fields(measures, batch, slab)
-
-
 def joined_slabs(pieces: list[dict[str, Array]], batch: CodedBatch) -> dict[str, Array]:
     """Join the fields of a batch's slabs, and note the columns that a candidate lacks."""
     fields = pieces[0]
@@ -85,22 +77,17 @@ def joined_slabs(pieces: list[dict[str, Array]], batch: CodedBatch) -> dict[str,
     return fields
 
 
-def _metrics(
-    measures: Measures,
-    panel: Panel,
-    original_rows: Array,
-    rows: Array,
-    metrics: tuple[str, ...],
-    alpha: float,
-) -> dict[str, Array]:
-    """Compute arrays [candidate, column], NaN where null. Some are read-only views of one row.
+def column_fields(measures: Measures, batch: CodedBatch, slab: Slab) -> dict[str, Array]:
+    """Score some columns from their measures, as arrays [candidate, column].
 
-    `original_rows` and `rows` broadcast to that shape.
+    NaN is null. Some are read-only views of one row.
     """
+    panel = slab.panel
+    original_rows, rows = batch.lengths(slab.span)
     n = panel.grids.counts.astype(float)
     categorical = panel.grids.categorical
     count = measures.by_name["count"]
-    shape = measures.by_name["count"].shape
+    shape = count.shape
     # Candidates without missing values share all that follows from their sizes.
     if (rows == rows[0]).all() and (count == count[0]).all():
         count = count[:1]
@@ -125,16 +112,14 @@ def _metrics(
     else:
         effects = np.ones(1)
     notes = [(unscored, NOTE_EMPTY)]
-    for metric in reported(metrics):
+    for metric in reported(batch.metrics):
         if metric.formula:
             applies = ~categorical | ("categorical" in metric.kinds)
             out[metric.name] = where(applies, metric.formula(found))
 
-    critical = ks_critical(alpha, effective_size(n, found.m) / effects)
-    out["ks_critical"], out["ks_p"] = (
-        critical,
-        ks_p_value(out["ks"], n / effects, found.m / effects),
-    )
+    critical = ks_critical(batch.workspace.settings.alpha, effective_size(n, found.m) / effects)
+    out["ks_critical"] = critical
+    out["ks_p"] = ks_p_value(out["ks"], n / effects, found.m / effects)
     out["ks_differs"] = where(~unscored, out["ks"] > critical + TOLERANCE)
     if "median_tree" in out:
         depths = panel.pair_depths(count)
@@ -152,10 +137,8 @@ def _metrics(
     for noted, note in notes:
         if noted.any():
             out["note"] = np.where(noted, np.array(note, object), out["note"])
-    return {
-        name: values if values.shape == shape else np.broadcast_to(values, shape)
-        for name, values in out.items()
-    }
+    out = {name: v if v.shape == shape else np.broadcast_to(v, shape) for name, v in out.items()}
+    return out | share_fields(measures, batch, slab)
 
 
 def _label_distance(found: _Measured, rare_in_original: Array, effects: Array) -> Array:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from samedist.core.arrays import Array, on_gpu
+from samedist.core.arrays import Array
 from samedist.core.thresholds import REPEATS_DEVIATIONS, REPEATS_LACKING_SHARE
 from samedist.count.encoded import DistinctRows, Encoded
 from samedist.count.workspace import Needs, Workspace
@@ -79,8 +79,7 @@ class Repeated(Family[_Variety | None]):
             no_rows = DistinctRows(*map(ops.place, nothing))
         if units.are_rows:  # so the hashes can stay where they are
             return _Variety(_by_count(workspace, original, no_rows, np.arange(1))[0], no_rows)
-        hashes = original.hashes[0, : units.rows]
-        holders = units.holders(workspace.backend.to_host(hashes) if on_gpu(hashes) else hashes)
+        holders = units.holders(workspace.backend.to_host(original.hashes[0, : units.rows]))
         return _Variety(np.bincount(holders.units, minlength=3), no_rows)
 
     def score(self, fitted: _Variety | None, batch: Batch) -> Outcome:

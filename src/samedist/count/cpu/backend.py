@@ -4,7 +4,7 @@ from contextlib import nullcontext
 
 from samedist.code.grids.blocks import Block, Panel
 from samedist.code.grids.gathering import Gathering
-from samedist.core.arrays import Array, DeviceArray
+from samedist.core.arrays import Array, on_gpu
 from samedist.core.compiled import Workers
 from samedist.core.concurrency import run_all
 from samedist.core.memory import Budget
@@ -55,8 +55,9 @@ class CpuBackend:
     def close(self) -> None:
         self._scratch = Scratch()
 
-    def to_host(self, array: DeviceArray) -> Array:
-        raise TypeError("Arrays on the GPU are copied to the host before NumPy is given them.")
+    def to_host(self, array: Array) -> Array:
+        assert not on_gpu(array)  # those are copied to the host before NumPy is given them
+        return array
 
     def replicates_at_once(self, rows: int) -> int:
         return min(max(CHUNK_BYTES >> rows.bit_length(), FEWEST_REPLICATES), MOST_REPLICATES)

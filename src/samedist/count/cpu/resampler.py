@@ -116,7 +116,7 @@ def _blank(columns: int, rows: int) -> Ordered:
 def _tallies(
     ordered: Ordered, frame: Frame, weights: Array, sides: int, scratch: Scratch, workers: Workers
 ) -> list[Tally]:
-    (columns, places) = ordered.ascending.shape
+    columns, places = ordered.ascending.shape
     replicates = weights.shape[1]
     of_counts = (len(frame.edges), replicates)
     of_trees = (columns, (1 << frame.depth) - 1, replicates)

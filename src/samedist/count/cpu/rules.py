@@ -73,9 +73,6 @@ class CpuRuleOps:
             united |= marks[:, k] * chosen[:, k, None]
         return united, _bits(united).astype(np.int64) - before
 
-    def marks_on_host(self, marks: Array) -> Array:
-        return marks
-
     def tally(self, program: Program, table: Tables) -> list[tuple[Array, Array]]:
         def run(task: _Task) -> list[tuple[int, tuple[Array, Array]]]:
             return [

@@ -82,7 +82,7 @@ def kept_in_order(
 ) -> Iterator[tuple[TaskSegments, Kept]]:
     """Reorder the segments' lines so that each begins with its kept values, in up to two lots."""
     lines = segments.values
-    rows = segments.values.shape[1]
+    rows = lines.shape[1]
     size = min(1 << round(math.log2(BUCKETS_PER_ROOT * math.sqrt(rows))), MOST_BUCKETS)
 
     def buckets_of(column: int) -> Buckets:

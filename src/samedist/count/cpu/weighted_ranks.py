@@ -107,9 +107,7 @@ def _find_places(running: Running, ranks: Array, places: Array) -> None:
     for j in range(len(ranks)):
         for k in range(ranks.shape[2]):  # replicates have a rank in much the same place
             stretches[:] = 0
-            for bit in range(
-                math.frexp(float(last))[1] - 1, -1, -1
-            ):  # in step, so that no search waits
+            for bit in range(math.frexp(float(last))[1] - 1, -1, -1):  # in step, so none waits
                 for i in range(len(stretches)):
                     passed = before[j, np.uint64(min(stretches[i] + (1 << bit), last)), i]
                     stretches[i] += np.int64(passed <= ranks[j, i, k]) << bit

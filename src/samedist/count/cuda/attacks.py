@@ -26,7 +26,7 @@ class CudaAttackOps:
         self, queries: Any, levels: Any, gaps: Any, secrets: Secrets, least_gaps: Array
     ) -> Array:
         device = self.gpu.device
-        (_, columns, total) = queries.shape
+        _, columns, total = queries.shape
         rows = levels.shape[2]
         chosen, slack = (device.upload(part.astype(np.int64)) for part in secrets)
         best = device.full((len(chosen), total), FAR << 32, np.uint64)

@@ -2,7 +2,7 @@
 
 from samedist.code.grids.blocks import Block, Panel
 from samedist.code.grids.gathering import Gathering
-from samedist.core.arrays import Array, DeviceArray
+from samedist.core.arrays import Array, DeviceArray, on_gpu
 from samedist.core.device import Device
 from samedist.core.memory import DEFAULT_GPU_BYTES, Budget
 from samedist.count.cuda.attacks import CudaAttackOps
@@ -49,8 +49,8 @@ class CudaBackend:
     def close(self) -> None:
         self.device.release()
 
-    def to_host(self, array: DeviceArray) -> Array:
-        return self.device.download(array)
+    def to_host(self, array: Array | DeviceArray) -> Array:
+        return self.device.download(array) if on_gpu(array) else array
 
     def replicates_at_once(self, rows: int) -> int:
         return 4096

@@ -26,7 +26,7 @@ def measure_columns(
     gpu: Launcher, segments: Segments, panel: Panel, metrics: tuple[str, ...], with_curves: bool
 ) -> Measures:
     device = gpu.device
-    original = DevicePanel(gpu.device, panel)
+    original = DevicePanel(device, panel)
     count = segments.count
     rows = segments.rows
     columns = segments.columns
@@ -65,14 +65,12 @@ def measure_columns(
             *buffer.arguments,
         )
     if scanned.trees:
-        trees.tree_distances(
-            gpu, original.trees().trees, scanned.trees, buffer.reals("median_tree")
-        )
+        trees.tree_distances(gpu, original.trees(), scanned.trees, buffer.reals("median_tree"))
     if label_columns:
         labels = original.labels()
         codes = scanned.ascending
         if codes is None:
-            codes = sort_columns(gpu, segments, labels.columns)
+            codes = sort_columns(gpu, segments, labels[-1])
         gpu.per_warp(
             typed("measure_labels", codes),
             candidates * label_columns,
@@ -88,9 +86,9 @@ def _by_sorting(
 ) -> _Scanned:
     ascending = sort_segments(gpu, segments)
     counted = bins.counted_in_sorted(gpu, ascending, original.bounds(with_plot_edges))
-    if not depth:
-        return _Scanned(counted, None, ascending)
-    found = trees.of_sorted(gpu, ascending, counted.cumulative, original.trees().depths, depth)
+    found = None
+    if depth:
+        found = trees.of_sorted(gpu, ascending, counted.cumulative, original.depths(), depth)
     return _Scanned(counted, found, ascending)
 
 
@@ -104,11 +102,10 @@ def _in_place(
     counted = bins.counted_in(gpu, histogram, segments, bounds)
     if not depth:
         return _Scanned(counted, None, None)
-    depths = original.trees().depths
+    depths = original.depths()
     middles = selection.middle_values(gpu, segments, histogram, depths, depth)
-    return _Scanned(
-        counted, trees.of_middles(gpu, middles, counted.cumulative, depths, depth), None
-    )
+    found = trees.of_middles(gpu, middles, counted.cumulative, depths, depth)
+    return _Scanned(counted, found, None)
 
 
 def _curves(gpu: Launcher, scanned: _Scanned, panel: Panel) -> Curves:

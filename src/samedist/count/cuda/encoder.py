@@ -43,7 +43,7 @@ class CudaEncoder:
     def encode(self, blocks: list[Block], panel: Panel, span: range, into: Encoded) -> None:
         device = self.gpu.device
         shape = into.shape
-        (candidates, columns, pitch) = into.cells.shape
+        candidates, columns, pitch = into.cells.shape
         segments = batch_segments(device, blocks, panel)
         total = candidates * ceil_div(len(span), COLUMNS_A_THREAD) * segments.rows
         self.gpu.per_thread(

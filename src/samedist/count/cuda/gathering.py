@@ -13,7 +13,7 @@ from samedist.count.cuda.transfer import batch_values
 def gathered(gpu: Launcher, block: Block, gathering: Gathering) -> Block:
     device = gpu.device
     rows = gathering.rows
-    values = batch_values(device, [block], len(block.is_float32))
+    values = batch_values(device, [block])
     unrounded = unrounded_segments(device, values)
     shape = (block.candidates, len(gathering.columns), rows.height)
     lines = device.empty(shape, np.float64)

@@ -117,7 +117,7 @@ class Lookup:
         """Launch a kernel that visits every value of the segments, with its bin."""
         layout = self.layout
         tuning = gpu.tuning
-        group = self.layout.group
+        group = layout.group
         most_rows = min(ceil_div(tuning.histogram_tile_values, group), MOST_TILE_ROWS)
         tile_rows = min(segments.rows, most_rows)
         gpu.device.launch(

@@ -75,14 +75,11 @@ class CudaPairOps:
 
     def replicates(self, original: DeviceArray, candidate: DeviceArray, allowances: Array) -> Array:
         count = original.shape[1]
-        total = len(allowances) * original.shape[1]
+        total = len(allowances) * count
         out = self.gpu.device.empty((len(allowances), count), np.float64)
         inputs = (original, candidate, self.gpu.device.upload(allowances))
         self.gpu.per_thread("pair_replicates", total, *inputs, count, total, out)
         return self.gpu.device.download(out)
-
-    def matrices(self, distances: DeviceArray, candidates: list[int]) -> Array:
-        return self.gpu.device.download(distances[0][candidates])
 
     def counts(self, encoded: Encoded, pairs: Pairs) -> Array:
         out = self.gpu.device.full((len(pairs.firsts), CELLS, CELLS), 0, np.uint32)
@@ -126,7 +123,7 @@ class _Chosen(NamedTuple):
 
 def _chosen(gpu: Launcher, encoded: Encoded, codes: DeviceArray, pairs: Pairs) -> _Chosen:
     chosen = gpu.device.upload(np.array(pairs, np.int64))
-    (_, columns, pitch) = codes.shape
+    _, columns, pitch = codes.shape
     return _Chosen(codes, columns, pitch, encoded.rows, chosen, len(pairs.firsts))
 
 

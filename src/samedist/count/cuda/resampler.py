@@ -90,11 +90,8 @@ class CudaResampler:
             self.gpu.per_thread(kernel, blocks * count, *stream, count, *sizes, weights)
             return weights
         cutoffs = self.device.empty((count,), np.uint64)
-        shape = (
-            count,
-            min(self.gpu.tuning.threads, WARP * ceil_div(blocks, WARP)),
-            DIGIT_COUNTS_BYTES,
-        )
+        threads = min(self.gpu.tuning.threads, WARP * ceil_div(blocks, WARP))
+        shape = (count, threads, DIGIT_COUNTS_BYTES)
         self.device.launch("find_cutoffs", *shape, *stream, *sizes, cutoffs)
         marking = (count, draw.rows, cutoffs, weights)
         self.gpu.per_thread("mark_chosen", blocks * count, *stream, *marking)
@@ -151,7 +148,8 @@ class CudaResampler:
 
     def _tally(self, ordered: Ordered, frame: Frame, ranks: tuple[Any, ...]) -> Tally:
         weights, replicates = ranks[:2]
-        (columns, length), edges = ordered.order.shape, len(frame.edges)
+        columns, length = ordered.order.shape
+        edges = len(frame.edges)
         slots = (1 << frame.depth) - 1
         cuts = self.device.empty((edges,), np.uint32)
         cumulative = self.device.empty((edges, replicates), np.uint32)

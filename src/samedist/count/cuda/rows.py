@@ -81,7 +81,7 @@ class CudaRowOps:
 
     def sample(self, encoded: Encoded, sizes: Array) -> SampledRows:
         device = self.gpu.device
-        (candidates, pitch) = encoded.hashes.shape
+        candidates, pitch = encoded.hashes.shape
         queries = int(sizes.sum())
         order = device.empty((candidates, pitch), np.uint32)  # not read where all rows are taken
         if ((sizes > 0) & (sizes < encoded.shape.rows)).any():
@@ -99,7 +99,7 @@ class CudaRowOps:
 
     def take(self, encoded: Encoded, columns: Array, candidates: Array, rows: Array) -> DeviceArray:
         device = self.gpu.device
-        (_, width, pitch) = encoded.levels.shape
+        _, width, pitch = encoded.levels.shape
         out = device.empty((1, len(columns), len(rows)), np.uint8)
         total = len(columns) * len(rows)
         chosen = map(device.upload, (columns, candidates * (width * pitch) + rows))
@@ -112,7 +112,7 @@ class CudaRowOps:
         self, queries: Any, among: Searched, gaps: Any, count: int, excluded: Array | None = None
     ) -> Neighbours:
         device = self.gpu.device
-        (_, columns, total) = queries.shape
+        _, columns, total = queries.shape
         rows = among.levels.shape[2]
         best = device.full((total, count), FAR << 32, np.uint64)
         shunned = (
@@ -137,15 +137,8 @@ class CudaRowOps:
         device = self.gpu.device
         total = len(candidates) * encoded.hashes.shape[1]
         keys = device.empty((len(candidates), encoded.hashes.shape[1]), np.float64)
-        arguments = (
-            *_hashes(encoded),
-            left_out,
-            comparisons,
-            device.upload(candidates),
-            total,
-            keys,
-        )
-        self.gpu.per_thread("hash_keys", total, *arguments)
+        chosen = (left_out, comparisons, device.upload(candidates))
+        self.gpu.per_thread("hash_keys", total, *_hashes(encoded), *chosen, total, keys)
         return keys, sort_segments(self.gpu, plain_segments(device, keys))
 
 

@@ -35,7 +35,7 @@ class CudaRuleOps:
 
     def check(self, program: Program, tables: Tables) -> Breaches:
         device = self.gpu.device
-        (compiled, marks, counts) = self._run(program, tables)
+        compiled, marks, counts = self._run(program, tables)
         candidates, checks, _ = marks.shape
         sums = device.empty((3, candidates, checks), np.uint32)
         total = candidates * checks
@@ -47,7 +47,7 @@ class CudaRuleOps:
         self, marks: DeviceArray, chosen: Array, united: DeviceArray | None
     ) -> tuple[DeviceArray, Array]:
         device = self.gpu.device
-        (candidates, checks, words) = marks.shape
+        candidates, checks, words = marks.shape
         if united is None:
             united = device.full((candidates, words), 0, np.uint32)
         gained = device.full((candidates,), 0, np.uint32)
@@ -58,9 +58,6 @@ class CudaRuleOps:
         )
         return united, device.download(gained).astype(np.int64)
 
-    def marks_on_host(self, marks: DeviceArray) -> Array:
-        return self.gpu.device.download(marks).view(np.uint8)
-
     def tally(self, program: Program, table: Tables) -> list[tuple[Array, Array]]:
         compiled, _, counts = self._run(program, table)
         counts = self.gpu.device.download(counts)[0].astype(np.int64)
@@ -69,7 +66,7 @@ class CudaRuleOps:
 
     def sample(self, parts: Iterable[Array | DeviceArray], rows: int, size: int) -> Array:
         gpu = self.gpu
-        device = self.gpu.device
+        device = gpu.device
         hashes = device.full((rows,), 0, np.uint64)
         keys = device.empty((rows, 1), np.float64)
         for part in parts:
@@ -91,7 +88,7 @@ class CudaRuleOps:
         threads = self.gpu.tuning.threads
         compiled: _Compiled = program.cache.get(device, lambda: _compiled(device, program))
         flags = device.upload(np.array(tables.is_float32, np.uint8))
-        segments = Segments(batch_values(device, tables.blocks, len(program.columns)), flags)
+        segments = Segments(batch_values(device, tables.blocks), flags)
         candidates = len(tables.rows)
         checks = len(program.checks)
         words = ceil_div(segments.rows, WARP)

@@ -51,7 +51,7 @@ def middle_values(
     """Select [segment, slot, 2] from a histogram on `segment_tables`. Unused slots stay unset."""
     device = gpu.device
     bounds = found.lookup.bounds
-    (count, width) = bounds.shape
+    count, width = bounds.shape
     picks = 2 * ((1 << depth) - 1)
     targets = device.empty((count, picks, 2), np.uint32)
     wanted = device.full((count, width), 0, np.uint32)

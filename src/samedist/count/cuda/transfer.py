@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,37 +11,6 @@ from samedist.core.arrays import Array, DeviceArray, on_gpu
 from samedist.core.device import Device
 from samedist.count.cuda.launch import Launcher, Segments
 from samedist.count.cuda.lookup import as_stored, as_tables
-
-
-class OriginalBins(NamedTuple):
-    cumulative: DeviceArray  # [column, edge]
-    edge_counts: DeviceArray  # by column; 0 for a categorical one
-
-
-class OriginalShares(NamedTuple):
-    tail_counts: DeviceArray  # [column, cut], with a spare cut, so that it is never empty
-    clear_g: DeviceArray
-
-
-class OriginalTrees(NamedTuple):
-    depths: DeviceArray
-    trees: DeviceArray
-
-
-class OriginalNumbers(NamedTuple):
-    """The sorted values of the numeric columns, in one float64 array."""
-
-    ascending: DeviceArray
-    spans: DeviceArray  # [column, 2]: where each starts, and how many values it has
-
-
-class OriginalLabels(NamedTuple):
-    """The labels of the categorical columns, end to end."""
-
-    codes: DeviceArray
-    cumulative: DeviceArray
-    offsets: DeviceArray
-    columns: DeviceArray
 
 
 class DevicePanel:
@@ -81,31 +49,36 @@ class DevicePanel:
 
         return self._kept(("stored bounds", with_plot_edges, dtype), make)
 
-    def bins(self) -> OriginalBins:
+    def bins(self) -> list[DeviceArray]:
+        """Return the counts [column, edge], and each column's edges: 0 for a categorical one."""
+
         def make() -> list[Array]:
             cumulative = self._grids.placed.cumulative
             traits = self._grids.traits
-            return [
-                cumulative.astype(np.uint32, copy=False),
-                traits.edge_counts * ~traits.categorical,
-            ]
+            edges = traits.edge_counts * ~traits.categorical
+            return [cumulative.astype(np.uint32, copy=False), edges]
 
-        return OriginalBins(*self._kept("bins", make))
+        return self._kept("bins", make)
 
-    def shares(self) -> OriginalShares:
+    def shares(self) -> list[DeviceArray]:
+        """Return the tails' counts, with a spare cut so that there is one, and `clear_g`."""
+
         def make() -> list[Array]:
             counts = self._panel.placed_tails.counts
             if not on_gpu(counts):
                 counts = np.pad(counts, ((0, 0), (0, 1))).astype(np.uint32)
             return [counts, self._panel.clear_g]
 
-        return OriginalShares(*self._kept("shares", make))
+        return self._kept("shares", make)
 
-    def trees(self) -> OriginalTrees:
-        grids = self._grids
-        return OriginalTrees(*self._kept("trees", lambda: [grids.depths, grids.placed.trees]))
+    def depths(self) -> DeviceArray:
+        return self._kept("depths", lambda: [self._grids.depths])[0]
 
-    def numbers(self, gpu: Launcher) -> OriginalNumbers:
+    def trees(self) -> DeviceArray:
+        return self._kept("trees", lambda: [self._grids.placed.trees])[0]
+
+    def numbers(self, gpu: Launcher) -> list[DeviceArray]:
+        """Return the sorted numbers in one float64 array, and each column's start and count."""
         if columns := self._grids.device_columns:
             return self._panel.cached((self._device, "numbers"), lambda: _numbers_of(gpu, columns))
 
@@ -115,20 +88,18 @@ class DevicePanel:
             starts = (np.cumsum(are_numbers) - are_numbers) * ascending.shape[1] * are_numbers
             return [ascending, np.column_stack([starts, self._grids.counts * are_numbers])]
 
-        return OriginalNumbers(*self._kept("numbers", make))
+        return self._kept("numbers", make)
 
-    def labels(self) -> OriginalLabels:
+    def labels(self) -> list[DeviceArray]:
+        """Return all labels' codes and running counts, each column's start, and those columns."""
+
         def make() -> list[Array]:
             runs = self._grids.labels
             columns = np.flatnonzero(self._grids.categorical)
-            return [
-                runs.values,
-                runs.up_to,
-                np.append(runs.starts[columns], len(runs.values)),
-                columns,
-            ]
+            starts = np.append(runs.starts[columns], len(runs.values))
+            return [runs.values, runs.up_to, starts, columns]
 
-        return OriginalLabels(*self._kept("labels", make))
+        return self._kept("labels", make)
 
     def _kept(self, part: object, make: Callable[[], list[Array]]) -> list[DeviceArray]:
         def upload() -> list[DeviceArray]:
@@ -138,7 +109,7 @@ class DevicePanel:
         return self._panel.cached((self._device, part), upload)
 
 
-def _numbers_of(gpu: Launcher, device_columns: DeviceColumns) -> OriginalNumbers:
+def _numbers_of(gpu: Launcher, device_columns: DeviceColumns) -> list[DeviceArray]:
     device = gpu.device
     ascending = device_columns.ascending
     columns, rows = ascending.shape
@@ -149,7 +120,7 @@ def _numbers_of(gpu: Launcher, device_columns: DeviceColumns) -> OriginalNumbers
             ascending = device.empty((columns, rows), np.float64)
             gpu.per_thread("widen_values", columns * rows, stored, columns * rows, ascending)
         spans = np.column_stack([np.arange(columns) * rows, device_columns.counts]).astype(np.int64)
-        return OriginalNumbers(ascending, device.upload(spans))
+        return [ascending, device.upload(spans)]
 
 
 def bounds_of(panel: Panel, with_plot_edges: bool) -> Array:
@@ -163,17 +134,16 @@ def bounds_of(panel: Panel, with_plot_edges: bool) -> Array:
 
 
 def batch_segments(device: Device, blocks: list[Block], panel: Panel) -> Segments:
-    values = batch_values(device, blocks, len(panel.grids))
-    return Segments(values, DevicePanel(device, panel).is_float32())
+    return Segments(batch_values(device, blocks), DevicePanel(device, panel).is_float32())
 
 
-def batch_values(device: Device, blocks: list[Block], columns: int) -> DeviceArray:
+def batch_values(device: Device, blocks: list[Block]) -> DeviceArray:
     """Put a batch on the device. One block is used as it lies; several are padded with NaN."""
     if len(blocks) == 1:
         values = blocks[0].values()
     else:
         candidates = sum(block.candidates for block in blocks)
-        shape = (candidates, columns, max(block.rows for block in blocks))
+        shape = (candidates, len(blocks[0].is_float32), max(block.rows for block in blocks))
         full = device.full if blocks[0].on_gpu else np.full
         values = full(shape, np.nan, blocks[0].dtype).transpose(0, 2, 1)
         first = 0
@@ -183,7 +153,6 @@ def batch_values(device: Device, blocks: list[Block], columns: int) -> DeviceArr
     if not blocks[0].on_gpu:
         by_column = values.transpose(0, 2, 1)
         if by_column.flags.c_contiguous:
-            values = device.upload(by_column).transpose(0, 2, 1)
-        else:
-            values = device.upload(values)
+            return device.upload(by_column).transpose(0, 2, 1)
+        return device.upload(values)
     return values

@@ -79,16 +79,9 @@ def _pairs(table: Array, blocks: list[Block], backend: Backend) -> Outputs:
     encoded = coded(backend, blocks, panel)
     effects = np.array([[1.0, 2, 3, 1.5], [4, 1, 2, 2]])
     # Each is also held against the other, as groups are against their own references.
-    crossed = ops.distances(
-        ops.tables(encoded, EVERY_COLUMN), encoded, EVERY_COLUMN, effects, np.array([1, 0])
-    )
-    distances = ops.distances(
-        ops.tables(original, EVERY_COLUMN),
-        encoded,
-        EVERY_COLUMN,
-        effects[:1],
-        np.zeros(2, np.int64),
-    )
+    both, real = (ops.tables(side, EVERY_COLUMN) for side in (encoded, original))
+    crossed = ops.distances(both, encoded, EVERY_COLUMN, effects, np.array([1, 0]))
+    distances = ops.distances(real, encoded, EVERY_COLUMN, effects[:1], np.zeros(2, np.int64))
     partners = ops.partners(distances, np.array([[1, 1, 1, 1], [1, 0, 1, 1]], bool))
     chosen = Pairs(np.array([0, 1]), np.array([0, 1]), np.array([1, 2]))
 
@@ -103,8 +96,8 @@ def _pairs(table: Array, blocks: list[Block], backend: Backend) -> Outputs:
         for draw in (Draw(KEY, len(table), size, True) for size in (150, 60))
     )
     return {
-        "distances": ops.matrices(distances, [0, 1]),
-        "crossed": ops.matrices(crossed, [0, 1]),
+        "distances": backend.to_host(distances[0]),
+        "crossed": backend.to_host(crossed[0]),
         # The others are rounded coarsely, as the backends find their variances by different sums.
         "relations": partners.distances[0],
         "surprises and shuffles": partners.distances[1:].round(4),

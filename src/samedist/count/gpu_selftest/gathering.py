@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from samedist.code.grids.gathering import Gathering, GroupRows
-from samedist.core.arrays import on_gpu
 from samedist.count.base import Backend, with_columns
 from samedist.count.gpu_selftest.base import Outputs, SelfTest, block_of, tables
 
@@ -29,4 +28,4 @@ def _gather(dtype: str, backend: Backend) -> Outputs:
         "side by side": backend.gather(block, gathering).source,
         "replaced": with_columns(backend, block, {1: np.arange(ROWS) / 3}).source,
     }
-    return {name: backend.to_host(v) if on_gpu(v) else v for name, v in made.items()}
+    return {name: backend.to_host(v) for name, v in made.items()}

@@ -61,7 +61,7 @@ def _rules(values: Array, backend: Backend) -> Outputs:
     by_column = values[0].T.copy()
     return {
         "counts": np.array(found[:3]),
-        "marks": ops.marks_on_host(found.marks)[..., : ceil_div(ROWS[0], 8)],
+        "marks": backend.to_host(found.marks).view(np.uint8)[..., : ceil_div(ROWS[0], 8)],
         "united": np.array([gained, ops.unite(found.marks, chosen == 2, united)[1]]),
         "tallies": np.hstack([np.array(tally) for tally in tallied]),
         "sample": values[0, ops.sample([by_column[:1], by_column[1:]], len(values[0]), 40)],

@@ -50,11 +50,9 @@ class Detection(Family[Features]):
         if why := obstacle(batch.workspace):
             return unjudged(batch, why)
         holdout = real_frames(batch.workspace).holdout
-        left_out = tainted(batch)
-        outcome = Outcome()
-        outcome.findings |= left_out
+        outcome = tainted(batch)
         for i, frame in enumerate(candidate_frames(batch)):
-            if i in left_out:
+            if i in outcome.findings:
                 continue
             if not (fields := _detected(batch.workspace, fitted, frame, holdout)):
                 outcome.findings[i].append(Finding(UNJUDGED, self.name, evidence=NoDetector()))

@@ -111,10 +111,10 @@ def unjudged(batch: Batch, why: Finding) -> Outcome:
     return Outcome(findings={i: [why] for i in range(len(batch.rows))}, notes=[why.evidence])
 
 
-def tainted(batch: Batch) -> dict[int, list[Finding]]:
-    """Return the candidates that hold the holdout's rows or keys, each with the finding on that."""
-    return {
-        i: [Finding(UNJUDGED, None, evidence=Tainted())]
-        for i, findings in batch.findings.items()
-        if any(finding.kind == HOLDOUT_COPIES for finding in findings)
-    }
+def tainted(batch: Batch) -> Outcome:
+    """Begin an outcome, with a finding on each candidate that holds the holdout's rows or keys."""
+    outcome = Outcome()
+    for i, findings in batch.findings.items():
+        if any(finding.kind == HOLDOUT_COPIES for finding in findings):
+            outcome.findings[i].append(Finding(UNJUDGED, None, evidence=Tainted()))
+    return outcome

@@ -14,7 +14,7 @@ from samedist.code.grids.grids import Grids
 from samedist.code.prepared import InMemory, OnDisk, Prepared, sorted_grids
 from samedist.code.samples import Sample
 from samedist.code.units import Units
-from samedist.core.arrays import Array, as_slice, on_gpu, spans
+from samedist.core.arrays import Array, as_slice, spans
 from samedist.core.cache import Cache
 from samedist.core.noise import round_to_float32
 from samedist.count.encoded import RARE, BatchShape, Encoded
@@ -81,8 +81,7 @@ class Rows:
 
     def levels_on_host(self, workspace: Workspace, columns: Array) -> Array:
         """Return their levels as [column, row]."""
-        levels = self.levels(workspace, columns)
-        return (workspace.backend.to_host(levels) if on_gpu(levels) else levels)[0, :, :]
+        return workspace.backend.to_host(self.levels(workspace, columns))[0, :, :]
 
 
 @dataclass(frozen=True)
@@ -227,8 +226,7 @@ class RealPeople:
             known = [self.rare[j].ascending if j < len(self.rare) else np.empty(0) for j in span]
             found = backend.attacks.find(block, panel, known)
             held += np.split(found, np.cumsum(list(map(len, known)))[:-1])
-            values = as_read.values()
-            values = backend.to_host(values) if on_gpu(values) else values
+            values = backend.to_host(as_read.values())
             levels = whole.levels_on_host(workspace, np.array(span))
             for k, j in enumerate(span):
                 column = values[0, :size, k]

@@ -128,11 +128,9 @@ class Risks(Family[_Fitted]):
         if why := obstacle(batch.workspace):
             return unjudged(batch, why)
         real = fitted.people.get(None, prepare)
-        left_out = tainted(batch)
-        outcome = Outcome()
-        outcome.findings |= left_out
+        outcome = tainted(batch)
         for i, single in enumerate(batch.singles()):
-            if i in left_out:
+            if i in outcome.findings:
                 continue
             candidate = real.attacked(batch.workspace, single.samples[0], batch.width)
             for metric, worst, others in _attacked(Attacks(batch.workspace, real, candidate)):

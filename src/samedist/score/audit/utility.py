@@ -139,15 +139,13 @@ class Utility(Family[_Fitted | None]):
         target = fitted.target.name
         if not (usual := task.score(fitted.of_original)):
             return unjudged(batch, _unjudged(NoModel(target, "holdout")))
-        left_out = tainted(batch)
-        outcome = Outcome()
-        outcome.findings |= left_out
+        outcome = tainted(batch)
         predicted = [
-            None if i in left_out else task.predictions(frame)
+            None if i in outcome.findings else task.predictions(frame)
             for i, frame in enumerate(candidate_frames(batch))
         ]
         for i, predictions in enumerate(predicted):
-            if i in left_out:
+            if i in outcome.findings:
                 continue
             if not (found := task.score(predictions)):
                 outcome.findings[i].append(_unjudged(NoModel(target, "candidate")))

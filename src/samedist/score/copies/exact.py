@@ -17,7 +17,7 @@ from samedist.core.thresholds import (
     INEXCUSABLE_TIMES_FLOOR,
     LEAST_ADDED_COPIES,
 )
-from samedist.count.encoded import MOST_IN_CANDIDATE, DistinctRows, Encoded
+from samedist.count.encoded import MOST_IN_CANDIDATE, Encoded
 from samedist.count.workspace import Workspace
 from samedist.score.copies import chance
 from samedist.score.copies.chance import Chance
@@ -78,8 +78,8 @@ class ExactSearch:
     ) -> list[list[Matches]]:
         """Return each candidate's exact matches, and those of each comparison that has more."""
         found: list[list[Matches]] = [[] for _ in encoded.shape.rows]
-        for comparisons, index in self.table.indexes(workspace, list(self.chances)):
-            self._judge(workspace, encoded, comparisons, index, other, found)
+        for some in [list(self.chances)] if self.table.keeps_all else [[j] for j in self.chances]:
+            self._judge(workspace, encoded, some, other, found)
         return found
 
     def would_find_itself(self) -> bool:
@@ -95,13 +95,13 @@ class ExactSearch:
         workspace: Workspace,
         encoded: Encoded,
         comparisons: list[int],
-        index: DistinctRows,
         other: Yardstick | None,
         found: list[list[Matches]],
     ) -> None:
         """Add some comparisons to each candidate's matches. Arrays are [comparison, candidate]."""
         ops = workspace.backend.rows
         rows = encoded.shape.rows
+        index = self.table.index(workspace, comparisons)
         counts = ops.matches(encoded, index, False).counts
         is_partial = np.array(comparisons)[:, None] != EVERY_COLUMN
         # Trying each column in turn gives chance so many more tries.
@@ -129,13 +129,9 @@ class ExactSearch:
             if is_open[k].any() and not self.table.units.are_rows:
                 crowding = counts[k] / self._units_matched(workspace, encoded, left_out)
             for i in np.flatnonzero(is_new[k]).tolist():
-                count = _Count(
-                    left_out,
-                    int(counts[k, i]),
-                    int(rows[i]),
-                    critical * crowding[i],
-                    joints.get((k, i)),
-                )
+                its_critical = critical * crowding[i]
+                joint = joints.get((k, i))
+                count = _Count(left_out, int(counts[k, i]), int(rows[i]), its_critical, joint)
                 explained = self._explained(count, other) if is_open[k, i] else None
                 matches = _beside_chance(count, usual, explained)
                 if other and tilt and is_dealt[k, i]:

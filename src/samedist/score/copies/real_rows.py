@@ -1,6 +1,5 @@
 """A real table's distinct rows, by which a candidate's equal rows are found."""
 
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -83,20 +82,14 @@ class RealRows:
         hashes = self.distinct(EVERY_COLUMN)[0]
         return hashes[hashes[:-1].searchsorted(keys << np.uint64(2))] >> np.uint64(2) == keys
 
-    def indexes(
-        self, workspace: Workspace, comparisons: list[int]
-    ) -> Iterator[tuple[list[int], DistinctRows]]:
-        """Yield the comparisons with their distinct rows on the backend, as many as fit at once."""
-        parts = [comparisons] if self.keeps_all else [[j] for j in comparisons]
-        for some in parts:
-            yield some, self._index(workspace, some)
-
     def places(self, workspace: Workspace, encoded: Encoded, left_out: int) -> Array:
         """Return [candidate, row]: the rare row that it equals, among the distinct ones, or -1."""
-        index = self._index(workspace, [left_out])
+        index = self.index(workspace, [left_out])
         return workspace.backend.rows.matches(encoded, index, True).places[0]
 
-    def _index(self, workspace: Workspace, comparisons: list[int]) -> DistinctRows:
+    def index(self, workspace: Workspace, comparisons: list[int]) -> DistinctRows:
+        """Place their distinct rows on the backend. Unless it `keeps_all`, ask for one."""
+
         def place() -> DistinctRows:
             with workspace.backend.lasting():
                 known = DistinctRows.of(comparisons, list(map(self.distinct, comparisons)))

@@ -79,7 +79,7 @@ class Checker:
     def __init__(self, batch: Batch, original_is_float32: list[bool], learned: int) -> None:
         self._batch = batch
         self._is_float32 = original_is_float32
-        self._ops = batch.workspace.backend.rules
+        self._backend = batch.workspace.backend
         self._original = batch.workspace.original
         self._tests = max(learned, len(self._original.columns))
         self._units = [sample.units.independent for sample in batch.samples for _ in sample.names]
@@ -94,10 +94,11 @@ class Checker:
 
     def add(self, rules: list[Rule], program: Program) -> None:
         """Check some rules, of which all read deviants, or none."""
-        breaches = self._ops.check(program, self._tables(program, rules[0].claim.reads_deviants))
+        ops = self._backend.rules
+        breaches = ops.check(program, self._tables(program, rules[0].claim.reads_deviants))
         counts = np.where(self._are_checked(rules), breaches.rows, 0)
         usual = self._usual_rows(rules)
-        people = units_breaking(self._ops, breaches, counts > usual, self._units)
+        people = units_breaking(self._backend, breaches, counts > usual, self._units)
         p = self._p_values(rules, people, counts) * self._tests / RULE_ALPHA
         is_declared = np.array([rule.claim.kind == "declared" for rule in rules])
         is_broken = (p <= 1) | (is_declared & (counts > 0))
@@ -114,12 +115,12 @@ class Checker:
             self._findings[i].append(Finding(FEW_BROKEN, None, columns=names, evidence=evidence))
         if not is_broken.any():
             return
-        self._united, gained = self._ops.unite(breaches.marks, is_broken, self._united)
+        self._united, gained = ops.unite(breaches.marks, is_broken, self._united)
         self._broken_rows += gained
         for k in np.flatnonzero(is_broken.any(axis=0)).tolist():
             self._score(rules[k], k, np.flatnonzero(is_broken[:, k]), breaches, p[:, k])
         if BROKEN.name in self._batch.workspace.listed:
-            marks = self._ops.marks_on_host(breaches.marks)
+            marks = self._backend.to_host(breaches.marks)
             for i, k in np.argwhere(is_broken).tolist():
                 self._listed[i][rules[k]] = marked_rows(marks[i, k])
 
@@ -138,7 +139,7 @@ class Checker:
                 self._listed[i] |= by_rule
             rows = np.unique(np.concatenate([np.zeros(0, np.int64), *by_rule.values()]))
             if len(rows) and self._united is not None:
-                rows = np.setdiff1d(rows, marked_rows(self._ops.marks_on_host(self._united)[i]))
+                rows = np.setdiff1d(rows, marked_rows(self._backend.to_host(self._united)[i]))
             self._broken_rows[i] += len(rows)
 
     def outcome(self) -> RuleOutcome:

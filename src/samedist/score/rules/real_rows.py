@@ -146,19 +146,18 @@ class RealRows:
 
     def counted(self, rules: list[Rule]) -> list[Rule]:
         """Return the rules, with how many of all the rows and units break each."""
-        ops = self._backend.rules
+        backend = self._backend
         rows = np.zeros(len(rules), np.int64)
         units = np.zeros(len(rules), np.int64)
         with self._backend.stream():
             for places, program in self._programs([rule.check for rule in rules]):
-                breaches = ops.check(program, self._table(program))
+                breaches = backend.rules.check(program, self._table(program))
                 rows[places] = breaches.rows[0]
-                units[places] = units_breaking(ops, breaches, breaches.rows > 0, [self.units])[0]
+                is_broken = breaches.rows > 0
+                units[places] = units_breaking(backend, breaches, is_broken, [self.units])[0]
         return [
-            replace(
-                rule, original_rows=int(rows[k]), chance_units=rule.chance_units + int(units[k])
-            )
-            for k, rule in enumerate(rules)
+            replace(rule, original_rows=its_rows, chance_units=rule.chance_units + its_units)
+            for rule, its_rows, its_units in zip(rules, rows.tolist(), units.tolist(), strict=True)
         ]
 
     def variation(self, span: range) -> dict[int, tuple[int, int]]:
@@ -177,11 +176,10 @@ class RealRows:
 
     def rows_meeting(self, check: Check) -> Array:
         """Return all the rows that meet a check's condition."""
-        ops = self._backend.rules
         ((_, program),) = self._programs([check])
         with self._backend.stream():
-            marks = ops.marks_on_host(ops.check(program, self._table(program)).marks)
-        return marked_rows(marks[0, 0])
+            marks = self._backend.rules.check(program, self._table(program)).marks
+            return marked_rows(self._backend.to_host(marks)[0, 0])
 
     def tallied(self, checks: list[Check]) -> list[tuple[Array, Array]]:
         """Return, for each check, the cases that occur in all the rows, and the rows of each."""

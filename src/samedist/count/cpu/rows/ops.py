@@ -69,7 +69,7 @@ class CpuRowOps:
 
     def take(self, encoded: Encoded, columns: Array, candidates: Array, rows: Array) -> Any:
         levels = encoded.levels
-        (_, width, pitch) = encoded.levels.shape
+        _, width, pitch = levels.shape
         on_disk = not isinstance(levels, np.ndarray)
         out = zeros((1, len(columns), len(rows)), np.uint8, on_disk)
         places = candidates * (width * pitch) + rows
