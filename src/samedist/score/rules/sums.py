@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, reduce
 from itertools import product
+from typing import ClassVar
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from samedist.results.detail import FEWEST_ROWS
 from samedist.score.rules.quantity import Quantity
 from samedist.score.rules.real_rows import Sampled, evaluated
 from samedist.score.rules.regression import Regression
-from samedist.score.rules.rule import Claim, Rule, is_telling, most_exceptions
+from samedist.score.rules.rule import Claim, Rule, RuleKind, is_telling, most_exceptions
 
 MOST_TERMS = 5
 # So many columns are tried as the terms of each.
@@ -44,7 +45,7 @@ class Equation(Claim):
     added: tuple[str, ...]
     taken: tuple[str, ...]
     is_rounded: bool  # so a test for plain equality would fail in several real rows
-    kind = "sum"
+    kind: ClassVar[RuleKind] = "sum"
 
 
 class Product(Equation):
