@@ -61,12 +61,28 @@ def test_clean_and_report_take_their_own_keys(folder):
     policy = write_policy('rule = "a > -2"\nmax = 0.001\nalpha = 0.5\noutput = "out.json"')
     done = run("clean", *TABLES, "--policy", policy, "-o", "clean.csv")
     assert done.exit_code == 0 and "a > -2" in done.stdout
-    assert run("compare", *TABLES, "-o", "plain.json").exit_code == 0
+    assert run("compare", *TABLES, "--rule", "a > -2", "-o", "plain.json").exit_code == 0
     assert run("report", "plain.json", "--policy", policy).exit_code == 1
     saved = json.loads((folder / "rules/out.json").read_text())
     assert (saved["settings"]["alpha"], saved["policy"]["name"]) == (0.05, "policy.toml")
     with pytest.raises(AssertionError, match=r"over the limit 0\.001"):
         samedist.Result.load("plain.json").check(policy=policy)
+
+
+@pytest.mark.parametrize("key", ['rule = "a > 0"', 'within = "b"', 'holdout = "data/holdout.csv"'])
+def test_a_saved_result_passes_no_policy_whose_checks_it_lacks(key):
+    run("compare", *TABLES, "-o", "plain.json")
+    policy = write_policy(f"max = 1\n{key}")
+    done = run("report", "plain.json", "--policy", policy)
+    assert done.exit_code == 2 and f"made without --{key.split()[0]}" in done.stderr
+    with pytest.raises(samedist.InputError, match="made without"):
+        samedist.Result.load("plain.json").check(policy=policy)
+
+
+def test_power_passes_over_a_policys_subgroups():
+    policy = write_policy('within = "b"\nreplicates = 20')
+    assert run("power", *TABLES, "--policy", policy).exit_code == 0
+    assert samedist.power(*TABLES, policy=policy).study
 
 
 def test_an_option_overrides_its_key():

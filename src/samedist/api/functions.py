@@ -213,6 +213,8 @@ def power(original: TableLike, candidates: Any = None, **options: Unpack[Keyword
     >>> result.study[0]["power"]
     {'shifted': 1.0}
     """
+    if options.get("within") is None:  # nor a policy's
+        options["within"] = ()
     return Reference(original, **options)._run("power", candidates, {})
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from samedist.api.baselines import baseline_without_data
-from samedist.api.policies import with_policy
+from samedist.api.policies import require_checked, with_policy
 from samedist.core.arrays import Array
 from samedist.core.errors import InputError, suggestion
 from samedist.explain.entries import entry_named
@@ -567,6 +567,8 @@ def gated_by(record: Record, options: Mapping[str, Any]) -> Record:
     """Return a finished run under the gate that some options set, or else under its own."""
     request = Request().updated(options)
     settings = Settings().updated(options)
+    if request.policy:
+        require_checked(request.policy, record)
     gate = Gate.requested(request, baseline_without_data(request.no_worse_than, record))
     tolerance = None if options.get("tolerance") is None else settings.tolerance
     record = gated_anew(record, gate, tolerance, settings.risk_tolerance)
