@@ -170,6 +170,14 @@ def test_a_subgroup_that_got_worse_or_scarce_fails(tables):
     assert all(failure["subgroup"] for failure in result.gate["failures"])
 
 
+def test_no_measure_is_said_to_rise_that_fell(tables):
+    real, last, new = tables
+    emptied = new | {"a": np.where(new["group"] == "z", np.nan, new["a"])}
+    result = samedist.compare(real, emptied, within="group", no_worse_than=last)
+    worse = [f for f in result.gate["failures"] if f["kind"] == "worse"]
+    assert worse and all(f["value"] > f["before"] for f in worse)
+
+
 def test_a_risk_that_rose_fails_even_within_its_limit(random):
     real, holdout, last, new = random.normal(size=(4, 600, 6))
     leaky = real + random.normal(size=real.shape) * 0.2

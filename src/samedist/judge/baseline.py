@@ -108,7 +108,9 @@ class Columns:
         chance = self._chance
         bar = chance + self.view.tolerance
         parts = noise.parts(values, self._allowances)
-        found = {"distance": noise.largest(parts) - self._before("distance") > bar}
+        # An empty column of a subgroup has parts, and no distance.
+        distance = np.fmin(noise.largest(parts), values["distance"])
+        found = {"distance": distance - self._before("distance") > bar}
         # An old fault must not hide a new one, unless the column is better on the whole.
         is_no_better = values["distance"] >= self._before("distance") - chance
         for name, part in parts.items():
