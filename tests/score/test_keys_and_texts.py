@@ -206,6 +206,15 @@ def test_fresh_texts_are_no_copies_and_reused_ones_are(random, texts):
     assert samedist.compare(real, reused)["copied"][0] > 0.5
 
 
+@pytest.mark.parametrize("end", ["", " indeed"])
+def test_a_single_long_real_text_is_a_copy(random, end):
+    real, made = remarks(random), remarks(random)
+    real.loc[7, "remark"] = " ".join(f"w{k}" for k in random.integers(0, 10**6, 20))
+    made.loc[3, "remark"] = real["remark"][7] + end
+    assert samedist.compare(real, made)["copied"][0] == pytest.approx(1 / len(made))
+    assert 3 not in samedist.clean(real, made).index
+
+
 def test_one_real_text_in_many_rows_is_a_copy(random):
     real, made = remarks(random), remarks(random)
     made.loc[:99, "remark"] = real["remark"].max() + " indeed"

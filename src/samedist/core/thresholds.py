@@ -199,6 +199,9 @@ TEXT_LEAST_WORDS = 4
 TEXT_DISTINCT_SHARE = 0.1
 # A real text is known by its runs of so many words.
 RUN_WORDS = 5
+# One text that has so many of them is a copy, if real people share at most a quarter as many.
+SURE_TEXT_RUNS = 8
+SURE_TEXT_FACTOR = 4
 # A text that more people have is a stock phrase, and none of its runs is rare.
 STOCK_TEXT_PEOPLE = 4
 

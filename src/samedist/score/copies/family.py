@@ -245,7 +245,9 @@ def _score_identifiers(batch: Batch, outcome: Outcome, listings: list[Listing]) 
                 elif listings:
                     sources = shared.original_rows[shared.values[found.rows]]
                     listings[i].add(found.rows, sources, "exact")
-                if identifier.is_text and (reuse := texts.reuse(identifier, shared, sample.units)):
+                if identifier.is_text and (
+                    reuse := texts.reuse(identifier, shared, sample.units, found.excess > 0)
+                ):
                     _score_text(reuse, of_holdout, outcome, listings, i)
                     outcome.findings[i].append(findings.of_text(identifier.name, reuse, of_holdout))
             if names := tuple(known.name for known in leaking):

@@ -7,9 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from samedist.code.identifiers import Identifier, SharedValues
+from samedist.code.texts import Sharing
 from samedist.code.units import Units
 from samedist.core.arrays import Array
 from samedist.core.likelihood import CRITICAL_G, g_of_table
+from samedist.core.thresholds import SURE_TEXT_FACTOR, SURE_TEXT_RUNS
 
 
 class Reuse(NamedTuple):
@@ -19,11 +21,22 @@ class Reuse(NamedTuple):
     chance: float
 
 
-def reuse(known: Identifier, shared: SharedValues, units: Units) -> Reuse | None:
-    """Test a candidate's column of free text. Texts that equal a real one are judged as keys."""
+def reuse(known: Identifier, shared: SharedValues, units: Units, leaks: bool) -> Reuse | None:
+    """Test a candidate's column of free text. It `leaks` if its whole texts were found, as keys."""
     real = known.runs
     is_new = np.append(shared.original_counts == 0, False)[shared.values]
     found = real.shared_by(pc.if_else(pa.array(is_new), shared.keys.text, None), units.of_row)
+    if level := _level_beyond_chance(known, found):
+        return _from_level(known, found, level, units)
+    if not leaks and shared.original_counts.any():
+        found = real.shared_by(shared.keys.text, units.of_row)
+    sure = max(SURE_TEXT_RUNS, SURE_TEXT_FACTOR * int(real.usual.max(initial=0)))
+    return _from_level(known, found, sure, units) if (found.scores >= sure).any() else None
+
+
+def _level_beyond_chance(known: Identifier, found: Sharing) -> int | None:
+    """Return the number of shared runs that most clearly more units reach than real people do."""
+    real = known.runs
     levels = np.unique(found.scores)
     if not len(levels):
         return None
@@ -35,10 +48,12 @@ def reuse(known: Identifier, shared: SharedValues, units: Units) -> Reuse | None
     g = g_of_table(theirs, m - theirs, ours / 2, (n - ours) / 2) / np.median(known.counts)
     g *= theirs * n > ours * m
     k = int(g.argmax())
-    if g[k] <= CRITICAL_G:
-        return None
-    is_reused = found.scores >= levels[k]
+    return int(levels[k]) if g[k] > CRITICAL_G else None
+
+
+def _from_level(known: Identifier, found: Sharing, level: int, units: Units) -> Reuse:
+    is_reused = found.scores >= level
     share = float(is_reused.sum() / units.rows)
-    chance = float(share * (ours[k] / n) / (theirs[k] / m))
+    chance = float(share * (known.runs.usual >= level).mean() / (found.by_unit >= level).mean())
     first_rows = np.unique(known.units.of_row, return_index=True)[1]
     return Reuse(found.rows[is_reused], first_rows[found.people[is_reused]], share, chance)
