@@ -181,6 +181,23 @@ def test_clean_writes_every_cell_and_says_how(suffix, output, random):
     pd.testing.assert_frame_equal(found.astype(types), fresh.astype(types), check_exact=True)
 
 
+@pytest.mark.parametrize("suffix", ["sav", "zsav", "dta"])
+def test_clean_keeps_codes_and_missing_values_in_the_files_own_format(suffix, random):
+    real, fresh = (survey(random, 300).assign(pay=random.normal(5e4, 9e3, 300)) for _ in "ab")
+    real["pay"] = real["pay"].round(-1)
+    made = write_coded(pd.concat([real.dropna()[:20], fresh], ignore_index=True), f"made.{suffix}")
+    done = run("clean", as_csv(real, "real.csv"), made, "-o", f"out.{suffix}")
+    assert done.exit_code == 0 and "Value labels" not in done.stderr
+    read = pyreadstat.read_dta if suffix == "dta" else pyreadstat.read_sav
+    (given, before), (found, after) = (read(p, user_missing=True) for p in (made, f"out.{suffix}"))
+    expected = given[20:].reset_index(drop=True)
+    pd.testing.assert_frame_equal(found, expected.assign(pay=expected["pay"].round(-1)))
+    assert {-9, "a"} & set(found["income"])
+    for name in ("variable_value_labels", "missing_ranges", "missing_user_values"):
+        assert getattr(after, name) == getattr(before, name)
+    assert run("clean", "real.csv", made, "-o", "out.xpt").exit_code == 2
+
+
 def test_the_extra_is_named(random, monkeypatch):
     write(survey(random), "t.sav")
     monkeypatch.setitem(sys.modules, "pyreadstat", None)

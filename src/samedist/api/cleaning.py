@@ -112,8 +112,6 @@ def cleaned(
     summary += [move] if left.reasons or rounded else []
     others = (f.text for f in refusals.findings_of(found.record) if f.metric is None)
     messages = list(dict.fromkeys([*found.record.messages, *others]))
-    if table.as_written:
-        messages.append(f"{table.label}: {table.as_written}")
     return Cleaned(left.table, left.kept, list(rounded), summary, messages, inputs)
 
 

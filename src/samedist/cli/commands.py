@@ -93,7 +93,7 @@ _add_scoring(
     required=True,
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="Write .csv, .tsv or .parquet.",
+    help="Write .csv, .tsv or .parquet, or an SPSS or Stata candidate's own format.",
 )
 def clean(**given: Any) -> None:
     """Write a candidate without its copied and impossible rows.

@@ -14,6 +14,7 @@ from samedist.cli.delivery import Delivery
 from samedist.cli.progress import Bars
 from samedist.cli.status import Status
 from samedist.cli.streams import print_lines, say
+from samedist.core.errors import InputError
 from samedist.core.files import check_outputs, identity
 from samedist.core.signals import uninterrupted
 from samedist.options.commands import TAKEN
@@ -78,20 +79,32 @@ def _without(candidates: tuple[str, ...], real: list[str]) -> tuple[str, ...]:
 
 def run_clean(original: str, candidate: str, output: Path, **given: Any) -> Status:
     from samedist.api.cleaning import cleaned
+    from samedist.read.tables.fingerprints import file_hash
     from samedist.write import cleaned as writing
 
     given = _in_force("clean", given)
     settings = resolved(Settings().updated(given), "clean")
     request = Request().updated(given)
     inputs = _inputs([original, request.holdout, given.get("metadata")], [candidate])
-    check_outputs([output, *request.files], inputs, writing.SUFFIXES)
+    source = Path(candidate).expanduser()
+    suffixes = (*writing.SUFFIXES, *writing.own_suffixes(source))
+    check_outputs([output, *request.files], inputs, suffixes)
+    as_stored = output.suffix.lower() not in writing.SUFFIXES
+    sha256 = file_hash(source) if as_stored else None
     with closing(Bars()) as bars:
         request = replace(request, progress=bars.score)
         reference = PreparedReference.of(original, settings, request)
         found = cleaned(reference, candidate, settings, request, bars.onlooker)
     with uninterrupted():
-        writing.save_rows(found.table, output, reference.original, settings)
+        if not as_stored:
+            writing.save_rows(found.table, output, reference.original, settings)
+        elif sha256 == file_hash(source):
+            writing.save_as_stored(source, found.table, found.kept, found.rounded, output, settings)
+        else:
+            raise InputError(f"{source} changed while it was cleaned, so nothing was written.")
     say("Note: ", found.messages)
+    if found.table.as_written and not as_stored:
+        say("Note: ", [f"{found.table.label}: {found.table.as_written}"])
     print_lines(*found.summary)
     return Status.DONE
 

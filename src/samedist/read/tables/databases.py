@@ -19,7 +19,7 @@ from samedist.read.tables.frames import arrow_table, to_arrow
 DATABASES = (".sqlite", ".sqlite3", ".duckdb", ".ddb")
 # So that a view can reach no other file, and nothing is downloaded.
 _DUCKDB_SETTINGS = {"enable_external_access": False, "autoinstall_known_extensions": False}
-_AS_WRITTEN = "Only this table's rows are written: no other table of its database, and no keys."
+_AS_WRITTEN = "Only this table's rows are written: no other table, and no constraint."
 
 
 class ForeignKey(NamedTuple):

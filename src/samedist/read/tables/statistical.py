@@ -75,7 +75,8 @@ _TRANSPORT_MEMBER = re.compile(rb"HEADER RECORD\*{7}MEMB(?:ER|V8)  HEADER RECORD
 _TRANSPORT_ROWS = re.compile(rb"HEADER RECORD\*{7}OBS(?:  |V8)   HEADER RECORD")
 _AS_WRITTEN = (
     "Value labels are written in place of their codes, and declared missing values as empty "
-    "cells. Variable labels and display formats are not written."
+    "cells. Variable labels and display formats are not written. To keep all of those from SPSS "
+    "or Stata, give samedist clean an output with the candidate's own extension."
 )
 
 
