@@ -11,7 +11,6 @@ from samedist.judge.limits import parse_limits
 from samedist.options.commands import TAKEN
 from samedist.options.policy import Policy
 from samedist.options.settings import Settings
-
 from samedist.results.record import Record
 from samedist.score import catalogue
 
@@ -35,6 +34,7 @@ def resolved(settings: Settings, command: str) -> Settings:
     """Spell out the metrics. A database's rule starts with its table, and is checked with that."""
     checked = replace(settings, rule=()) if command == "related" else settings
     return replace(catalogue.resolved(checked, command == "audit"), rule=settings.rule)
+
 
 def require_checked(policy: Policy, record: Record) -> None:
     """Refuse to gate a finished run by a policy whose checks need the data, and were not made."""
