@@ -211,6 +211,7 @@ def test_a_saved_result_opens_whole_and_is_gated_alike(spoiled, tmp_path):
     [
         lambda saved: saved["tables"][0].update(columns=3),
         lambda saved: saved["tables"].pop(),
+        lambda saved: saved["tables"][1]["original"].update(name="users"),
         lambda saved: saved["tables"][1]["original"].update(rows=2),
         lambda saved: saved["candidates"][0]["tables"].pop("users"),
         lambda saved: saved["candidates"][0]["tables"]["users"].update(rows=None),

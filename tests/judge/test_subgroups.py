@@ -174,7 +174,10 @@ def test_the_frame_has_a_row_for_each_subgroup_and_column(random):
     frame = result.subgroups("bad")
     assert list(frame.columns[:2]) == ["subgroup", "column"] and len(frame) == 3 * 4
     assert frame[frame["differs"]][["subgroup", "column"]].values.tolist() == [["2", "cost"]]
-    assert result.subgroups("(holdout)").equals(result.subgroups("fresh"))
+    real, fresh = result.subgroups("(holdout)"), result.subgroups("fresh")
+    for run in ("below_original", "above_original"):  # a real table's short runs are hidden
+        fresh[run] = fresh[run].mask((fresh[run] < 5).fillna(False), 0)
+    assert real.equals(fresh)
     with pytest.raises(InputError, match="needs a run with within"):
         samedist.compare(original, candidates, metrics="ks").subgroups()
 

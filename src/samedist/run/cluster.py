@@ -87,8 +87,8 @@ class Cluster:
         if self._prepared is None:
             self._require_samedist()
             # As a task's result, it is fetched once by each worker, and rebuilt if its holders die.
-            self._prepared = self._submit(pickle.loads, pickle.dumps(job.original, protocol=5))
-        holdout = job.holdout and self._submit(pickle.loads, pickle.dumps(job.holdout, protocol=5))
+            self._prepared = self._submit(_unpack, pickle.dumps(job.original, protocol=5))
+        holdout = job.holdout and self._submit(_unpack, pickle.dumps(job.holdout, protocol=5))
         tasks = self._tasks(job, sources, slots)
         running = dict[Any, list[Source]]()
         try:
@@ -252,6 +252,11 @@ class _Recording:
         observer.advance(self.candidates)
         for table in self.tables:
             observer.save(table)
+
+
+def _unpack(payload: bytes) -> Any:
+    """Unpickle, under a name that tells this task's key from those of a user's own."""
+    return pickle.loads(payload)
 
 
 def _unseen(files: list[str]) -> list[str]:
