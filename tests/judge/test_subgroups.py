@@ -175,8 +175,8 @@ def test_the_frame_has_a_row_for_each_subgroup_and_column(random):
     assert list(frame.columns[:2]) == ["subgroup", "column"] and len(frame) == 3 * 4
     assert frame[frame["differs"]][["subgroup", "column"]].values.tolist() == [["2", "cost"]]
     real, fresh = result.subgroups("(holdout)"), result.subgroups("fresh")
-    for run in ("below_original", "above_original"):  # a real table's short runs are hidden
-        fresh[run] = fresh[run].mask((fresh[run] < 5).fillna(False), 0)
+    for name in ("below_original", "above_original"):  # a real table's short runs are hidden
+        fresh[name] = fresh[name].mask((fresh[name] < 5).fillna(False), 0)
     assert real.equals(fresh)
     with pytest.raises(InputError, match="needs a run with within"):
         samedist.compare(original, candidates, metrics="ks").subgroups()
