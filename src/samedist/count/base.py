@@ -78,6 +78,11 @@ class Frame(NamedTuple):
         deepest = max(1, int(depths.max()))
         return cls(np.concatenate(closed), offsets, columns, depths.astype(np.int64), deepest)
 
+    def on(self, backend: "Backend") -> "Frame":
+        """Move it to where a backend computes."""
+        edges, offsets, columns, depths = map(backend.rows.place, self[:-1])
+        return Frame(edges, offsets, columns, depths, self.depth)
+
 
 class Tally(NamedTuple):
     """Cumulative counts [edge, replicate] and trees [column, slot, replicate]."""
@@ -95,18 +100,6 @@ class Resampler(Protocol):
 
     def pool(self, first: Ordered, second: Ordered) -> Ordered:
         """Merge two tables, numbering the second's rows after the first's."""
-
-    def renumber(self, ordered: Ordered, numbers: Array, rows: int) -> Ordered:
-        """Make its columns parts of a table of `rows` rows, so that they take that table's weights.
-
-        `numbers` is [column, row]: each row's number there, or -1 for one that only pads.
-        """
-
-    def column_values(self, ordered: Ordered, columns: list[int]) -> Array:
-        """Return the chosen columns' sorted values, on the host."""
-
-    def frame(self, frame: Frame) -> Frame:
-        """Move the frame to where this backend computes."""
 
     def weights(self, draw: Draw, replicates: range) -> Any: ...
 
@@ -199,7 +192,12 @@ def stretch_padded(rows: int, stretch: int) -> int:
     return (rows // stretch + 1) * stretch
 
 
-def renumbered(order: Array, numbers: Array, rows: int) -> Array:
-    """Do the work of `Resampler.renumber` on the host."""
+def renumbered(backend: Backend, ordered: Ordered, numbers: Array, rows: int) -> Ordered:
+    """Make its columns parts of a table of `rows` rows, so that they take that table's weights.
+
+    `numbers` is [column, row]: each row's number there, or -1 for one that only pads.
+    """
+    order = backend.to_host(ordered.order)
     numbers = np.pad(np.where(numbers < 0, rows, numbers), ((0, 0), (0, 1)), constant_values=rows)
-    return np.take_along_axis(numbers.astype(order.dtype), order, axis=1)
+    order = np.take_along_axis(numbers.astype(order.dtype), order, axis=1)
+    return ordered._replace(order=backend.rows.place(order), rows=rows)

@@ -12,6 +12,7 @@ from samedist.results.record import Terms
 from samedist.results.scores import Scores
 from samedist.score import catalogue, summary
 from samedist.score.columns import LABEL_DISTANCE, independent_values
+from samedist.score.within import mean_as_scored
 
 
 def noise(values: dict[str, Array]) -> Array:
@@ -70,9 +71,7 @@ def score_noise(scores: Scores, terms: Terms, rank_by: str) -> Array:
         trees = values["median_tree"]
         return np.fmin(trees, values.get("median_tree_high", np.nan) - trees)
 
-    return summary.mean_as_scored(
-        of_trees if rank_by == "median_tree" else noise, scores, terms, rank_by
-    )
+    return mean_as_scored(of_trees if rank_by == "median_tree" else noise, scores, terms, rank_by)
 
 
 def score_change(scores: Scores, terms: Terms, rank_by: str, added: Allowances) -> Array:
@@ -85,7 +84,7 @@ def score_change(scores: Scores, terms: Terms, rank_by: str, added: Allowances) 
 
     if summary.column_metric(rank_by) != "distance":
         return np.zeros(len(scores))
-    return summary.mean_as_scored(change, scores, terms, rank_by)
+    return mean_as_scored(change, scores, terms, rank_by)
 
 
 def handicaps(scores: Scores, terms: Terms, rank_by: str) -> Array:

@@ -28,6 +28,7 @@ from samedist.results.scores import WHOLE, Scores
 from samedist.results.view import View
 from samedist.score import catalogue, summary
 from samedist.score.columns import LABEL_RUNS, RANGE_RUNS, units
+from samedist.score.within import subgroup_values
 
 # The kinds of finding by which a subgroup differs, whatever its columns hold.
 ABSENT = "absent_subgroup"
@@ -279,7 +280,7 @@ class Summary(BootstrapSummary):
 
         # The score moves with the subgroups, but for those whose value only stands in as the worst.
         name = summary.column_metric(settings.rank_by)
-        values, weights = summary.subgroup_values(name, observed, within, settings.depth)
+        values, weights = subgroup_values(name, observed, within, settings.depth)
         moves = (values.reshape(1, -1) == cells[name]) & (cells["m"] > 0)
         self.cells.column_weights = (weights * self.column_weights[self._others]).ravel() * moves[0]
         self.column_weights[self._others] = 0
@@ -305,7 +306,7 @@ class Summary(BootstrapSummary):
             n: values.reshape(shape) for n, values in self.cells.by_column().items()
         }
         for name in catalogue.resampled(self._settings.metrics):
-            weights = summary.subgroup_values(name, scores, self._within, self._settings.depth)[1]
+            weights = subgroup_values(name, scores, self._within, self._settings.depth)[1]
             widths = np.nan_to_num(
                 self.cells.half_widths(name), nan=catalogue.metrics()[name].worst
             )

@@ -27,6 +27,7 @@ from samedist.run.plots import plot_counts
 from samedist.run.within import SubgroupCounts
 from samedist.score.family import Batch, Outcome
 from samedist.score.summary import summarise
+from samedist.score.within import averaged
 
 # Up to this many candidates, counting curves for all costs less than a second look at a few.
 FEW_CANDIDATES = 40
@@ -85,7 +86,8 @@ class Scorer:
         part = _joined(batch, measure(batch, with_curves=resamples or plots_all), terms)
         subgroups = SubgroupCounts(batch, self.room) if terms.within else None
         others = subgroups.add_to(part.scores, keeps_batches=resamples) if subgroups else []
-        summarise(part.scores, terms.columns, settings.rank_by, terms.within)
+        means = averaged(part.scores, terms.columns, terms.within) if terms.within else None
+        summarise(part.scores, terms.columns, settings.rank_by, means)
         if settings.detail:
             part.plots = plot_counts(batch, part.scores, self.room)
             if subgroups:

@@ -1,14 +1,16 @@
 """Which fields a result has, by level and in order."""
 
 from dataclasses import dataclass, field, replace
+from itertools import starmap
 
 import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.results.metrics import DType, Field, Level
 from samedist.results.record import Header
-from samedist.results.scores import OBJECTS, WHOLE, Scores, nulls
+from samedist.results.scores import OBJECTS, Scores, nulls
 from samedist.score import catalogue
+from samedist.score.within import WithinFields, as_means
 
 _COUNTS = (
     Field("n", "Original's values", "Its cells that are not empty.", DType.INTEGER, True),
@@ -61,24 +63,6 @@ _PASSED = Field("passed", "Gate", "Whether it met every limit that was set.", DT
 
 
 _OF_DATABASE = ("rank", "score", "passed")  # which its tables do not have
-_OF_SUBGROUP = (
-    Field("rows", "Rows", "How many the candidate has in it.", DType.INTEGER, True),
-    Field("original_rows", "Original's rows", "How many the original has.", DType.INTEGER, True),
-    Field("distance", "Distance", "The mean of its columns' distances."),
-    Field("worst_column", "Worst column", "It has the largest distance there.", DType.TEXT),
-    Field("differs", "Differs", "Allowing for the number of subgroups.", DType.BOOL, True),
-)
-
-
-def _of_whole_table(of_column: Field) -> Field:
-    title = f"{of_column.title}, whole table"
-    meaning = "The same with no subgroups."
-    return replace(of_column, name=WHOLE + of_column.name, title=title, meaning=meaning)
-
-
-def _as_mean(of_column: Field) -> Field:
-    meaning = of_column.meaning[0].lower() + of_column.meaning[1:]
-    return replace(of_column, meaning=f"The mean, over the subgroups, of {meaning}")
 
 
 def in_units(by_column: dict[str, Array]) -> dict[str, Array]:
@@ -105,8 +89,7 @@ def _intervals(name: str) -> tuple[Field, ...]:
 class Fields:
     by_candidate: dict[str, Field]
     by_column: dict[str, Field]
-    by_subgroup: dict[str, Field] = field(default_factory=dict)
-    in_subgroups: dict[str, Field] = field(default_factory=dict)
+    within: WithinFields = field(default_factory=WithinFields)
     by_table: dict[str, Field] = field(default_factory=dict)
 
     @classmethod
@@ -124,20 +107,9 @@ class Fields:
         if not header.within:
             return found
         measured = catalogue.of_groups(metrics)
-        changed = [m.name for m in catalogue.reported(measured, Level.COLUMN)]
-        whole = [
-            _of_whole_table(found.by_column[name]) for name in (*changed, "p", "differs", "reason")
-        ]
-        means = {name: _as_mean(found.by_column[name]) for name in changed}
-        by_subgroup = [*_OF_SUBGROUP, *[_ENTITIES] * (header.entity is not None)]
-        by_subgroup += [f for m in catalogue.reported(metrics, Level.TABLE) for f in m.of_subgroups]
-        cells = cls._of_table(header, measured).by_column
-        return cls(
-            found.by_candidate,
-            found.by_column | means | {f.name: f for f in whole},
-            {f.name: f for f in by_subgroup},
-            cells | {name: replace(cells[name], never_null=False) for name in ("distance", "p")},
-        )
+        units = [] if header.entity is None else [_ENTITIES]
+        within = WithinFields.of(metrics, units, cls._of_table(header, measured).by_column)
+        return cls(found.by_candidate, as_means(found.by_column, measured), within)
 
     @classmethod
     def _of_table(cls, header: Header, metrics: tuple[str, ...]) -> "Fields":
@@ -162,20 +134,10 @@ class Fields:
 
     def blank(self, header: Header) -> Scores:
         """Make the scores of no candidate. Joined to others, it gives them every field."""
-        columns = len(header.columns)
-        within = header.within
-        subgroups, others = (
-            (len(within.subgroups), columns - len(within.columns)) if within else (0, 0)
-        )
 
-        def level(fields: dict[str, Field], *extent: int) -> dict[str, Array]:
+        def level(fields: dict[str, Field], extent: tuple[int, ...]) -> dict[str, Array]:
             return {name: nulls(f.dtype in OBJECTS, (0, *extent)) for name, f in fields.items()}
 
-        return Scores(
-            [],
-            level(self.by_candidate),
-            level(self.by_column, columns),
-            {},
-            level(self.by_subgroup, subgroups),
-            level(self.in_subgroups, subgroups, others),
-        )
+        by_column = level(self.by_column, (len(header.columns),))
+        within = starmap(level, self.within.levels(header))
+        return Scores([], level(self.by_candidate, ()), by_column, {}, *within)

@@ -1,16 +1,15 @@
 """Puts `distance` and `score` together from their parts, and says which columns count."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from samedist.code.grids.trees import greatest_depth
 from samedist.core.arrays import TOLERANCE, Array
 from samedist.core.errors import InputError
 from samedist.results.column_list import ColumnInfo, ColumnList
 from samedist.results.metrics import Level
-from samedist.results.record import RunSettings, Terms, Within
-from samedist.results.scores import WHOLE, Scores
+from samedist.results.record import RunSettings
+from samedist.results.scores import Scores
 from samedist.score import catalogue
 from samedist.score.columns import LABEL_DISTANCE, compact
 
@@ -107,13 +106,12 @@ def column_distances(by_column: dict[str, Array]) -> Array:
 
 
 def summarise(
-    scores: Scores, columns: Sequence[ColumnInfo], rank_by: str, within: Within | None = None
+    scores: Scores, columns: Sequence[ColumnInfo], rank_by: str, distances: Array | None = None
 ) -> None:
-    """Add `distance`, and the fields of a candidate that need no other candidate."""
-    scores.by_column["distance"] = column_distances(scores.by_column)
-    if within:
-        _average(scores, ColumnList.of(columns), within)
-    distances = scores.by_column["distance"]
+    """Add the columns' `distances`, and the fields of a candidate that need no other candidate."""
+    if distances is None:
+        distances = column_distances(scores.by_column)
+    scores.by_column["distance"] = distances
     fields = scores.by_candidate
     penalty = sum(np.nan_to_num(fields[name]) for name in score_parts(fields))
     fields["distance"] = distances.mean(axis=1)
@@ -127,68 +125,3 @@ def summarise(
     fields["worst_column"] = worst_columns(distances, columns)
     is_equal = ~(distances > TOLERANCE).any(axis=1)
     fields["possible_copy"] = np.fmax(is_equal, fields.get("possible_copy", 0.0))
-
-
-def subgroup_values(name: str, scores: Scores, within: Within, depth: int) -> tuple[Array, Array]:
-    """Return a metric [candidate, subgroup, column] as it is averaged, and each value's weight.
-
-    As for a table, what the candidate lacks counts as the worst, and so does a tree cut short.
-    """
-    metric = catalogue.metrics()[name]
-    cells = scores.in_subgroups
-    values = cells[name]
-    is_worst = (cells["m"] == 0) & np.isnan(values)
-    if metric.needs_steady_tree:
-        is_worst = np.isnan(values) | (
-            cells["depth"] < np.minimum(depth, greatest_depth(cells["n"]))
-        )
-    values = np.where(is_worst & (cells["n"] > 0), metric.worst, values)
-    weights = np.array(within.rows, float)[:, None] * ~np.isnan(values)
-    return np.nan_to_num(values), weights / weights.sum(axis=1, keepdims=True).clip(min=1)
-
-
-def mean_as_scored(
-    of_columns: Callable[[dict[str, Array]], Array], scores: Scores, terms: Terms, rank_by: str
-) -> Array:
-    """Average something of each column as the score averages its metric."""
-    metric = column_metric(rank_by)
-    found = np.nan_to_num(of_columns(scores.of_whole_table().by_column))
-    if within := terms.within:
-        depth = int(terms.columns.facts.depths.max())
-        _, weights = subgroup_values(metric, scores, within, depth)
-        inside = np.nan_to_num(of_columns(scores.in_subgroups))
-        found[:, within.others(terms.columns.names)] = (inside * weights).sum(axis=1)
-    return found[:, judged_columns(metric, terms.columns)].mean(axis=1)
-
-
-def _average(scores: Scores, columns: ColumnList, within: Within) -> None:
-    """Make each column's metrics their means over the subgroups, and sum up each subgroup."""
-    by_column = scores.by_column
-    cells = scores.in_subgroups
-    others = within.others(columns.names)
-    for name in (name for name in catalogue.metrics() if name in by_column):
-        whole = by_column[WHOLE + name] = by_column[name]
-        if name in cells:
-            values, weights = subgroup_values(name, scores, within, int(columns.facts.depths.max()))
-            applies = (
-                weights.any(axis=1) & (by_column["m"] > 0)[:, others] & ~np.isnan(whole[:, others])
-            )
-            by_column[name] = whole.astype(float)
-            by_column[name][:, others] = np.where(
-                applies, (values * weights).sum(axis=1), whole[:, others]
-            )
-    # The parts that no subgroup has are judged on the whole table, as ever.
-    of_table = (m for m in catalogue.metrics().values() if not catalogue.of_groups([m.name]))
-    parts = {f.name: by_column[f.name] for m in of_table for f in m.fields if f.name in by_column}
-    parts |= {"ks": by_column["distance"], "missing": by_column["distance"], "m": by_column["m"]}
-    by_column["distance"] = column_distances(parts)
-
-    distances = np.nan_to_num(cells["distance"], nan=-1)
-    worst = np.argmax(distances >= distances.max(axis=2, keepdims=True) - TOLERANCE, axis=2)
-    counts = (distances >= 0).sum(axis=2)
-    names = np.array(columns.names, object)[others]
-    scores.by_subgroup |= {
-        "original_rows": np.broadcast_to(np.array(within.rows, float), counts.shape),
-        "distance": distances.clip(min=0).sum(axis=2) / np.where(counts, counts, np.nan),
-        "worst_column": np.where(counts, names[worst], np.array(None)),
-    }

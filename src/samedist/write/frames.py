@@ -80,7 +80,7 @@ def subgroups(record: Record, entry: Entry) -> Any:
     for metric in catalogue.of_families(record.settings.metrics, Level.TABLE):
         for field in metric.of_subgroups:
             frame[field.name] = np.repeat(scores.by_subgroup[field.name][i], len(columns))
-    for name, field in Fields.of(record).in_subgroups.items():
+    for name, field in Fields.of(record).within.in_subgroups.items():
         frame[name] = pd.Series(
             scores.in_subgroups[name][i].ravel(), dtype=_DTYPES.get(field.dtype, object)
         )

@@ -18,7 +18,7 @@ from samedist.write.levels import loaded_level, saved_level
 def add_to_saved(entries: list[dict[str, Any]], record: Record, scores: Scores) -> None:
     if not (within := record.within):
         return
-    fields = Fields.of(record)
+    fields = Fields.of(record).within
     columns = within.compared(record.described).names
     overall = saved_level(fields.by_subgroup, scores.by_subgroup)
     cells = saved_level(fields.in_subgroups, scores.in_subgroups)
@@ -31,16 +31,16 @@ def add_to_saved(entries: list[dict[str, Any]], record: Record, scores: Scores) 
 
 def saved_types(fields: Fields, struct: Callable[..., Any]) -> dict[str, Any]:
     """Return what they add to a candidate's entry. `struct` makes the type of an object."""
-    if not fields.by_subgroup:
+    if not (own := fields.within).by_subgroup:
         return {}
-    columns = GenericAlias(dict, (str, struct(fields.in_subgroups)))
-    return {"subgroups": GenericAlias(list, struct(fields.by_subgroup, name=str, columns=columns))}
+    columns = GenericAlias(dict, (str, struct(own.in_subgroups)))
+    return {"subgroups": GenericAlias(list, struct(own.by_subgroup, name=str, columns=columns))}
 
 
 def add_to_loaded(scores: Scores, entries: list[Any], header: Header) -> None:
     if not (within := header.within):
         return
-    fields = Fields.of(header)
+    fields = Fields.of(header).within
     columns = within.compared(header.described).names
     count = len(within.subgroups)
     overall: list[Any] = []

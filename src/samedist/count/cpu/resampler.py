@@ -17,7 +17,7 @@ from samedist.code.grids.trees import (
 from samedist.core.arrays import Array, as_slice, slices, spans
 from samedist.core.compiled import Workers
 from samedist.core.noise import round_to_float32
-from samedist.count.base import Draw, Frame, Ordered, Tally, renumbered, stretch_padded
+from samedist.count.base import Draw, Frame, Ordered, Tally, stretch_padded
 from samedist.count.cpu import draws
 from samedist.count.cpu.scratch import Scratch
 from samedist.count.cpu.weighted_ranks import STRETCH, Running
@@ -61,15 +61,6 @@ class CpuResampler:
             pooled.ascending[column, : n + m] = values[merged]
             pooled.order[column, : n + m] = rows[merged]
         return pooled
-
-    def renumber(self, ordered: Ordered, numbers: Array, rows: int) -> Ordered:
-        return ordered._replace(order=renumbered(ordered.order, numbers, rows), rows=rows)
-
-    def column_values(self, ordered: Ordered, columns: list[int]) -> Array:
-        return ordered.ascending[columns]
-
-    def frame(self, frame: Frame) -> Frame:
-        return frame
 
     def weights(self, draw: Draw, replicates: range) -> Array:
         return draws.weights(draw, replicates, self._workers)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from samedist.code.grids.blocks import Block, Panel
-from samedist.core.arrays import Array, DeviceArray, ceil_div
+from samedist.core.arrays import DeviceArray, ceil_div
 from samedist.count.base import (
     NUMBERS_PER_BLOCK,
     REPLICATE_GROUP,
@@ -13,7 +13,6 @@ from samedist.count.base import (
     Frame,
     Ordered,
     Tally,
-    renumbered,
     stretch_padded,
 )
 from samedist.count.cuda.launch import DIGIT_COUNTS_BYTES, WARP, Launcher, typed
@@ -55,17 +54,6 @@ class CudaResampler:
                 *(first_row, columns, pooled.order.shape[1], pooled.ascending, pooled.order),
             )
         return pooled
-
-    def renumber(self, ordered: Ordered, numbers: Array, rows: int) -> Ordered:
-        order = renumbered(self.device.download(ordered.order), numbers, rows)
-        return ordered._replace(order=self.device.upload(order), rows=rows)
-
-    def column_values(self, ordered: Ordered, columns: list[int]) -> Array:
-        return self.device.download(ordered.ascending[columns])
-
-    def frame(self, frame: Frame) -> Frame:
-        edges, offsets, columns, depths = map(self.device.upload, frame[:-1])
-        return Frame(edges, offsets, columns, depths, frame.depth)
 
     def weights(self, draw: Draw, replicates: range) -> DeviceArray:
         drawn = self._drawn(draw, replicates)

@@ -87,12 +87,9 @@ def _pairs(table: Array, blocks: list[Block], backend: Backend) -> Outputs:
 
     own = Pairs(np.array([0]), np.array([1]), np.array([LABELS]))
     ordered = resampler.arrange(ops.as_block(original, own), pair_panel(1))
+    frame = Frame.of([PAIR_LABELS], np.zeros(1)).on(backend)
     first, second = (
-        resampler.tally(
-            ordered,
-            resampler.frame(Frame.of([PAIR_LABELS], np.zeros(1))),
-            resampler.weights(draw, REPLICATES),
-        )
+        resampler.tally(ordered, frame, resampler.weights(draw, REPLICATES))
         for draw in (Draw(KEY, len(table), size, True) for size in (150, 60))
     )
     return {

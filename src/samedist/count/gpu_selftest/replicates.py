@@ -36,9 +36,9 @@ def _resample(original: Array, candidate: Array, size: int, backend: Backend) ->
     first, second = (resampler.arrange(b, panel) for b in (panel.block(), block_of(candidate)))
     n = first.rows
     m = second.rows
-    labels = np.union1d(original[:, LABELS], resampler.column_values(second, [LABELS]))
+    labels = np.union1d(original[:, LABELS], backend.to_host(second.ascending[[LABELS]]))
     edges = [*(panel.grids[j].edges for j in range(LABELS)), labels[~np.isnan(labels)]]
-    frame = resampler.frame(Frame.of(edges, panel.pair_depths(m)))
+    frame = Frame.of(edges, panel.pair_depths(m)).on(backend)
 
     observed = (resampler.tally(first, frame), resampler.tally(second, frame))
     resampled = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from samedist.code.units import Units
 from samedist.core.arrays import Array, as_slice
 from samedist.core.errors import InputError
-from samedist.count.base import Draw
+from samedist.count.base import Draw, renumbered
 from samedist.count.batch import CodedBatch
 from samedist.count.measures import Contrast
 from samedist.explain.intervals import note_missing_intervals
@@ -147,9 +148,10 @@ def _resample(
         if ours and theirs:
             real = ours.rows_of(span)
             given = theirs.rows_of(span)
-            first, second = map(resampler.renumber, (first, second), (real, given), rows)
+            renumber = partial(renumbered, resampling.workspace.backend)
+            first, second = map(renumber, (first, second), (real, given), rows)
             in_pool = np.hstack([real, np.where(given < 0, -1, rows[0] + given)])
-            both = resampler.renumber(both, in_pool, sum(rows))
+            both = renumber(both, in_pool, sum(rows))
             if pairs:
                 pairs.renumber([ours.rows.numbers()[0], theirs.rows.numbers()[0]], rows)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from samedist.code.grids.levels import PAIR_LABELS, pair_panel
 from samedist.core.arrays import Array
-from samedist.count.base import Backend, Frame
+from samedist.count.base import Backend, Frame, renumbered
 from samedist.count.encoded import Pairs
 from samedist.count.pair_distances import PairDistances
 from samedist.count.relations import allowance
@@ -25,7 +25,7 @@ class ResampledPairs:
         self._allowances *= observed.noise(pairs)
         count = len(pairs.firsts)
         panel = pair_panel(count)
-        self._frame = resampler.frame(Frame.of([PAIR_LABELS] * count, np.zeros(count)))
+        self._frame = Frame.of([PAIR_LABELS] * count, np.zeros(count)).on(backend)
         self._tables = [
             resampler.arrange(backend.pairs.as_block(coded, pairs), panel)
             for coded in (observed.original.encoded, observed.encoded)
@@ -35,7 +35,7 @@ class ResampledPairs:
     def renumber(self, numbers: list[Array], rows: list[int]) -> None:
         """Take the weights of whole tables. `numbers` is each side's rows [group, place]."""
         self._tables = [
-            self._backend.resampler.renumber(table, by_group[self._groups], count)
+            renumbered(self._backend, table, by_group[self._groups], count)
             for table, by_group, count in zip(self._tables, numbers, rows, strict=True)
         ]
 

@@ -132,14 +132,14 @@ class Resampling:
         edges = [grid.distinct[0] if grid.categorical else grid.edges for grid in panel.grids]
         categorical = [j for j, grid in enumerate(panel.grids) if grid.categorical]
         if candidate and categorical:
-            codes = self.resampler.column_values(candidate, categorical)
+            codes = self.workspace.backend.to_host(candidate.ascending[categorical])
             for j, labels in zip(categorical, codes, strict=True):
                 edges[j] = np.union1d(edges[j], labels[~np.isnan(labels)])
         return edges
 
     def frame(self, panel: Panel, edges: list[Array], counts: Array | int) -> Frame:
         wanted = "median_tree" in self.workspace.settings.metrics
-        return self.resampler.frame(Frame.of(edges, panel.pair_depths(counts) * wanted))
+        return Frame.of(edges, panel.pair_depths(counts) * wanted).on(self.workspace.backend)
 
 
 class ResamplingStudy(Study[Summary]):

@@ -159,7 +159,7 @@ def _worst_first(own: _Own) -> tuple[Array, Array]:
 
 
 def _table(own: _Own, i: int, links: SubgroupLinks) -> PageTable:
-    declared = Fields.of(own.entry.record).by_subgroup
+    declared = Fields.of(own.entry.record).within.by_subgroup
     fields = [declared[name] for name in ("distance", "worst_column", "rows", "original_rows")]
     order = _worst_first(own)[0].tolist()
     numbers = tables.of_rows(fields, [[own.overall[f.name][g] for f in fields] for g in order])
