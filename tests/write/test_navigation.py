@@ -130,7 +130,8 @@ def test_a_column_tells_all_its_findings_and_mentions_no_gate_that_was_not_set(o
     assert len(told) == len(expected) >= 3 and "183" in told[0] and "see the pair" in told[-1]
     page.select_option("#metric", label="Verdict")
     text = page.evaluate(
-        "[...document.querySelectorAll('header, .section:not(#kinds)')].map((e) => e.textContent).join()"
+        "[...document.querySelectorAll('header, .section:not(#kinds)')]"
+        ".map((e) => e.textContent).join()"
     )
     assert not re.search(r"\bgate|tolerance", text, re.IGNORECASE)
 

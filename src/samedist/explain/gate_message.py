@@ -22,7 +22,8 @@ from samedist.score import catalogue
 from samedist.score.copies.family import COPIED
 
 # The causes that are told in all, and of one candidate among several.
-MOST_CAUSES, FEW_CAUSES = 10, 2
+MOST_CAUSES = 10
+FEW_CAUSES = 2
 
 
 class Advice:

@@ -29,6 +29,7 @@ from samedist.run.batches import Room
 from samedist.run.measuring import measure
 from samedist.run.plots import plotted_alone
 from samedist.score import catalogue
+from samedist.score.columns import units
 from samedist.score.family import Batch
 from samedist.score.summary import column_distances
 
@@ -72,11 +73,11 @@ class SubgroupCounts:
                 kept.append(batch)
             del batch  # before the next is made
         self._fill_empty(cells)
-        units = self._batch.original.units
+        real = self._batch.original.units
         scores.by_subgroup["rows"] = self._rows.astype(float)
-        scores.by_subgroup[units.noun] = self._count_units().astype(float)
+        scores.by_subgroup[real.noun] = self._count_units().astype(float)
         alpha = self._batch.workspace.settings.alpha
-        for name, finding in shortfalls(scores, self._within, len(units), alpha):
+        for name, finding in shortfalls(scores, self._within, len(real), alpha):
             scores.findings.setdefault(name, []).append(worded(finding))
         return kept
 
@@ -151,16 +152,17 @@ class SubgroupCounts:
             m = np.concatenate(list(map(GroupIds.count_rows, self._ids, marks)))[:, empty]
             share = np.where(m > 0, m / self._rows[:, empty].clip(min=1), np.nan)
             found = {"n": 0, "m": m, "missing": share, "distance": share, "note": NOTE_NO_ORIGINAL}
-            if "m_entities" in cells:
-                found |= {"n_entities": 0, "m_entities": self._count_units(marks)[:, empty]}
             for name, values in found.items():
                 cells[name][:, empty, k] = values
+            ours, theirs = units(cells)
+            ours[:, empty, k] = 0
+            theirs[:, empty, k] = self._count_units(marks)[:, empty]
 
     def _count_units(self, marks: list[Array] | None = None) -> Array:
         """Count by [candidate, subgroup] the units that have a row, or a marked one."""
-        units = (sample.units for sample in self._batch.samples)
+        own = (sample.units for sample in self._batch.samples)
         return np.concatenate(
-            list(map(GroupIds.count_units, self._ids, units, marks or repeat(None)))
+            list(map(GroupIds.count_units, self._ids, own, marks or repeat(None)))
         )
 
     def with_close_ups(self, plots: list[PlotCounts], scores: Scores) -> list[PlotCounts]:

@@ -92,7 +92,8 @@ def upgrade(record: Record) -> None:
 def _copies(fields: dict[str, Any]) -> list[Finding]:
     found = [worded(of_identifiers(names))] if (names := fields["copied_identifiers"]) else []
     for kind in ("near_copies", "exact_copies"):
-        share, chance = float(fields[kind]), float(fields[f"{kind}_chance"])
+        share = float(fields[kind])
+        chance = float(fields[f"{kind}_chance"])
         if share - chance >= (fields["copied"] - TOLERANCE) * (1 - chance) > 0:
             return [of_share(kind, share, chance), *found]
     return found

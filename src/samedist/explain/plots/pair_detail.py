@@ -38,7 +38,8 @@ class PairDetail:
         if plots is None or not len(plots.columns):
             return None
         self._add_bands(plots.worst)
-        names, pairs = self._original.described.names, []
+        names = self._original.described.names
+        pairs = []
         plainer: dict[str, list[Edge | None]] = {}
         for cells in plots.worst:
             if pair := self._histogram(cells):
@@ -102,7 +103,8 @@ def _band_starts(up_to: list[int], most: int, fewest: int) -> list[int]:
     """Return the first cell of each band. A band holds several of the original's rows."""
     starts = [0]
     for cell in range(1, MISSING_CELL):
-        under, over = up_to[cell] - up_to[starts[-1]], up_to[-1] - up_to[cell]
+        under = up_to[cell] - up_to[starts[-1]]
+        over = up_to[-1] - up_to[cell]
         if min(under, over) >= fewest:
             starts.append(cell)
     while len(starts) > most:

@@ -42,6 +42,8 @@ class Bootstrap(ResamplingStudy[BootstrapSummary]):
         whole, *of_groups = batches
         original = resampling.workspace.original
         settings = resampling.workspace.settings
+        terms = terms_of(original, settings)
+        note_missing_intervals(scores, terms)
         (sample,) = whole.samples
         rows = [original.rows, sample.rows]
         ours = resampling.original_digest
@@ -57,7 +59,7 @@ class Bootstrap(ResamplingStudy[BootstrapSummary]):
 
         of_tables = draws(original.units.independent, sample.units.independent)
         if of_groups:
-            both = within.Summary(scores, terms_of(original, settings), rows, settings)
+            both = within.Summary(scores, terms, rows, settings)
             _resample(replace(resampling, share=0.5), whole, both, rows, lambda _: of_tables)
             study = replace(resampling.study, saves_replicates=False)
             groups = sum(batch.original.groups for batch in of_groups)
@@ -82,7 +84,6 @@ class Bootstrap(ResamplingStudy[BootstrapSummary]):
     def scores_of(self, part: Part[BootstrapSummary]) -> Scores:
         if part.summary:
             part.summary.fill(part.scores)
-            note_missing_intervals(part.scores)
         return part.scores
 
     def conclude(
