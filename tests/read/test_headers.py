@@ -131,3 +131,12 @@ def test_a_column_that_pandas_calls_unnamed():
             result = samedist.compare(*pair)
             assert sorted(result.column_names) == ["a", "c", "column 3"]
             assert result.distance[0] == 0
+
+
+def test_a_first_line_with_an_address_is_a_person_and_names_no_column(folder):
+    for name in ("real", "made"):
+        rows = (f"{name}{k}@mail.org,{'ab'[k % 2] if k else 'Zed'}\n" for k in range(200))
+        (folder / f"{name}.csv").write_text("".join(rows))
+    done = run("compare", "real.csv", "made.csv", "--format", "json")
+    assert done.exit_code == 0 and "so it is data" in done.stderr
+    assert "@" not in done.stdout + done.stderr and "Zed" not in done.stdout

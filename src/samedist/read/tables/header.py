@@ -7,8 +7,11 @@ from enum import Enum, auto
 from functools import cached_property
 from itertools import dropwhile, pairwise
 
+import pyarrow as pa
+
 from samedist.core.names import fold
 from samedist.read.columns.cells import NA_WORDS
+from samedist.read.columns.keys import are_unguessable
 from samedist.read.columns.units import is_unit
 from samedist.read.table import KnownNames
 from samedist.read.tables.text_file import TextRecord
@@ -98,7 +101,9 @@ class Head:
             return Shape.TEXT in map(self._shape, cells)
         if values and not words and not self._numbers_are_names(index):
             return False
-        return words > values or None
+        if words > values:
+            return True
+        return False if self._has_a_key(index) else None
 
     def is_units(self, index: int) -> bool:
         filled = [cell.strip() for cell in self.records[index].cells if cell.strip()]
@@ -109,6 +114,12 @@ class Head:
         return any(cell.strip("-") for cell in over_numbers) or (
             over_numbers.count("-") > 1 and not any("-" in row for row in self._body)
         )
+
+    def _has_a_key(self, index: int) -> bool:
+        """Tell whether a record has an address, a UUID or a token, over a column of such."""
+        columns = zip(self.records[index].cells, *self._below(index), strict=True)
+        are_keys = (are_unguessable(pa.array(map(str.strip, cells))) for cells in columns)
+        return any(found[0] and found[1:].any() for found in are_keys)
 
     def _shape(self, cell: str) -> Shape | None:
         return None if cell.strip() in self.missing else shape_of(cell)
