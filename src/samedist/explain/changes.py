@@ -16,7 +16,7 @@ from samedist.judge.breaches import Change
 from samedist.judge.new_faults import DOUBLED, LOST
 from samedist.results.record import Failure, Record
 
-MOST_FINDINGS = 2
+_OF_FEW_ROWS = (LOST, DOUBLED, "outside")
 # The measures that are no metrics, and so have no name that a user knows.
 _IN_WORDS = {
     LOST: "the share of the original that is lost",
@@ -50,7 +50,8 @@ def as_worse(entry: Entry, change: Change) -> Failure:
     release = change.release
     beyond = beyond_chance(settings.accepted_risk, "risk tolerance")
     if cell:
-        beyond = beyond_chance(settings.tolerance)
+        noun = "tolerance for few rows" if change.metric in _OF_FEW_ROWS else "tolerance"
+        beyond = beyond_chance(settings.tolerance, noun)
     after = _number(change.after)
     if math.isnan(change.before):
         before = None
@@ -68,7 +69,7 @@ def as_worse(entry: Entry, change: Change) -> Failure:
     view = within.as_reported(entry, cell.view)
     if view.values["differs"][entry.place, cell.column] == 1:
         [(_, findings)] = column_findings(view, entry.place, np.array([cell.column]))
-        cause += f". Beside the original: {'; '.join(map(clause, findings[:MOST_FINDINGS]))}"
+        cause += f". How it differs: {clause(findings[0])}"
     return within.located(replace(failure, column=cell.name, cause=cause), view)
 
 
