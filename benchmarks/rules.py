@@ -23,7 +23,7 @@ from samedist.options.settings import Settings
 from samedist.score import catalogue
 from samedist.score.rules.learning import learn
 
-TRIALS = 500
+TRIALS = 200
 SIZES = ((2000, 500), (200, 200))
 # By name: the file, and its options.
 PUBLIC = {
