@@ -8,7 +8,7 @@ import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.explain.plots.detail import Histograms
-from samedist.judge.rare import ORIGINAL_RUNS, least_chance
+from samedist.judge.rare import ORIGINAL_RUNS, idle_runs
 from samedist.results.detail import FEWEST_ROWS, CandidateDetail, Detail, Histogram, Outside
 from samedist.results.disclosure import EXACT, OF_PEOPLE, Disclosure, is_blurred
 from samedist.results.findings import percents
@@ -33,8 +33,8 @@ def hide_short_runs(record: Record) -> None:
     for scores, own in ((record.scores, ()), (record.holdout, _CANDIDATE_RUNS)):
         for fields in scores.of_columns if scores else ():
             for name in filter(fields.__contains__, ORIGINAL_RUNS + own):
-                is_hidden = (fields[name] < FEWEST_ROWS) & (least_chance(fields, name) > alpha)
-                fields[name] = np.where(is_hidden, 0, fields[name])
+                is_hidden = idle_runs(fields, name, FEWEST_ROWS - 1, alpha)
+                fields[name] = fields[name] * ~is_hidden
 
 
 def round_real_counts(record: Record, fewest_rows: Sequence[int]) -> None:

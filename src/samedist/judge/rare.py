@@ -83,14 +83,24 @@ def run_tests(values: dict[str, Array], tolerance: float) -> Iterator[Tested]:
         yield Tested(name, (cells[0][matters], cells[1][matters]), chances)
 
 
-def least_chance(values: dict[str, Array], name: str) -> Array:
-    """Return a bound under the corrected chance of each cell's run."""
-    n, m = units(values)
-    k = values[name]
+def idle_runs(values: dict[str, Array], name: str, longest: int, alpha: float) -> Array:
+    """Mark the runs up to a length whose corrected chance is surely over alpha."""
+    n, m = map(compact, units(values))
     size = n if name in ORIGINAL_RUNS else m
     possible = values["labels"] if name in LABEL_RUNS else len(RANGE_RUNS)
-    with np.errstate(all="ignore"):
-        return SECONDARY_ALPHA_DIVISOR * possible * ((size - k + 1) / (n + m - k + 1)) ** k
+
+    def is_idle(k: Array | int, size: Array, total: Array, possible: Array | int) -> Array:
+        with np.errstate(all="ignore"):
+            share = (size - k + 1) / (total - k + 1)
+            return SECONDARY_ALPHA_DIVISOR * share**k * possible > alpha
+
+    is_short = values[name] <= longest
+    least = np.fmin.reduce(size, axis=None, initial=np.inf)
+    most = np.fmax.reduce(n + m, axis=None, initial=1)
+    # If the least likely of them is idle, no cell needs a power of its own.
+    if least >= longest and is_idle(longest, least, most, 1):
+        return is_short
+    return is_short & is_idle(values[name], size, n + m, possible)
 
 
 def _log_factorial(counts: Array) -> Array:
