@@ -35,6 +35,7 @@ OTHERS = (
     "good_enough",
     "copies",
     "entities",
+    "series",
     "subgroups",
     "related",
     "lahman",

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 pytest.importorskip("pandas")
@@ -8,7 +10,7 @@ import pandas as pd
 import samedist
 from devtools.series import readings, series
 from samedist import InputError, Result
-from tests.helpers import cells, comparable, run
+from tests.helpers import assert_close, cells, comparable, run
 
 GATE = {"fail_on_different": True, "tolerance": 0.02}
 GAP = "gap in at (hours)"
@@ -233,3 +235,16 @@ def test_a_saved_result_keeps_its_time_and_derived_columns(random, tmp_path):
     assert saved["derived"][0] == {"name": GAP, "kind": "gap", "sources": ["at"]}
     with pytest.raises(AssertionError, match="change in level between consecutive rows differs"):
         result.check(**GATE)
+
+
+@pytest.mark.emulator
+@pytest.mark.parametrize("make", [partial(readings, meters=40), partial(series, rows=300)])
+def test_the_kernels_agree(random, make, emulator):
+    tables = [make(random), make(random)]
+    tables[0]["order_id"] = tables[0].index
+    tables[1]["order_id"] = tables[1].index // 2
+    tables[1].loc[:99, "level"] = -99
+    options = {"time": "at", "detail": False, "copy_sample": 20, "rule": "level > -99"}
+    found, again = (samedist.compare(*tables, device=d, **options) for d in ("cpu", "gpu"))
+    assert found["broken_rows"][0] == pytest.approx(0.5 + 50 / len(tables[1]))
+    assert_close(comparable(again), comparable(found), 1e-6)
