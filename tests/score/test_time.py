@@ -148,6 +148,20 @@ def test_another_period_passes_once_the_time_is_ignored(random):
     assert GAP in told(samedist.compare(real, later, time="at", ignore="at", **GATE))
 
 
+def test_a_part_of_the_period_fails_and_random_times_pass(random):
+    real, fresh = series(random), series(random)
+    shifted = fresh.assign(at=fresh["at"] + pd.Timedelta("10D"))
+    for made in (shifted, fresh[:1500]):
+        assert "period" in told(samedist.compare(real, made, time="at", **GATE))
+
+    def in_bursts():
+        return {"t": (random.exponential(size=1000) ** 2).cumsum(), "x": random.normal(size=1000)}
+
+    options = {"time": "t", "detail": False}
+    differs = [samedist.compare(in_bursts(), in_bursts(), **options)["differs"] for _ in range(60)]
+    assert sum(found[0, 0] for found in differs) <= 3
+
+
 def test_a_block_is_no_person(random):
     """One copied stretch is many rows of evidence, and the floor and the plots count rows."""
     real, fresh = series(random), series(random)

@@ -25,6 +25,7 @@ class Time:
     column: Column
     place: int | None  # among the compared columns, unless it is ignored
     block_rows: int | None = None  # of one series
+    period_effect: float | None = None  # the design effect of that series' times
 
     def ordered(self, units: Units, times: Array, columns: Iterable[Array]) -> Units:
         """Return a table's units with their timeline. `columns` are read only to break ties."""

@@ -10,6 +10,7 @@ from samedist.results.findings import FEW_BROKEN, Finding, percent
 from samedist.results.record import Terms
 from samedist.results.view import Cell
 from samedist.score.copies.findings import ReusedText
+from samedist.score.periods import OtherPeriod
 from samedist.score.rules.keys import BrokenKey
 
 
@@ -25,9 +26,6 @@ class Phrases(NamedTuple):
 def phrases(cell: Cell) -> Phrases:
     """Word a derived column by what it is made from."""
     terms = cell.view.terms
-    if cell.name == terms.time and not terms.entity:
-        option = f"--ignore {shlex.quote(cell.name)}"
-        return Phrases(f"the period that it covers differs (which {option} would allow)")
     if not (made := next((found for found in terms.derived if found.name == cell.name), None)):
         return Phrases()
     source = made.sources[0]
@@ -98,6 +96,14 @@ def key_finding(finding: Finding, found: BrokenKey, terms: Terms) -> Finding:
     amounts = {"share": count / found.table_rows}
     return Finding(
         finding.kind, finding.metric, text, columns, count, amounts, True, rule=key_rule_name(rule)
+    )
+
+
+@sentence.register
+def _other_period(found: OtherPeriod) -> str:
+    return (
+        f"{found.column}: the period that it covers differs, by up to {percent(found.gap)} of the "
+        f"rows. To allow that, and still order the rows, add --ignore {shlex.quote(found.column)}."
     )
 
 

@@ -17,6 +17,7 @@ from samedist.count.relations import allowance, dependence, pair_distance
 from samedist.count.workspace import Needs, Workspace
 from samedist.results.metrics import Field, GTest, Metric
 from samedist.score.family import Batch, Family, Outcome
+from samedist.score.periods import other_periods
 
 # Later digits of a result, and of a weighted count, would follow the order of the units.
 DIGITS = 10
@@ -58,7 +59,7 @@ class Coherence(Family[_Fitted]):
     needs = Needs.CELLS
 
     def applies_to(self, original: Original) -> bool:
-        return original.units.independent.largest > 1
+        return original.units.independent.largest > 1 and len(original.columns) > 1
 
     def fit(self, workspace: Workspace, original: Encoded | None) -> _Fitted:
         assert original
@@ -100,12 +101,15 @@ class Coherence(Family[_Fitted]):
 
         is_scored = batch.by_column["m"] > 0
         is_scored[:, original.row_columns :] = False  # derived ones follow from the others
-        return Outcome(
+        outcome = Outcome(
             by_column={
                 name: np.where(is_scored, values, np.nan).round(DIGITS)
                 for name, values in found.items()
             }
         )
+        for i, finding in other_periods(original, batch.by_column, batch.workspace.settings.alpha):
+            outcome.findings[i].append(finding)
+        return outcome
 
 
 def _lost_in_any_order(fitted: _Fitted, theirs: _Likeness, unordered: _Likeness) -> Array:

@@ -12,6 +12,7 @@ import numpy as np
 from samedist.code.original import Original, with_derived, with_units
 from samedist.code.roles.entities import is_constant
 from samedist.code.times import Change, Time
+from samedist.code.units import Units
 from samedist.core.arrays import Array
 from samedist.core.errors import InputError, listed, quoted
 from samedist.core.thresholds import (
@@ -25,6 +26,8 @@ from samedist.read.declarations import Declarations
 from samedist.read.kinds import type_column
 
 FEWEST_BLOCK_ROWS = 2  # or no row would have a next one in its block
+# The end of a series is not fixed, as the last share of a sample is. That doubles the noise.
+OPEN_END_EFFECT = 4
 
 
 def with_time(original: Original, declared: Declarations, settings: Settings) -> Original:
@@ -119,7 +122,8 @@ def _in_blocks(original: Original, time: Time) -> Original:
     original = with_units(original, original.units.in_blocks(longest), everything)
     effects = original.described.facts.design_effects
     lasting = {j: effects[j] for j in everything if j != time.place and _varies(original, j)}
-    needed = math.ceil(BLOCK_DESIGN_EFFECTS * max(lasting.values(), default=1))
+    period_effect = _period_effect(original.units)
+    needed = math.ceil(BLOCK_DESIGN_EFFECTS * max([period_effect, *lasting.values()]))
     rows = min(max(needed, original.rows // MOST_BLOCKS), longest)
     slow = [original.columns[j].name for j in lasting if lasting[j] > SLOW_BLOCK_SHARE * longest]
     if slow and longest > BLOCK_DESIGN_EFFECTS:
@@ -130,4 +134,14 @@ def _in_blocks(original: Original, time: Time) -> Original:
         )
     if rows < longest:
         original = with_units(original, original.units.in_blocks(rows), everything)
-    return replace(original, time=replace(time, block_rows=rows))
+    return replace(original, time=replace(time, block_rows=rows, period_effect=period_effect))
+
+
+def _period_effect(units: Units) -> float:
+    """Return the design effect of one series' times, from how unequally long its blocks last."""
+    timeline = units.timeline
+    assert timeline
+    gaps = np.nan_to_num(timeline.changes(timeline.times))[timeline.order]
+    spans = np.bincount(units.independent.of_row[timeline.order], gaps)
+    unevenness = float((spans / spans.mean()).var()) if spans.any() else 0.0
+    return max(OPEN_END_EFFECT * units.block_rows * unevenness, 1.0)

@@ -48,7 +48,9 @@ def _level_beyond_chance(known: Identifier, found: Sharing) -> int | None:
     g = g_of_table(theirs, m - theirs, ours / 2, (n - ours) / 2) / np.median(known.counts)
     g *= theirs * n > ours * m
     k = int(g.argmax())
-    return int(levels[k]) if g[k] > CRITICAL_G else None
+    # Each doubling of the levels gives chance one more try.
+    critical = CRITICAL_G + 2 * np.log(len(levels).bit_length())
+    return int(levels[k]) if g[k] > critical else None
 
 
 def _from_level(known: Identifier, found: Sharing, level: int, units: Units) -> Reuse:
