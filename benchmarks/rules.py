@@ -78,6 +78,7 @@ def alarms(name, sizes, seed):
     else:
         (original, labels), (candidate, _) = (SIMULATED[name](random, rows) for rows in sizes)
         options = {"categorical": labels}
+    options["min"] = "rows=1"  # a small candidate is to fail only by its tests
     result = samedist.compare(original, candidate, fail_on_different=True, **options, **QUICK)
     return len(result.checked_rules), result["broken_rows"][0] > 0, not result.gate["passed"]
 
@@ -112,7 +113,9 @@ def is_caught(fault, rows, seed):
     """Whether the planted rule is named, and fails the gate at a tolerance of 0.02."""
     random = np.random.default_rng(seed)
     tables = lawful(random, rows), broken(random, rows, fault)[0]
-    result = samedist.compare(*tables, fail_on_different=True, tolerance=0.02, **QUICK)
+    result = samedist.compare(
+        *tables, fail_on_different=True, tolerance=0.02, min="rows=1", **QUICK
+    )
     rules = [finding.get("rule", "") for finding in result.findings()]
     return not result.gate["passed"] and any(FAULTS[fault][2] in rule for rule in rules)
 
