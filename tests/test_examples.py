@@ -3,6 +3,10 @@
 With `--refresh-docs`, output that has changed is written to its page instead of failing.
 """
 
+import pytest
+
+pytest.importorskip("pandas")
+
 import io
 import os
 import re
@@ -15,7 +19,6 @@ from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 from devtools.databases import faults, shop
 from devtools.panels import visits

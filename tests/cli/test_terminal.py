@@ -85,7 +85,7 @@ def test_a_hundred_candidates_fit_a_few_screens_and_share_their_advice(folder, r
     done = run("compare", "o.npy", "c.npy", "--fail-on-different", "-o", "r.json")
     assert len(done.stdout.splitlines()) < 100 and len(done.stderr.splitlines()) < 38
     assert "exact copies" in words(done.stdout)
-    assert words(done.stdout).count("samedist clean drops such rows") == 1
+    assert words(done.stdout).count("samedist clean drop such rows") == 1
     assert "It failed for 90 more candidates" in done.stderr
     failures = json.loads((folder / "r.json").read_text())["gate"]["failures"]
     assert len({failure["candidate"] for failure in failures}) == 100

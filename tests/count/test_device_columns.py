@@ -102,6 +102,8 @@ def test_only_the_columns_that_need_reading_leave_the_device(options, emulator, 
 
     def downloaded(rows, measures):
         original, candidate = (visits(np.random.default_rng(k), rows, measures) for k in (0, 1))
+        for table in (original, candidate):  # or the date is a time, whose steps the host makes
+            table[:, 2] = table[::4, 2].repeat(4)
         metrics = "ks,coherence" if "entity" in options else "ks"
         emulator.downloads.clear()
         tables = map(emulator.upload, (original, candidate))

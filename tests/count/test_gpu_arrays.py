@@ -56,7 +56,8 @@ def test_device_arrays_make_no_trip_through_the_host(method, random, emulator):
 def with_every_kind(random, tables, rows):
     """Return [table, row, 24]: a day, a label, a group and a person, and then plain numbers."""
     values = random.normal(size=(tables, rows, 24))
-    values[:, :, 0] = random.integers(20200101, 20200129, (tables, rows))
+    # A day that changed within a person would be a time, whose steps are made on the host.
+    values[:, :, 0] = random.integers(20200101, 20200129, (tables, rows // 4)).repeat(4, axis=1)
     values[:, :, 1:3] = random.integers(0, 3, (tables, rows, 2))
     values[:, :, 3] = np.arange(tables * rows).reshape(tables, rows) // 4
     values[:, ::7, 5] = np.nan

@@ -1,5 +1,9 @@
 """Columns are cut together, and each as if it were alone."""
 
+import pytest
+
+pytest.importorskip("pandas")
+
 import numpy as np
 import pandas as pd
 

@@ -172,8 +172,9 @@ def test_one_seed_gives_the_same_replicates_of_whole_entities(sizes, random, gpu
         pq.read_table(f"{d}.parquet").sort_by(order).to_pydict() for d in ("cpu", "gpu")
     )
     assert_close(theirs, ours, 1e-9)
-    if sizes == 3:  # whole entities always have as many rows
-        assert set(ours["m"]) == {180}
+    if sizes == 3:  # whole entities always have as many rows, and as many steps between them
+        are_steps = [name.startswith(("gap in", "step in")) for name in ours["column"]]
+        assert set(zip(are_steps, ours["m"], strict=True)) == {(False, 180), (True, 120)}
     else:
         assert len(set(ours["m"])) > 10
 
