@@ -229,6 +229,7 @@ def _folded(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     if pc.all(pc.ascii_is_decimal(text)).as_py() and not pc.any(pc.starts_with(text, "0")).as_py():
         return text
     text = pc.replace_substring_regex(pc.utf8_lower(text), r"^(-?\d+)\.0$", r"\1")
+    text = pc.replace_substring(text, " ", "")  # which the pattern does too, but slowly in prose
     text = pc.replace_substring_regex(text, r"^urn:uuid:|[^\pL\pN]+", "")
     return pc.replace_substring_regex(text, r"^(\D*)0+(\d+)$", r"\1\2")
 

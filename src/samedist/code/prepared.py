@@ -89,19 +89,19 @@ class OnDemand(Prepared):
             *(np.zeros(columns, kind) for kind in (int, int, int, bool, float, bool, int))
         )
         # The last columns that were asked for, whose panel holds them anyway.
-        self._last: tuple[range, Grids] | None = None
+        self._last: tuple[range, InMemory] | None = None
 
     def grids(self, span: range) -> Grids:
         self._last = None  # before the next are made
         grids = self._prepare(span)
         for known, found in zip(self._facts, grids.facts, strict=True):
             known[as_slice(span)] = found
-        self._last = span, grids
+        self._last = span, InMemory(grids)
         return grids
 
     def grid(self, j: int) -> Grid:
         if (last := self._last) and j in last[0]:
-            return last[1][j - last[0].start]
+            return last[1].grid(j - last[0].start)
         return self._prepare(range(j, j + 1))[0]
 
     def __getstate__(self) -> dict[str, Any]:
