@@ -80,7 +80,9 @@ def alarms(name, sizes, seed):
         options = {"categorical": labels}
     options["min"] = "rows=1"  # a small candidate is to fail only by its tests
     result = samedist.compare(original, candidate, fail_on_different=True, **options, **QUICK)
-    return len(result.checked_rules), result["broken_rows"][0] > 0, not result.gate["passed"]
+    # Where few rows are possible, the gate asks for a holdout, which accuses nobody.
+    fails = any(failure["kind"] != "unjudged" for failure in result.gate["failures"])
+    return len(result.checked_rules), result["broken_rows"][0] > 0, fails
 
 
 def calibration(pool, trials=TRIALS):
