@@ -163,7 +163,8 @@ def test_a_table_that_passes_the_gate_passes_it_cleaned(clean, random):
 
 
 def test_nor_is_it_written_if_it_could_only_pass_with_real_rows(clean, random):
-    real = measures(random, 4000)
-    done = clean(real, together(first(real, 2), measures(random, 1998)))
+    """Among coarse columns, two real rows are too few to tell from chance."""
+    real, fresh = (answers(random, rows, 14, 9) for rows in (4000, 1998))
+    done = clean(real, together(first(real, 2), fresh))
     assert done.exit_code == 1 and "passes the gate as it is" in done.stderr
     assert "1,998 rows" in done.stderr and "copied: 2 exact" in done.stderr

@@ -71,7 +71,10 @@ def test_a_search_reports_each_step_and_its_steps_change_nothing(device, random,
         found = running.run("compare", reference, candidates, settings, request, onlooker=onlooker)
         assert comparable(samedist.Result(found.record, [])) == comparable(whole)
     # Chance is measured once, and exact copies need no search.
-    assert searches == [(570, [75] * 4 + [90] * 3), (270, [90] * 3)]
+    (first, _), (second, steps) = searches
+    assert all(rows == sum(steps) for rows, steps in searches)
+    assert 300 <= first - second <= 300 + near.REAL_CLOSE_ROWS and 270 <= second < 350
+    assert len(steps) >= 3
 
 
 def test_a_terminal_sees_the_time_left_within_one_candidate(files):
@@ -96,7 +99,7 @@ main()
                 shown += more
     os.close(ours)
     shares = re.findall(r"Searching for near copies.*?(\d+)% \d:\d\d:\d\d", shown.decode())
-    assert process.returncode == 0 and {"22", "56", "89"} <= set(shares)
+    assert process.returncode == 0 and len(set(shares) - {"0", "100"}) >= 3
 
 
 @pytest.mark.parametrize("command", ["compare", "bootstrap"])

@@ -129,8 +129,8 @@ def test_a_single_column_is_never_accused(random):
 
 
 def test_exact_matches_are_told_even_within_chance(random):
-    original = correlated(random, 2000)
-    candidate = np.vstack([original[:3], correlated(random, 1997)])
+    original, fresh = random.integers(0, 9, (2, 2000, 14))
+    candidate = np.vstack([original[:3], fresh[3:]])
     result = samedist.compare(original, {"few": candidate, "none": candidate[3:]})
     assert not result["copied"].any()
     for text in (" ".join(str(result).split()), result._repr_html_()):
@@ -162,7 +162,7 @@ def test_a_sample_of_rows_is_the_same_on_every_device_and_for_gpu_arrays(random,
         [np.vstack([original[:k] + 0.01, correlated(random, 300 - k, 6)]) for k in (0, 150)]
     )
     expected = samedist.compare(original, stack, copy_sample=64, device="cpu")
-    assert (expected["near_copies"][1] * 64).is_integer() and 0.3 < expected["copied"][1] < 0.7
+    assert 0.3 < expected["copied"][1] < 0.7
     result = samedist.compare(original, gpu.upload(stack), copy_sample=64)
     assert_close(comparable(result), comparable(expected))
 

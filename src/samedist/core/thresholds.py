@@ -138,6 +138,14 @@ VERBATIM_P = 0.001
 NEAR_CHANCE_SHARES = (0.2, 0.05, 0.01, 0.0)
 # Where near copies are within chance, only a margin so many times the highest of those is one.
 UNMISTAKABLE_MARGIN_FACTOR = 1.5
+# One row is a near copy if its margin is so many times the widest of the real table's own,
+SURE_MARGIN_FACTOR = 3
+# and if unrelated columns would give a table such a margin once in so many times.
+SURE_MARGIN_ODDS = 1000
+# One row is an exact copy if chance would give a table one this seldom. That is believed only if
+SURE_MATCH_P = 1e-6
+# the real rows have no twins, and agree in some column at most this often.
+FINE_COLUMN_AGREEMENT = 1 / 40
 # Columns lay a table out, and so are no evidence of copying, if it has this share of their grid.
 DESIGN_GRID_SHARE = 0.8
 # A calendar has this share of even steps. A holdout may have taken many of its days.

@@ -10,6 +10,7 @@ import numpy as np
 
 from samedist.code.grids.blocks import Block, Panel
 from samedist.core.arrays import Array, DeviceArray, as_slice, offsets_of
+from samedist.count.sketches import Sketches
 
 # In a wider table, the search for near copies sees a row with one cell changed.
 MOST_HASHED_COLUMNS = 32
@@ -213,6 +214,9 @@ class RowOps(Protocol):
 
     def take(self, encoded: Encoded, columns: Array, candidates: Array, rows: Array) -> Any:
         """Gather some rows' levels as [0, column, place], where the backend computes."""
+
+    def look_alikes(self, encoded: Encoded, sketches: Sketches, real_rows: int) -> Array:
+        """Return [candidate, row]: the real row of its first sketch that has one, or -1."""
 
     def nearest(
         self, queries: Any, among: Searched, gaps: Any, count: int, excluded: Array | None = None

@@ -103,16 +103,20 @@ def _equal_copies(found: EqualCopies) -> str:
 
 @sentence.register
 def _near_copies(found: NearCopies) -> str:
-    text = _near_share(found.share, found.chance)
-    # They are counted in a sample, and exact copies are never among them.
+    text = _near_share(found.share, found.chance, found.of_holdout)
+    # They are counted among some rows, and exact copies are never among them.
+    about = "At least" if found.is_least else "About"
+    if found.of_holdout:
+        return f"{about} {text} {HOLDOUT_ADVICE}"
     if found.beside_exact:
-        return f"Another {text}"
-    return f"About {text}" if found.beside_partial else f"About {text} {NEAR_ADVICE}"
+        return f"At least another {text}" if found.is_least else f"Another {text}"
+    return f"{about} {text}" if found.beside_partial else f"{about} {text} {NEAR_ADVICE}"
 
 
-def _near_share(share: float, chance: float) -> str:
+def _near_share(share: float, chance: float, of_holdout: bool = False) -> str:
+    row = "row of the holdout" if of_holdout else "real row"
     return (
-        f"{percent(share)} of its rows are near copies, far nearer to one real row than to any "
+        f"{percent(share)} of its rows are near copies, far nearer to one {row} than to any "
         f"other; fresh real rows would give {_about(chance)}."
     )
 

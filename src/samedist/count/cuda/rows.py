@@ -1,4 +1,4 @@
-"""Launches the kernels in kernels/equal_rows.cu and kernels/nearest.cu."""
+"""Launches the kernels in kernels/equal_rows.cu, look_alikes.cu and nearest.cu."""
 
 import math
 from contextlib import suppress
@@ -22,6 +22,7 @@ from samedist.count.encoded import (
     Searched,
 )
 from samedist.count.gaps import CODES
+from samedist.count.sketches import Sketches
 
 NO_ROW = 2**32 - 1
 TEAM = 16
@@ -107,6 +108,16 @@ class CudaRowOps:
             "take_levels", total, encoded.levels, pitch, *chosen, len(rows), total, out
         )
         return out
+
+    def look_alikes(self, encoded: Encoded, sketches: Sketches, real_rows: int) -> Array:
+        candidates, width, pitch = encoded.levels.shape
+        found = self.gpu.device.empty((candidates, pitch), np.uint32)
+        total = candidates * pitch
+        arguments = (*sketches, *sketches.columns.shape, sketches.slot_bits, real_rows, found)
+        self.gpu.per_thread(
+            "find_look_alikes", total, encoded.levels, width, pitch, total, *arguments
+        )
+        return self.gpu.device.download(found).view(np.int32)
 
     def nearest(
         self, queries: Any, among: Searched, gaps: Any, count: int, excluded: Array | None = None

@@ -22,6 +22,7 @@ from samedist.count.gpu_selftest.base import (
     tables,
 )
 from samedist.count.gpu_selftest.replicates import KEY, REPLICATES
+from samedist.count.sketches import Sketches
 
 ROOM = 1 << 30
 EVERY_COLUMN = range(COLUMNS)
@@ -125,6 +126,12 @@ def _rows(panel: Panel, blocks: list[Block], backend: Backend) -> Outputs:
         "multiplicities": multiplicities,
         "sample": sampled.hashes >> np.uint64(32),
     }
+    # Slots with hardly any bits to check, so that many rows find one.
+    random = np.random.default_rng(0)
+    steps = random.integers(len(columns), size=(3, 5))
+    slots = random.integers(2**32, size=(3, 64), dtype=np.uint32)
+    sketches = Sketches(ops.place(steps), ops.place((steps % 4).astype(np.uint8)), ops.place(slots))
+    found["look-alikes"] = ops.look_alikes(encoded, sketches, 2**30)[:, :45]
     counts = ops.level_counts(original)
     found["levels"] = counts
     gaps = ops.place(gap_tables(counts, panel.grids.categorical))

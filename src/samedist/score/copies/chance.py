@@ -28,6 +28,7 @@ class Chance(NamedTuple):
     # If its twins were removed, the most that they are likely to have been. Else 0.
     removed: float = 0.0
     rare_rows: int = 0  # its rows that few people have
+    coincidence: float = 1.0  # that a fresh row matches, where that can be told without twins
 
     @property
     def share(self) -> float:

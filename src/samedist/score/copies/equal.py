@@ -51,8 +51,8 @@ class EqualSearch:
         self, workspace: Workspace, encoded: Encoded, on_host: Encoded, design: Design | None
     ) -> None:
         table = RealRows(workspace, on_host, workspace.original.units)
-        self._by_row = ExactSearch(table, chances_of(workspace, encoded, table, design))
-        is_blind = not self._by_row.would_find_itself()
+        self.by_row = ExactSearch(table, chances_of(workspace, encoded, table, design))
+        is_blind = not self.by_row.would_find_itself()
         self._doubted_share = DOUBTED_REAL_SHARE_IF_BLIND if is_blind else DOUBTED_REAL_SHARE
         self._once: ExactSearch | None = None  # takes equal rows for one person's
         repeated = np.mean(table.distinct(EVERY_COLUMN)[1] > RARE)
@@ -71,7 +71,7 @@ class EqualSearch:
         if held_out := self._held_out(batch):
             ours, theirs = _against_both(workspace, encoded, held_out, is_measured)
         else:
-            ours = self._by_row.search(workspace, encoded, None)
+            ours = self.by_row.search(workspace, encoded, None)
             theirs = [[] for _ in ours]
         exact = [found[0] for found in ours]
         is_verbatim = are_verbatim(workspace, encoded, self.original(batch), exact)
@@ -96,7 +96,7 @@ class EqualSearch:
     def original(self, batch: Batch) -> ExactSearch:
         """Return the search of the original, with its rows counted as any holdout shows."""
         held_out = self._held_out(batch)
-        return held_out.original if held_out else self._by_row
+        return held_out.original if held_out else self.by_row
 
     def holdout(self, batch: Batch) -> ExactSearch | None:
         held_out = self._held_out(batch)
@@ -109,8 +109,8 @@ class EqualSearch:
 
     def _with_holdout(self, batch: Batch, holdout: Holdout) -> _HeldOut:
         workspace = batch.workspace
-        ours = self._by_row
-        encoded = _encoded_holdout(batch, holdout)
+        ours = self.by_row
+        encoded = encoded_holdout(batch, holdout)
         table = RealRows(workspace, workspace.backend.rows.on_host(encoded), holdout.units)
         if self._once and is_sound(holdout) and _repeats_people(ours.table, table):
             ours = self._once
@@ -171,7 +171,7 @@ def _with_shared(search: ExactSearch, other: RealRows) -> ExactSearch:
     return replace(search, chances=chances)
 
 
-def _encoded_holdout(batch: Batch, holdout: Holdout) -> Encoded:
+def encoded_holdout(batch: Batch, holdout: Holdout) -> Encoded:
     """Code the holdout like the batch's candidates."""
     workspace = batch.workspace
     encoder = workspace.backend.encoder

@@ -16,6 +16,7 @@ from samedist.core.thresholds import (
     INEXCUSABLE_REAL_SHARE,
     INEXCUSABLE_TIMES_FLOOR,
     LEAST_ADDED_COPIES,
+    SURE_MATCH_P,
 )
 from samedist.count.encoded import MOST_IN_CANDIDATE, Encoded
 from samedist.count.workspace import Workspace
@@ -133,6 +134,10 @@ class ExactSearch:
                 joint = joints.get((k, i))
                 count = _Count(left_out, int(counts[k, i]), int(rows[i]), its_critical, joint)
                 explained = self._explained(count, other) if is_open[k, i] else None
+                # Real people are now and then entered twice, so one match accuses no holdout.
+                is_sure = count.rows * usual.coincidence < SURE_MATCH_P and count.matches
+                if explained is None and is_sure and not workspace.scores_holdout:
+                    explained = 0.0
                 matches = _beside_chance(count, usual, explained)
                 if other and tilt and is_dealt[k, i]:
                     its_tilt = Tilt(*(values[i] for values in tilt))

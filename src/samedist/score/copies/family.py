@@ -4,19 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from samedist.core.arrays import Array
 from samedist.core.thresholds import DROPPABLE_CHANCE_SHARE, WIDESPREAD_COPIES
 from samedist.count.encoded import Encoded
 from samedist.count.workspace import Needs, Workspace
 from samedist.results.findings import UNJUDGED, Finding
 from samedist.results.metrics import DType, Field, Flaw, Level, Metric
 from samedist.results.scores import OBJECTS, nulls
-from samedist.score.copies import findings, identifiers, listing, near, texts
+from samedist.score.copies import findings, identifiers, listing, margins, texts
 from samedist.score.copies.chance import excess
 from samedist.score.copies.designs import design_of
-from samedist.score.copies.equal import EqualRows, EqualSearch
+from samedist.score.copies.equal import EqualRows, EqualSearch, encoded_holdout
 from samedist.score.copies.exact import Matches
 from samedist.score.copies.listing import Listing
+from samedist.score.copies.margins import NearShares
 from samedist.score.copies.near import NearSearch
 from samedist.score.copies.real_rows import EVERY_COLUMN
 from samedist.score.family import Batch, Family, Outcome
@@ -86,7 +86,7 @@ class Copied(Family[_Searches | None]):
         if len(columns) < 2:
             return _Searches(equal, None)
         with workspace.backend.lasting():
-            return _Searches(equal, NearSearch(workspace, original, on_host, columns))
+            return _Searches(equal, NearSearch(workspace, original, equal.by_row.table, columns))
 
     def score(self, fitted: _Searches | None, batch: Batch) -> Outcome:
         if not fitted and not batch.workspace.original.identifiers:
@@ -125,7 +125,8 @@ def _score_rows(
     found = fitted.equal.search(batch)
     if listings:
         outcome.unlisted |= listing.add_equal_rows(batch, fitted.equal, found, listings)
-    near_copies = _near_copies(fitted, batch, outcome, listings)
+    near_copies = _near_copies(fitted.near, batch, outcome, listings)
+    near_holdout = _near_copies(_near_holdout(fitted, batch), batch, outcome, [])
     for i, (equal, nearby) in enumerate(zip(found, near_copies, strict=True)):
         exact, partial = _strongest(equal.original)
         changed = _left_out(partial, batch) if partial.excess > exact.excess else None
@@ -147,7 +148,7 @@ def _score_rows(
         elif values["copied"][i]:
             outcome.findings[i] += findings.of_rows(exact, partial, changed, nearby)
         if equal.holdout:
-            _score_holdout(equal.holdout, batch, outcome, i)
+            _score_holdout(equal.holdout, near_holdout[i], batch, outcome, i)
     return found
 
 
@@ -162,60 +163,70 @@ def _left_out(matches: Matches, batch: Batch) -> str | None:
     return None if matches.left_out == EVERY_COLUMN else columns[matches.left_out].name
 
 
-def _score_holdout(found: list[Matches], batch: Batch, outcome: Outcome, i: int) -> None:
+def _score_holdout(
+    found: list[Matches], nearby: NearShares, batch: Batch, outcome: Outcome, i: int
+) -> None:
     """Add one candidate's copies of the holdout, or tell of the gaps that the holdout shows."""
     exact, partial = _strongest(found)
     matches = partial if partial.adds_copies_to(exact) else exact
-    if matches.excess:
+    if taken := max(exact.excess + nearby.excess, matches.excess):
         copied = outcome.by_candidate["copied"]
         holdout = batch.workspace.holdout
         # A row that both real tables have counts once.
         of_original = 0 if holdout and holdout.overlap else copied[i]
-        copied[i] = max(copied[i], min(matches.excess + of_original, 1))
-        changed = _left_out(matches, batch)
-        outcome.findings[i].append(findings.of_matches(matches, changed, of_holdout=True))
+        copied[i] = max(copied[i], min(taken + of_original, 1))
+        outcome.findings[i].append(
+            findings.of_matches(matches, _left_out(matches, batch), of_holdout=True)
+            if matches.excess >= nearby.excess
+            else findings.of_near(nearby, of_holdout=True)
+        )
     elif gaps := next((matches for matches in found if matches.has_gaps), None):
         outcome.findings[i].append(findings.of_gaps(_left_out(gaps, batch)))
 
 
+def _near_holdout(fitted: _Searches, batch: Batch) -> NearSearch | None:
+    workspace = batch.workspace
+    holdout = workspace.holdout
+    equal = fitted.equal.holdout(batch)
+    if not fitted.near or not holdout or not equal:
+        return None
+    columns = fitted.near.columns
+
+    def prepare() -> NearSearch:
+        with workspace.backend.lasting():
+            return NearSearch(workspace, encoded_holdout(batch, holdout), equal.table, columns)
+
+    return holdout.cache.get(fitted.near, prepare)
+
+
 def _near_copies(
-    fitted: _Searches, batch: Batch, outcome: Outcome, listings: list[Listing]
-) -> list[near.NearShares]:
-    """Judge a sample of each candidate's rows, and add its near copies to any listing."""
+    search: NearSearch | None, batch: Batch, outcome: Outcome, listings: list[Listing]
+) -> list[NearShares]:
+    """Judge each candidate's near copies of one real table, and add them to any listing."""
     workspace = batch.workspace
     encoded = batch.encoded
-    search = fitted.near
     if not search or not encoded:
-        return [near.NearShares()] * len(batch.rows)
-
-    def measure(sizes: Array) -> tuple[near.Margins, near.Thresholds]:
-        sample = workspace.backend.rows.sample(encoded, sizes)
-        new = np.flatnonzero(~fitted.equal.original(batch).table.has_rows(sample.hashes))
-        found = np.zeros((len(near.Margins._fields), len(sample.rows)), np.int64)
-        with workspace.searching(search.rows_for_chance(workspace) + len(new)) as advance:
-            thresholds = search.thresholds(workspace, advance)
-            if len(new):
-                found[:, new] = search.margins(
-                    workspace, encoded, sample.candidates[new], sample.rows[new], advance
-                )
-        return near.Margins(*found), thresholds
-
+        return [NearShares()] * len(batch.rows)
     rows = encoded.shape.rows
     sizes = np.minimum(rows, workspace.settings.copy_sample or rows)
-    measured, thresholds = measure(sizes)
-    nearby = near.judged(measured, sizes, thresholds)
+    measured = search.measure(workspace, encoded, sizes)
+    nearby = measured.judged(sizes, rows, workspace.scores_holdout)
     # Listing only a sample's near copies would leave most of them out.
     has_copies = np.array([shares.excess > 0 for shares in nearby])
     listed = np.where((sizes == rows) | has_copies, rows, 0)
     if not listings or not listed.any():
         return nearby
     if (listed != sizes).any():
-        measured, _ = measure(listed)
-    for i, start in enumerate((np.cumsum(listed) - listed).tolist()):
+        measured = search.measure(workspace, encoded, listed)
+    for i in np.flatnonzero(listed).tolist():
+        own = measured.sample.only(slice(*measured.sample.candidates.searchsorted([i, i + 1])))
         # Rows that an exact comparison has found say nothing of what else is hidden.
-        rest = np.setdiff1d(np.arange(listed[i]), listings[i].rows)
-        over, is_complete = near.copies_among(measured.only(start + rest), thresholds)
-        listings[i].add(rest[over], measured.original_rows[start + rest[over]], "near")
+        rest = own.only(~np.isin(own.rows, listings[i].rows))
+        size = rows[i] - len(np.unique(listings[i].rows))
+        over, is_complete = margins.copies_among(rest, size, measured.for_sample)
+        if nearby[i].is_least:
+            over |= rest.margins > nearby[i].threshold
+        listings[i].add(rest.rows[over], rest.original_rows[over], "near")
         if has_copies[i] and not is_complete:
             outcome.unlisted.add(i)
     return nearby

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from samedist.core.thresholds import LEAST_ADDED_COPIES
 from samedist.results.findings import Finding
 from samedist.score.copies.exact import Matches
-from samedist.score.copies.near import NearShares
+from samedist.score.copies.margins import NearShares
 from samedist.score.copies.texts import Reuse
 
 # The kinds of finding that other code looks for.
@@ -32,6 +32,8 @@ class NearCopies:
 
     share: float
     chance: float
+    is_least: bool  # there may be more
+    of_holdout: bool
     beside_exact: bool
     beside_partial: bool
 
@@ -101,9 +103,23 @@ def of_rows(
         yield of_matches(partial, changed)
     least = explained + LEAST_ADDED_COPIES if explained else 0
     if near.excess and exact.excess + near.excess > least:
-        amounts = {"share": near.share, "chance": near.chance}
-        evidence = NearCopies(near.share, near.chance, bool(exact.excess), has_partial)
-        yield Finding("near_copies", "copied", amounts=amounts, evidence=evidence)
+        yield of_near(near, beside_exact=bool(exact.excess), beside_partial=has_partial)
+
+
+def of_near(
+    near: NearShares,
+    of_holdout: bool = False,
+    beside_exact: bool = False,
+    beside_partial: bool = False,
+) -> Finding:
+    return Finding(
+        HOLDOUT_COPIES if of_holdout else "near_copies",
+        "copied",
+        amounts={"share": near.share, "chance": near.chance, "excess": near.excess},
+        evidence=NearCopies(
+            near.share, near.chance, near.is_least, of_holdout, beside_exact, beside_partial
+        ),
+    )
 
 
 def of_matches(matches: Matches, changed: str | None, of_holdout: bool = False) -> Finding:

@@ -6,6 +6,7 @@ from samedist.core.arrays import Array
 from samedist.core.concurrency import run_all
 from samedist.core.thresholds import (
     FEWEST_MISSED_TWINS,
+    FINE_COLUMN_AGREEMENT,
     HIGHEST_TELLING_FLOOR,
     REMOVED_TWINS_FACTOR,
 )
@@ -63,6 +64,8 @@ def chances_of(
         for j, usual in chances.items():
             removed = REMOVED_TWINS_FACTOR * max(usual.share, expected)
             chances[j] = usual._replace(floor=max(usual.floor, expected), removed=removed)
+    elif agreement.min() <= FINE_COLUMN_AGREEMENT:
+        chances[EVERY_COLUMN] = entire._replace(coincidence=expected)
     return chances
 
 

@@ -1,6 +1,7 @@
-"""Rows that are far nearer to one real row than to any other.
+"""The search for rows that are far nearer to one real row than to any other.
 
-A row's *margin* is its second smallest gap to the original's rows, less its smallest.
+Measuring a row's margin takes a pass over the real table, so only some rows are measured: a
+sample, and the *close* rows, which are nearer to a look-alike than nearly any real row is to its.
 """
 
 import math
@@ -9,63 +10,76 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from samedist.core.arrays import Array, as_slice, ceil_div, count_distinct, spans
+from samedist.core.arrays import Array, as_slice, ceil_div, slices, spans
 from samedist.core.cache import Cache
-from samedist.core.likelihood import CRITICAL_G
-from samedist.core.thresholds import NEAR_CHANCE_SHARES, UNMISTAKABLE_MARGIN_FACTOR
 from samedist.count.encoded import FAR, Encoded, Searched
-from samedist.count.gaps import gap_tables
+from samedist.count.gaps import CODES, gap_tables
+from samedist.count.sketches import Sketches
 from samedist.count.workspace import Workspace
-from samedist.score.copies.chance import g_against_twins
+from samedist.score.copies import margins
+from samedist.score.copies.margins import Margins, NearShares, Thresholds
+from samedist.score.copies.real_rows import EVERY_COLUMN, RealRows
+from samedist.score.copies.sketching import index_of
 
-# Without copies, the share that is reported is that over this threshold.
-REPORTED = NEAR_CHANCE_SHARES.index(0.01)
-# A smaller sample of the original would put the highest threshold too low.
+# A smaller sample of the real rows would put the highest threshold too low.
 FEWEST_FOR_CHANCE = 1000
+# The real table has so many close rows, and of a candidate's at most so many are measured.
+REAL_CLOSE_ROWS = 24
+MOST_CLOSE_ROWS = 1000
+GAPS_AT_ONCE = 1 << 19
 QUERY_BYTES = 64
-# Each step of a search goes through all of the original, which fewer queries would not repay.
+# Each step of a search goes through all the real rows, which fewer queries would not repay.
 FEWEST_A_STEP = 4096
 
 # Told how many further rows were searched.
 Advance: TypeAlias = Callable[[int], None]
 
 
-class Thresholds(NamedTuple):
-    margins: Array
-    twins: Array  # the rows of a sample that are over each
-    rows: int  # of that sample
+class Rows(NamedTuple):
+    """Some rows of a batch."""
+
+    candidates: Array
+    rows: Array
 
 
-class Margins(NamedTuple):
-    margins: Array
-    original_rows: Array  # the nearest
-    people: Array  # whose those are
-
-    def only(self, rows: Array | slice) -> "Margins":
-        return Margins(*(values[rows] for values in self))
+NO_ROWS = Rows(np.zeros(0, np.intp), np.zeros(0, np.intp))
 
 
-class NearShares(NamedTuple):
-    """One candidate's share of near copies."""
+class Measured(NamedTuple):
+    """A batch's margins, and those that chance gives."""
 
-    share: float = 0.0
-    chance: float = 0.0
-    excess: float = 0.0
+    sample: Margins
+    close: Margins
+    for_sample: Thresholds
+    for_close: Thresholds
+
+    def judged(self, sizes: Array, rows: Array, is_real: bool) -> list[NearShares]:
+        """Judge each candidate, of which so many among so many rows were sampled."""
+        tests = [margins.judged(self.close, rows, self.for_close)]
+        if not is_real:  # real people are now and then entered twice
+            tests.append(margins.judged_singly(self.close, rows, self.for_close))
+        found = []
+        of_samples = margins.judged(self.sample, sizes, self.for_sample)
+        for of_sample, *of_close in zip(of_samples, *tests, strict=True):
+            closest = max(of_close, key=lambda shares: shares.excess)
+            is_more = closest.excess > of_sample.excess
+            found.append(closest._replace(is_least=True) if is_more else of_sample)
+        return found
 
 
 class NearSearch:
-    """Measures margins among the original's distinct rows. One person's count as one neighbour."""
+    """Measures margins among a real table's distinct rows. One person's are one neighbour."""
 
     def __init__(
-        self, workspace: Workspace, original: Encoded, on_host: Encoded, columns: Array
+        self, workspace: Workspace, real: Encoded, table: RealRows, columns: Array
     ) -> None:
         ops = workspace.backend.rows
-        units = workspace.original.units
-        self._original = original
-        self._on_host = on_host
-        self._columns = columns
+        units = table.units
+        self.columns = columns
+        self._real = real
+        self._table = table
         # Where nothing else tells whose a row is, equal rows are one person's.
-        self._rows, self._people, self._in_hash_order = _distinct(on_host.hashes[0, : units.rows])
+        self._rows, self._people, self._in_hash_order = _distinct(table.hashes(EVERY_COLUMN))
         starts = None
         if not units.are_rows:
             keys = units.of_row * len(self._rows) + self._people
@@ -73,77 +87,119 @@ class NearSearch:
             self._people = units.of_row
             bounds = self._people[self._rows].searchsorted(np.arange(len(units) + 1))
             starts = ops.place(bounds.astype(np.uint32))
-        counts = ops.level_counts(original)[columns]
-        kinds = np.array([column.kind for column in workspace.original.columns])[columns]
-        self._gaps = ops.place(gap_tables(counts, kinds == "categorical"))
-        levels = ops.take(original, columns, np.zeros(len(self._rows), np.int64), self._rows)
+        is_label = workspace.original.described.are("categorical")[columns]
+        self._host_gaps = gap_tables(ops.level_counts(real)[columns], is_label)
+        self._gaps = ops.place(self._host_gaps)
+        levels = ops.take(real, columns, np.zeros(len(self._rows), np.int64), self._rows)
         self._searched = Searched(levels, starts)
         self._thresholds = Cache()
+        self._sketches = None
+        self._close = NO_ROWS
+        if index := index_of(table.on_host, columns, is_label, self._in_hash_order, self._people):
+            self._sketches = Sketches(*map(ops.place, index.sketches))
+            found, gaps = self._gaps_to(workspace, real, index.look_alikes[None])
+            self._close_under = np.sort(np.append(gaps, FAR))[: REAL_CLOSE_ROWS + 1][-1]
+            self._close = Rows(*(values[gaps < self._close_under] for values in found))
 
-    def margins(
-        self,
-        workspace: Workspace,
-        encoded: Encoded,
-        candidates: Array,
-        rows: Array,
-        advance: Advance,
-    ) -> Margins:
-        """Measure some rows. Among the original's, no person is their own neighbour."""
+    def measure(self, workspace: Workspace, encoded: Encoded, sizes: Array) -> Measured:
+        """Measure the close rows and a sample of so many, but for those that equal a real row."""
+        sample = workspace.backend.rows.sample(encoded, sizes)
+        is_new = ~self._table.has_rows(sample.hashes)
+        sampled = Rows(sample.candidates[is_new], sample.rows[is_new])
+        close = self._close_rows(workspace, encoded)
+        size = min(self._table.rows, max(workspace.settings.copy_sample or FAR, FEWEST_FOR_CHANCE))
+        for_chance = 0 if size in self._thresholds else 2 * size + len(self._close.rows)
+        with workspace.searching(for_chance + len(sampled.rows) + len(close.rows)) as advance:
+            usual = self._thresholds.get(size, lambda: self._by_chance(workspace, size, advance))
+            return Measured(*self._margins(workspace, encoded, sampled, close, advance), *usual)
+
+    def _close_rows(self, workspace: Workspace, encoded: Encoded) -> Rows:
+        """Find each candidate's closest rows, whatever order they are in."""
+        if not self._sketches:
+            return NO_ROWS
+        backend = workspace.backend
+        look_alikes = backend.rows.look_alikes(encoded, self._sketches, self._table.rows)
+        (candidates, rows), gaps = self._gaps_to(workspace, encoded, look_alikes)
+        hashes = backend.to_host(encoded.hashes[:, :])[candidates, rows] >> np.uint64(2)
+        kept = np.flatnonzero(gaps < self._close_under)
+        kept = kept[~self._table.has_rows(hashes[kept])]
+        kept = kept[np.lexsort((hashes[kept], gaps[kept], candidates[kept]))]
+        ranks = np.arange(len(kept)) - candidates[kept].searchsorted(candidates[kept])
+        kept = kept[ranks < MOST_CLOSE_ROWS]
+        return Rows(candidates[kept], rows[kept])
+
+    def _gaps_to(
+        self, workspace: Workspace, encoded: Encoded, look_alikes: Array
+    ) -> tuple[Rows, Array]:
+        """Return the rows that have a look-alike [candidate, row], and their gaps to it."""
+        backend = workspace.backend
+        candidates, rows = np.divmod(np.flatnonzero(look_alikes >= 0), look_alikes.shape[1])
+        is_row = rows < encoded.shape.rows[candidates]
+        found = Rows(candidates[is_row], rows[is_row])
+        others = Rows(np.zeros_like(found.rows), look_alikes[found])
+        gaps = np.empty(len(found.rows), np.int64)
+        firsts = np.arange(len(self.columns), dtype=np.uint32)[:, None] * CODES
+        for some in slices(len(gaps), ceil_div(GAPS_AT_ONCE, len(self.columns))):
+            ours, theirs = (
+                backend.to_host(backend.rows.take(table, self.columns, i[some], row[some])[0, :, :])
+                for table, (i, row) in ((encoded, found), (self._real, others))
+            )
+            gaps[some] = self._host_gaps.take((firsts + ours) * CODES + theirs).sum(axis=0)
+        return found, gaps
+
+    def _margins(
+        self, workspace: Workspace, encoded: Encoded, sample: Rows, close: Rows, advance: Advance
+    ) -> tuple[Margins, Margins]:
+        """Measure both in one search. Among the real rows, no person is their own neighbour."""
         ops = workspace.backend.rows
-        found = []
+        candidates, rows = map(np.concatenate, zip(sample, close, strict=True))
+        found, nearest = np.zeros((2, len(rows)), np.int64)
         for some in self._pieces(workspace, len(rows), advance):
-            queries = ops.take(encoded, self._columns, candidates[some], rows[some])
-            excluded = self._people[rows[some]] if encoded is self._original else None
-            found.append(self._measure(workspace, queries, excluded))
-        return Margins(*map(np.concatenate, zip(*found, strict=True)))
+            queries = ops.take(encoded, self.columns, candidates[some], rows[some])
+            excluded = self._people[rows[some]] if encoded is self._real else None
+            found[some], nearest[some] = self._search(workspace, queries, excluded)
+        both = Margins(candidates, rows, found, nearest, self._people[nearest])
+        return both.only(slice(len(sample.rows))), both.only(slice(len(sample.rows), None))
 
-    def rows_for_chance(self, workspace: Workspace) -> int:
-        """Count the rows that `thresholds` has yet to search."""
-        size = _sample_for_chance(workspace)
-        return 0 if size in self._thresholds else 2 * size
-
-    def thresholds(self, workspace: Workspace, advance: Advance) -> Thresholds:
-        """Find the margins that chance gives: to real rows, and to rows of shuffled columns."""
-        size = _sample_for_chance(workspace)
-
-        def measure() -> Thresholds:
-            sample = workspace.backend.rows.sample(self._original, np.array([size]))
-            real = self.margins(workspace, self._original, sample.candidates, sample.rows, advance)
-            shuffled = np.concatenate(list(self._of_shuffled(workspace, size, advance)))
-            both = np.sort([real.margins, shuffled])
-            ranks = [size - 1 - int(share * size) for share in NEAR_CHANCE_SHARES]
-            margins = both[:, ranks].max(axis=0)
-            return Thresholds(margins, (both[:, :, None] > margins).sum(axis=1).max(axis=0), size)
-
-        return self._thresholds.get(size, measure)
+    def _by_chance(
+        self, workspace: Workspace, size: int, advance: Advance
+    ) -> tuple[Thresholds, Thresholds]:
+        """Find the margins that chance gives to a sample, and to the close rows."""
+        drawn = workspace.backend.rows.sample(self._real, np.array([size]))
+        sampled = Rows(drawn.candidates, drawn.rows)
+        sample, close = self._margins(workspace, self._real, sampled, self._close, advance)
+        shuffled = np.concatenate(list(self._of_shuffled(workspace, size, advance)))
+        for_sample = Thresholds.of_sample(sample.margins, shuffled)
+        return for_sample, for_sample.of_close_rows(close.margins, self._table.rows)
 
     def _of_shuffled(self, workspace: Workspace, size: int, advance: Advance) -> Iterator[Array]:
         # Drawn from the rows in the order of their hashes, so that no order of theirs matters.
         ordered = self._in_hash_order
-        levels = np.empty((1, len(self._columns), size), np.uint8)
-        for k, j in enumerate(self._columns.tolist()):
-            random = np.random.default_rng(self._on_host.shape.salts[j])
+        on_host = self._table.on_host
+        levels = np.empty((1, len(self.columns), size), np.uint8)
+        for k, j in enumerate(self.columns.tolist()):
+            random = np.random.default_rng(on_host.shape.salts[j])
             drawn = random.integers(len(ordered), size=size)
-            levels[0, k] = self._on_host.levels[0, j, :].take(ordered.take(drawn))
+            levels[0, k] = on_host.levels[0, j, :].take(ordered.take(drawn))
         for some in self._pieces(workspace, size, advance):
-            queries = workspace.backend.rows.place(levels[:, :, some])
-            yield self._measure(workspace, queries, None).margins
+            yield self._search(workspace, workspace.backend.rows.place(levels[:, :, some]), None)[0]
 
-    def _measure(self, workspace: Workspace, queries: object, excluded: Array | None) -> Margins:
+    def _search(
+        self, workspace: Workspace, queries: object, excluded: Array | None
+    ) -> tuple[Array, Array]:
+        """Return each query's margin, and its nearest real row."""
         gaps, places = workspace.backend.rows.nearest(
             queries, self._searched, self._gaps, 2, excluded
         )
-        margins = np.where(gaps[:, 1] < FAR, gaps[:, 1] - gaps[:, 0], 0)
-        rows = self._rows[places[:, 0]]
-        return Margins(margins, rows, self._people[rows])
+        return np.where(gaps[:, 1] < FAR, gaps[:, 1] - gaps[:, 0], 0), self._rows[places[:, 0]]
 
     def _pieces(self, workspace: Workspace, queries: int, advance: Advance) -> Iterator[slice]:
         """Yield slices of the queries that fit in memory and end soon, and tell when each has."""
         room = workspace.budget.working // (8 * workspace.backend.concurrent_batches)
-        size = max(FEWEST_FOR_CHANCE, room // (QUERY_BYTES + len(self._columns)))
+        size = max(FEWEST_FOR_CHANCE, room // (QUERY_BYTES + len(self.columns)))
         step = workspace.backend.gaps_a_step // math.prod(self._searched.levels.shape)
         steps = max(1, queries // max(step, FEWEST_A_STEP))
-        for some in spans(range(queries), min(size, ceil_div(queries, steps))):
+        for some in spans(range(queries), max(1, min(size, ceil_div(queries, steps)))):
             yield as_slice(some)
             advance(len(some))
 
@@ -159,51 +215,3 @@ def _distinct(hashes: Array) -> tuple[Array, Array, Array]:
     groups = np.empty_like(order)
     groups[order] = is_new.cumsum(dtype=np.uint32) - 1
     return np.minimum.reduceat(order, np.flatnonzero(is_new)), groups, order
-
-
-def _sample_for_chance(workspace: Workspace) -> int:
-    n = workspace.original.rows
-    return min(n, max(workspace.settings.copy_sample or n, FEWEST_FOR_CHANCE))
-
-
-def judged(found: Margins, sizes: Array, thresholds: Thresholds) -> list[NearShares]:
-    """Hold each candidate's margins, given end to end, against each threshold in turn."""
-    is_over = found.margins[:, None] > thresholds.margins
-    counts = np.add.reduceat(is_over, np.cumsum(sizes) - sizes, dtype=int)
-    shares = counts / sizes[:, None]
-    chances = thresholds.twins / thresholds.rows
-    g = g_against_twins(counts, sizes[:, None], thresholds.twins, thresholds.rows)
-    # Rows that crowd around a few real people are as many pieces of evidence as those people. The
-    # rows of a table that is shifted or collapsed do, and so do one person's.
-    for k in np.flatnonzero((g > CRITICAL_G).any(axis=0)).tolist():
-        candidates = np.repeat(np.arange(len(sizes)), sizes)[is_over[:, k]]
-        people = count_distinct(candidates, found.people[is_over[:, k]], len(sizes))
-        g[:, k] *= people / counts[:, k].clip(min=1)
-    # The excess starts from 0 at the critical value, so that it does not jump.
-    excesses = (shares - chances) / (1 - chances) * (1 - CRITICAL_G / np.maximum(g, CRITICAL_G))
-    best = np.where(excesses.max(axis=1) > 0, excesses.argmax(axis=1), REPORTED)
-    each = np.arange(len(sizes))
-    excesses = excesses[each, best].clip(min=0) + 0.0
-    return list(
-        map(NearShares, shares[each, best].tolist(), chances[best].tolist(), excesses.tolist())
-    )
-
-
-def copies_among(found: Margins, thresholds: Thresholds) -> tuple[Array, bool]:
-    """Mark one table's near copies, and tell whether those are all of them.
-
-    They are if their margins thin out well above the highest threshold, and the rows under it
-    look like chance.
-    """
-
-    def are_beyond_chance(some: Margins) -> bool:
-        size = len(some.margins)
-        return bool(size and judged(some, np.array([size]), thresholds)[0].excess)
-
-    margins = found.margins
-    highest = thresholds.margins[-1]
-    if not are_beyond_chance(found):
-        return margins > UNMISTAKABLE_MARGIN_FACTOR * highest, True
-    over = margins > highest
-    low, middle = np.quantile(margins[over], [0.1, 0.5]) if over.any() else (0, 0)
-    return over, bool(low - (middle - low) > highest and not are_beyond_chance(found.only(~over)))

@@ -10,6 +10,7 @@ from samedist.core.compiled import Workers
 from samedist.core.concurrency import run_all
 from samedist.count.cpu.encoding.storage import within_room, zeros
 from samedist.count.cpu.rows import equal_rows
+from samedist.count.cpu.rows.look_alikes import look_alikes
 from samedist.count.cpu.rows.nearest import nearest
 from samedist.count.encoded import (
     DistinctRows,
@@ -20,6 +21,7 @@ from samedist.count.encoded import (
     Searched,
 )
 from samedist.count.gaps import CODES
+from samedist.count.sketches import Sketches
 
 
 class CpuRowOps:
@@ -77,6 +79,9 @@ class CpuRowOps:
             line = levels[0, column, :] if on_disk else levels.reshape(-1)[column * pitch :]
             out[0, k, :] = line.take(places)
         return out
+
+    def look_alikes(self, encoded: Encoded, sketches: Sketches, real_rows: int) -> Array:
+        return look_alikes(encoded, sketches, real_rows, within_room(self._workers, encoded.shape))
 
     def nearest(
         self, queries: Any, among: Searched, gaps: Array, count: int, excluded: Array | None = None

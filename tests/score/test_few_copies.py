@@ -1,0 +1,133 @@
+"""Copies that are too few to show in a sample of the rows."""
+
+import numpy as np
+import pytest
+
+import samedist
+from devtools.deals import answers
+from samedist.count import choose_backend
+from samedist.count.sketches import Sketches
+from tests.count.test_encoded_paths import IN_MEMORY, ON_DISK, coded_by, panel_of
+from tests.helpers import comparable
+from tests.related import correlated
+
+ROWS = 6000
+OPTIONS = {"metrics": "copied", "copy_sample": 100, "detail": False, "max": 1}
+
+
+def hiding(random, real, copies, change):
+    made = random.normal(size=real.shape)
+    rows = np.sort(random.choice(len(real), copies, replace=False))
+    made[rows] = change(random, real[:copies].copy())
+    return made, rows
+
+
+def redrawn(columns):
+    def change(random, rows):
+        rows[:, :columns] = random.normal(size=(len(rows), columns))
+        return rows
+
+    return change
+
+
+def blurred(random, rows):
+    return rows + random.normal(0, 0.01, rows.shape)
+
+
+@pytest.mark.parametrize(
+    ("columns", "copies", "change"),
+    [
+        (6, 1, redrawn(0)),
+        (40, 1, redrawn(0)),
+        (40, 1, redrawn(1)),
+        (40, 2, redrawn(4)),
+        (20, 1, blurred),
+        (20, 1, lambda _, rows: rows.round(2)),
+        (9, 40, blurred),
+    ],
+)
+def test_they_fail_the_gate_and_can_be_dropped(columns, copies, change, random):
+    real = random.normal(size=(ROWS, columns))
+    made, rows = hiding(random, real, copies, change)
+    fresh = np.delete(made, rows, axis=0)
+    result = samedist.compare(real, [made, fresh], **OPTIONS)
+    assert [failure["candidate"] for failure in result.gate["failures"]] == ["0"]
+    assert 0 < result["copied"][0] <= copies / ROWS
+    if copies < 40:
+        np.testing.assert_array_equal(samedist.clean(real, made), fresh)
+
+
+def test_their_share_is_told_as_the_least(random):
+    real = random.normal(size=(2000, 20))
+    result = samedist.compare(real, hiding(random, real, 2, blurred)[0], **OPTIONS)
+    assert result.findings()[0]["text"].startswith("At least 0.1% of its rows are near copies")
+
+
+def test_no_order_device_or_memory_limit_changes_them(random, device):
+    real = random.normal(size=(700, 20))
+    made, _ = hiding(random, real, 2, blurred)
+    expected = samedist.compare(real, made, **OPTIONS, device="cpu")
+    assert expected["copied"][0] == 2 / 700
+    shuffled = (random.permutation(table) for table in (real, made))
+    found = samedist.compare(*shuffled, **OPTIONS, device=device, memory_limit="20MB")
+    assert comparable(found)["candidates"] == comparable(expected)["candidates"]
+
+
+@pytest.mark.parametrize("copies", [1, 300])
+def test_near_copies_of_the_holdout_fail(copies, random):
+    real, holdout = random.normal(size=(2, 1000, 20))
+    made, _ = hiding(random, holdout, copies, blurred)
+    result = samedist.compare(real, made, holdout=holdout, metrics="copied", max=1)
+    assert result["copied"][0] == pytest.approx(copies / 1000, rel=0.1)
+    assert "far nearer to one row of the holdout" in result.gate["failures"][0]["message"]
+    with pytest.raises(samedist.NotCleanableError, match="saw the holdout"):
+        samedist.clean(real, made, holdout=holdout)
+
+
+def test_a_person_who_was_entered_twice_does_not_spoil_the_holdout(random):
+    real, holdout, made = random.normal(size=(3, 1000, 20))
+    holdout[:2] = real[0], blurred(random, real[1])
+    result = samedist.compare(real, made, holdout=holdout, **OPTIONS)
+    assert result.to_dict()["holdout"]["copied"] == 0
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda random: correlated(random, 3000, 30),
+        lambda random: random.normal(size=(3000, 25)) + 5 * random.integers(0, 2, (3000, 1)),
+        lambda random: random.random((3000, 60)) < random.beta(0.5, 3, (3000, 1)),
+        lambda random: answers(random, 3000, 9, 5) | {"age": random.integers(18, 90, 3000)},
+    ],
+)
+def test_fresh_rows_are_not_accused(draw, random):
+    result = samedist.compare(draw(random), [draw(random) for _ in range(10)], **OPTIONS)
+    assert not (result["copied"] > 0).any()
+
+
+@pytest.mark.parametrize("room", [IN_MEMORY, ON_DISK])
+def test_look_alikes_are_those_of_a_plain_lookup(room, random, device):
+    backend = choose_backend(device, 2)[0]
+    real, made = random.normal(size=(2, 90, 5))
+    encoded = coded_by(backend, panel_of(real, []), [made], room)
+    levels = backend.rows.on_host(encoded).levels[0, :, :90].T.tolist()
+    columns, shifts = random.integers(5, size=(2, 3, 4))
+    sketches = np.zeros((3, 90), object)
+    for k, row, step in np.ndindex(3, 90, 4):
+        level = levels[row][columns[k, step]] >> int(shifts[k, step])
+        sketches[k, row] = (sketches[k, row] + level) * 0x9E3779B1 % 2**32
+    # Each table holds some of the rows themselves, by the top 10 bits.
+    held = [
+        {s >> 22: (s, row) for row, s in enumerate(line) if row % 4 >= k}
+        for line, k in zip(sketches, (3, 2, 1), strict=True)
+    ]
+    slots = np.full((3, 1024), 2**32 - 1, np.uint32)
+    for k, table in enumerate(held):
+        slots[k, list(table)] = [(s << 10) % 2**32 + row for s, row in table.values()]
+    expected = []
+    for own in sketches.T:
+        entries = (table.get(s >> 22, (None, -1)) for table, s in zip(held, own, strict=True))
+        expected.append(next((row for s, row in entries if s in own), -1))
+    placed = Sketches(*map(backend.rows.place, (columns, shifts.astype(np.uint8), slots)))
+    assert backend.rows.look_alikes(encoded, placed, 90)[0, :90].tolist() == expected
+    assert -1 in expected and max(expected) > 0
