@@ -12,13 +12,13 @@ struct __align__(16) FourMasks {
 };
 
 // masks[candidate, word, column, cut]: which of 32 rows lie in a cell up to the cut.
-__global__ void mask_cells(const u8* __restrict__ cells, i64 all_columns, i64 first_column,
+__global__ void mask_cells(const u8* __restrict__ cells, i64 all_columns, const i64* __restrict__ group,
                            i64 columns, i64 words, i64 total, FourMasks* masks) {
   if (thread_index() >= total) return;
   const i64 column = thread_index() % columns, word = thread_index() / columns % words;
   const i64 candidate = thread_index() / columns / words;
   const FourMasks* source =
-      (const FourMasks*)(cells + ((candidate * all_columns + first_column + column) * words + word) * WARP);
+      (const FourMasks*)(cells + ((candidate * all_columns + group[column]) * words + word) * WARP);
   const FourMasks loaded[2] = {source[0], source[1]};
   FourMasks out[2] = {};
 #pragma unroll

@@ -20,6 +20,7 @@ from samedist.count.cpu.pairs import correlations, counting
 from samedist.count.cpu.pairs import ops as pair_ops
 from samedist.count.cpu.pairs.ops import CpuPairOps
 from samedist.count.encoded import BatchShape, Pairs
+from samedist.score.rules import column_groups
 from tests.count.test_columns import hard_candidates, spy, table
 from tests.helpers import assert_close, comparable
 from tests.related import awkward, correlated, shuffled
@@ -192,7 +193,7 @@ def test_short_wide_candidates_are_paired_a_few_at_a_time(random, device, monkey
 
 
 def test_plots_are_the_same_when_their_distances_are_measured_again(random, device, monkeypatch):
-    monkeypatch.setattr(pair_pass, "GROUP_COLUMNS", 5)
+    monkeypatch.setattr(column_groups, "GROUP_COLUMNS", 5)
     original, plots, real = correlated(random, 60, 9), [], pair_pass.PairDistances.matrices
     candidates = np.stack([shuffled(random, original) for _ in range(3)])
     monkeypatch.setattr(

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import samedist
-from samedist.count import pair_distances as pairs
+from samedist.score.rules import column_groups
 from tests import plain_whole
 from tests.helpers import assert_close, cells, comparable, run, write_csv
 from tests.related import awkward, correlated, shuffled, taken
@@ -101,18 +101,66 @@ def test_a_column_with_no_pair_has_no_relation():
             samedist.compare([1, 2, 3], [1, 2], **option)
 
 
-def test_many_columns_are_paired_within_groups(random, device, monkeypatch):
-    assert list(map(len, pairs.column_groups(513))) == [171] * 3
-    monkeypatch.setattr(pairs, "GROUP_COLUMNS", 4)
-    original = correlated(random, 100, 7)
+def test_many_columns_are_paired_within_groups_of_related_ones(random, device, monkeypatch):
+    monkeypatch.setattr(column_groups, "GROUP_COLUMNS", 4)
+    groups = [0, 2, 5], [1, 3, 4, 6]
+    original = np.empty((200, 7))
+    for group in groups:
+        original[:, group] = correlated(random, 200, len(group))
     candidate = shuffled(random, original)
     result = samedist.compare(original, candidate, device=device)
     assert "within groups" in result.messages[0]
-    for group in (slice(0, 3), slice(3, 7)):
+    for group in groups:
         part = samedist.compare(original[:, group], candidate[:, group], device="cpu")
         np.testing.assert_allclose(result["relation"][:, group], part["relation"], atol=1e-12)
-        partners = part["related_to"].astype(int) + group.start
+        partners = np.take(group, part["related_to"].astype(int))
         assert result["related_to"][:, group].astype(int).tolist() == partners.tolist()
+
+
+FAR_APART = {
+    "a correlation": lambda x, noise: x + 2 * noise,
+    "a U shape": lambda x, noise: x**2 + noise / 2,
+    "empty cells": lambda x, noise: np.where(x > 1, np.nan, noise),
+}
+
+
+@pytest.mark.parametrize("relation", FAR_APART.values(), ids=FAR_APART)
+def test_a_relation_between_the_ends_of_a_wide_table_is_scored(relation, random):
+    original, fresh, broken = random.normal(size=(3, 2000, 300))
+    for table in (original, fresh, broken):
+        table[:, -1] = relation(table[:, 0], table[:, -1])
+    random.shuffle(broken[:, -1])
+    result = samedist.compare(original, [fresh, broken], metrics="relation", detail=False)
+    assert result["related_to"][1, [0, -1]].tolist() == ["299", "0"]
+    assert result["relation"][1, 0] > 2 * result["relation"][0, 0]
+
+
+def test_so_is_a_rule_and_a_mapping_of_labels(random):
+    def table(error):
+        columns = {f"x{k}": random.normal(size=1000) for k in range(300)}
+        kinds = random.integers(8, size=1000)
+        total = columns["x0"] + columns["x140"] + columns["x299"]
+        total[:100] += error
+        shelves = np.array(list("dgbhaecf"))[(kinds + error * (np.arange(1000) < 300)) % 8]
+        return {
+            "kind": np.array(list("abcdefgh"))[kinds],
+            **columns,
+            "total": total,
+            "shelf": shelves,
+        }
+
+    result = samedist.compare(table(0), table(1), metrics="relation,broken", detail=False)
+    assert cells(result)["total"]["broken"] == pytest.approx(0.1)
+    assert cells(result)["shelf"]["related_to"] == "kind" and cells(result)["shelf"]["differs"]
+
+
+@pytest.mark.parametrize("columns", [257, 513, 700])
+def test_every_column_is_in_one_group_with_others(columns, random):
+    pairs = [(1.0, *random.integers(columns, size=2).tolist()) for _ in range(columns)]
+    for some in ([], pairs[:100], pairs, [(1.0, 0, j) for j in range(256)]):
+        groups = column_groups._packed(column_groups._clusters(columns, some))
+        assert sorted(j for group in groups for j in group) == list(range(columns))
+        assert min(map(len, groups)) > 1 and max(map(len, groups)) <= 257
 
 
 @pytest.mark.parametrize(

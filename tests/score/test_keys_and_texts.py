@@ -262,3 +262,52 @@ def test_reused_texts_are_listed_cleaned_and_never_shown(random, tmp_path):
         assert not any(text[:20] in saved for text in real["remark"])
     made["remark"] = holdout["remark"] + " indeed"
     assert "one text of the holdout" in told(samedist.audit(real, made, holdout=holdout, **GATE))
+
+
+def customers(random, rows=1000):
+    return pd.DataFrame(
+        {
+            "amount": random.normal(size=rows),
+            "email": [f"{key[:8]}@example.org" for key in uuids(random, rows)],
+            "ssn": random.integers(10**8, 10**9, rows).astype(str),
+            "phone": random.integers(10**8, 10**9, rows).astype(str),
+            "complaint": prose(random, rows),
+            "reply": prose(random, rows),
+            "city": random.choice(["Oslo", "Lima", "Pune"], rows),
+        }
+    )
+
+
+@pytest.mark.parametrize("of_holdout", [False, True])
+@pytest.mark.parametrize(
+    ("source", "column", "rows"),
+    [
+        ("complaint", "reply", 40),
+        ("complaint", "city", 3),
+        ("complaint", "email", 3),
+        ("email", "city", 1),
+        ("ssn", "phone", 40),
+    ],
+)
+def test_a_real_value_is_found_in_another_column(source, column, rows, of_holdout, random):
+    real, holdout, fresh = (customers(random) for _ in range(3))
+    made = fresh.copy()
+    taken = (holdout if of_holdout else real).sort_values(source, key=lambda v: -v.str.len())
+    made.loc[: rows - 1, column] = taken[source][:rows].to_numpy()
+    result = samedist.compare(real, [made, fresh], holdout=holdout, max=1)
+    assert result["copied"].tolist() == pytest.approx([rows / 1000, 0], rel=0.2)
+    assert {failure["candidate"] for failure in result.gate["failures"]} == {"0"}
+    assert repr(column) in told(result)
+    if not of_holdout:
+        assert samedist.clean(real, made).index.min() >= rows
+
+
+def test_what_a_column_has_in_the_original_too_is_not_moved(random):
+    """Everybody's reply is a form letter, which one real complaint quotes."""
+    letter = "we are sorry to hear of it and will look into the matter as soon as we can, ticket "
+    real, fresh = (customers(random) for _ in range(2))
+    for table in (real, fresh):
+        table["reply"] = letter + pd.Series(random.integers(10**6, size=1000)).astype(str)
+        table["phone"] = real["ssn"][random.integers(30, size=1000)].to_numpy()
+    real.loc[0, "complaint"] = letter
+    assert samedist.compare(real, fresh, categorical="phone")["copied"][0] == 0

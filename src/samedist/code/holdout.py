@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from samedist.code.identifiers import Identifier, SharedValues
+from samedist.code.identifiers import Identifier
 from samedist.code.original import Original
 from samedist.code.samples import Reader, Sample, Unreadable
 from samedist.code.units import Units
@@ -59,14 +59,6 @@ class Holdout:
             dtype = np.float32 if block.is_float32[0] else np.float64
             holdout.values.append(block.values()[0, :, 0].astype(dtype))
         return holdout
-
-    def shared_with(self, sample: Sample) -> list[tuple[Identifier, SharedValues]]:
-        """Return each of its columns of identifiers that a candidate has, with their matches."""
-        return [
-            (known, known.shared(sample.identifiers[known.name].keys))
-            for known in self.identifiers
-            if known.name in sample.identifiers
-        ]
 
 
 def _shared_units(original: Original, sample: Sample) -> str | None:

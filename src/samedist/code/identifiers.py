@@ -23,6 +23,7 @@ REASONS = (IDENTIFIER, PERSONAL_DATA, INDEX, ENTITY, FREE_TEXT)
 # A number is as likely to be real by chance as those so many steps beside it.
 _NEIGHBOURS = np.array([-3, -2, -1, 1, 2, 3])
 _LARGEST_STEP = 1000
+_DENSE = 10
 
 
 class Secrets(NamedTuple):
@@ -87,6 +88,32 @@ class _Numbering(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class Prose:
+    """One or more of a real table's columns of free text."""
+
+    columns: list[Keys]
+    units: Units
+
+    @cached_property
+    def people_a_text(self) -> float:
+        """How many have the usual text. That is several where a join repeats rows."""
+        return float(np.median(np.concatenate([keys.counts for keys in self.columns])))
+
+    @cached_property
+    def runs(self) -> RareRuns:
+        """The runs of words that one person alone has. A text of several counts for the first."""
+        texts = []
+        owners = []
+        for keys in self.columns:
+            people = np.full(len(keys.values) + 1, self.units.rows)
+            np.minimum.at(people, keys.of_row, self.units.of_row)
+            owners.append(people[:-1])
+            texts += keys.text.take(_first_rows(keys.of_row, len(keys.values))).chunks
+        is_common = np.concatenate([keys.counts > STOCK_TEXT_PEOPLE for keys in self.columns])
+        return RareRuns.of(pa.chunked_array(texts), np.concatenate(owners), is_common)
+
+
+@dataclass(frozen=True, eq=False)
 class Identifier:
     """A real table's column of identifiers. Arrays are by distinct value."""
 
@@ -98,6 +125,9 @@ class Identifier:
     keys: Keys
     units: Units
     is_text: bool = False  # it is free text, so a part of a value may name someone too
+    # Once they are `pooled`: the free text of this column, and of the whole table.
+    prose: Prose | None = None
+    all_prose: Prose | None = None
 
     @property
     def values(self) -> pa.Array:
@@ -106,6 +136,13 @@ class Identifier:
     @property
     def counts(self) -> Array:
         return self.keys.counts
+
+    @property
+    def is_counted_off(self) -> bool:
+        """Whether it holds so many of the numbers in its range that chance would match any."""
+        if not (numbering := self.numbering):
+            return False
+        return bool(np.ptp(numbering.ascending) / numbering.step < _DENSE * len(self.values))
 
     @classmethod
     def of(
@@ -130,14 +167,6 @@ class Identifier:
             units,
         )
 
-    @cached_property
-    def runs(self) -> RareRuns:
-        """The runs of words that one person alone has. A text of several counts for the first."""
-        people = np.full(len(self.values) + 1, self.units.rows)
-        np.minimum.at(people, self.keys.of_row, self.units.of_row)
-        texts = self.keys.text.take(self.first_rows)
-        return RareRuns.of(texts, people[:-1], self.counts > STOCK_TEXT_PEOPLE)
-
     def shared(self, keys: Keys) -> SharedValues:
         """Find a candidate's values among these."""
         places = pc.index_in(keys.values, value_set=self.values).fill_null(-1).to_numpy()
@@ -157,20 +186,30 @@ class Identifier:
 
 
 def pooled(identifiers: list[Identifier]) -> list[Identifier]:
-    """Give each of a table's columns the secrets of all, so that none can hide in another."""
-    if len(identifiers) < 2:
-        return identifiers
+    """Give each of a table's columns the secrets and texts of all, so none can hide in another."""
+    if not identifiers:
+        return []
     secrets = Secrets.joined([known.secrets for known in identifiers])
-    return [replace(known, secrets=secrets) for known in identifiers]
+    units = identifiers[0].units
+    texts = {known.name: Prose([known.keys], units) for known in identifiers if known.is_text}
+    all_prose = next(iter(texts.values()), None)
+    if len(texts) > 1:
+        all_prose = Prose([prose.columns[0] for prose in texts.values()], units)
+    return [
+        replace(known, secrets=secrets, prose=texts.get(known.name), all_prose=all_prose)
+        for known in identifiers
+    ]
 
 
-def keys_of(table: Table, position: int, missing: tuple[str, ...], units: Units) -> Keys | None:
-    """Read a candidate's column of identifiers, unless it is empty.
+def keys_of(
+    table: Table, position: int, missing: tuple[str, ...], units: Units, rows: Array | None = None
+) -> Keys | None:
+    """Read a candidate's column of identifiers, or the `rows` that are marked, unless it is empty.
 
     Raises InputError for one of a type that could hide real values, such as lists.
     """
     with comparable_cells(table, position) as cells:
-        texts = _texts(cells, missing)
+        texts = _texts(cells if rows is None else pc.if_else(pa.array(rows), cells, None), missing)
     return None if texts is None else _keys(texts, units)
 
 

@@ -74,6 +74,7 @@ class Original(CodedOriginal):
     ambiguity: str | None = None  # why no gate can be judged
     subgroups: Subgroups | None = None
     cases: Cases | None = None  # the references of `paired`, as they were given
+    column_groups: Cache = field(default_factory=Cache)  # by the columns that they divide
 
     @property
     def is_paired(self) -> bool:

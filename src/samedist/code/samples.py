@@ -12,7 +12,7 @@ from samedist.code.cases import Cases
 from samedist.code.coded import CodedSample
 from samedist.code.derived_columns import Ingredients
 from samedist.code.grids.blocks import Block
-from samedist.code.identifiers import Identifier, SharedValues
+from samedist.code.identifiers import Identifier, Keys, SharedValues, keys_of
 from samedist.code.in_place import InPlace
 from samedist.code.key_rules import KeyFaults
 from samedist.code.matching import is_row_counter, match_columns
@@ -40,6 +40,8 @@ class Sample(CodedSample):
     messages: list[str] = field(default_factory=list)
     # Its matches in those of the original's columns of identifiers that it has.
     identifiers: dict[str, SharedValues] = field(default_factory=dict)
+    # The labels that the original lacks, which could be real keys or texts. It grows as `garbled`.
+    new_labels: dict[str, Keys] = field(default_factory=dict)
     key_faults: dict[str, KeyFaults] = field(default_factory=dict)  # of the keys that it has
     broken_rows: dict[str, Array] = field(default_factory=dict)  # as its `Table` has them
     # The cells that could not be read, by column. Like `messages`, it grows as `content` is called.
@@ -204,6 +206,9 @@ class Reader:
         garbled: dict[str, Finding] = {}
         others = Uncompared(original, table, self.settings)
         units = others.units()
+        identifiers = others.shared_values(self._identifiers, units)
+        could_hide = not all(known.is_counted_off for known in self._identifiers)
+        new_labels: dict[str, Keys] = {}
         absent = _absent(picked) + [
             j
             for j, derived in enumerate(original.derived_columns, original.row_columns)
@@ -214,8 +219,15 @@ class Reader:
             if j in absent:
                 return np.full(table.rows, np.nan)
             if j < original.row_columns:
+                column = original.columns[j]
                 unread = None if is_real else garbled
-                return original.columns[j].read(table, picked[j], self.settings, messages, unread)
+                codes = column.read(table, picked[j], self.settings, messages, unread)
+                if column.labels and could_hide and column.name not in identifiers:
+                    is_new = column.labels.are_new(codes)
+                    missing = self.settings.missing
+                    if is_new.any() and (keys := keys_of(table, picked[j], missing, units, is_new)):
+                        new_labels[column.name] = keys
+                return codes
             ingredients = Ingredients(units, values, others.cells)
             return original.derived_columns[j - original.row_columns].values(ingredients)
 
@@ -249,7 +261,8 @@ class Reader:
             position=position,
             absent=absent,
             messages=messages,
-            identifiers=others.shared_values(self._identifiers, units),
+            identifiers=identifiers,
+            new_labels=new_labels,
             key_faults=others.key_faults() if self.matches_identifiers else {},
             broken_rows=table.broken_rows,
             garbled=garbled,

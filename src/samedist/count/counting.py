@@ -8,7 +8,7 @@ import numpy as np
 from samedist.core.arrays import Array, as_slice, spans
 from samedist.core.cache import Cache
 from samedist.count.batch import CodedBatch, Slab
-from samedist.count.encoded import BatchShape, Encoded
+from samedist.count.encoded import BatchShape, ColumnGroup, Encoded
 from samedist.count.measures import Measures
 from samedist.count.pair_distances import OriginalPairs, PairDistances
 from samedist.count.workspace import Needs
@@ -67,15 +67,15 @@ def encoded_original(batch: CodedBatch, needs: Needs) -> EncodedOriginal:
     return original.cache.get((backend.place, batch.is_float32, needs), encode)
 
 
-def count_pairs(batch: CodedBatch, needs: Needs, has_values: Array) -> PairDistances | None:
-    """Measure all pairs of a counted batch's columns that have values, by [candidate, column]."""
-    if not batch.encoded:
-        return None
+def count_pairs(
+    batch: CodedBatch, needs: Needs, has_values: Array, groups: list[ColumnGroup]
+) -> PairDistances:
+    """Measure the pairs in each group of columns, of those that have values [candidate, column]."""
     ours = encoded_original(batch, needs)
     real = ours.encoded
-    assert real
+    assert real and batch.encoded
     effects = batch.original.described.facts.design_effects.reshape(batch.original.groups, -1)
-    original = ours.cache.get(OriginalPairs, lambda: OriginalPairs(real, effects))
+    original = ours.cache.get(OriginalPairs, lambda: OriginalPairs(real, effects, groups))
     by_group = has_values.reshape(len(batch.encoded.rows), -1)
     return PairDistances(batch.workspace, original, batch.encoded, by_group)
 

@@ -4,7 +4,7 @@ Encoding keeps a few bytes of each value. `code.grids.levels` says what they mea
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -22,6 +22,9 @@ MOST_IN_CANDIDATE = 11
 # It tells rows apart by the other bits of their hashes.
 SPARE_BITS = 14
 FAR = 1 << 30  # the gap to a neighbour that does not exist
+
+# Columns of which every two are a pair. They ascend.
+ColumnGroup: TypeAlias = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -114,11 +117,16 @@ class PairOps(Protocol):
     def working_bytes(self, columns: int, rows: int) -> int:
         """Return the memory that `distances` takes for each candidate."""
 
-    def tables(self, original: Encoded, group: range) -> Any:
+    def tables(self, original: Encoded, group: ColumnGroup) -> Any:
         """Count the cells of all pairs in a group of columns, as `distances` wants them."""
 
     def distances(
-        self, tables: Any, encoded: Encoded, group: range, design_effects: Array, references: Array
+        self,
+        tables: Any,
+        encoded: Encoded,
+        group: ColumnGroup,
+        design_effects: Array,
+        references: Array,
     ) -> Array | DeviceArray:
         """Return the `PairMeasures` as [measure, candidate, column, column], on the backend.
 

@@ -6,22 +6,15 @@ from functools import partial
 import numpy as np
 
 from samedist.code.grids.levels import CELLS
-from samedist.core.arrays import Array, DeviceArray, as_slice, ceil_div, spans
+from samedist.core.arrays import Array, DeviceArray, as_slice, spans
 from samedist.core.cache import Cache
 from samedist.core.likelihood import effective_size
-from samedist.count.encoded import Encoded, Pairs
+from samedist.count.encoded import ColumnGroup, Encoded, Pairs
 from samedist.count.relations import PairMeasures, measure_pairs, pair_noise
 from samedist.count.workspace import Workspace
 
-# Pairs are taken within groups, so that time grows in step with the columns.
-GROUP_COLUMNS = 256
 # Later digits follow the order of the sums, and so of the columns.
 DIGITS = 13
-
-
-def column_groups(columns: int) -> list[range]:
-    count = ceil_div(columns, GROUP_COLUMNS)
-    return [range(k * columns // count, (k + 1) * columns // count) for k in range(count)]
 
 
 @dataclass(frozen=True)
@@ -30,6 +23,7 @@ class OriginalPairs:
 
     encoded: Encoded  # of G groups of rows, of which a batch's table i is in the (i mod G)-th
     design_effects: Array  # [group of rows, column]
+    groups: list[ColumnGroup]
     tables: Cache = field(default_factory=Cache)  # by group of columns
     correlations: dict[int, float] = field(default_factory=dict)
     bands: Cache = field(default_factory=Cache)  # their edges and descriptions
@@ -47,7 +41,7 @@ class PairDistances:
         self._ops = workspace.backend.pairs
         self._scored = scored
         self._width = scored.shape[1]
-        self.groups = column_groups(self._width)
+        self.groups = original.groups
         # Each column's largest of each measure, and the partner that gives it.
         self._largest = np.empty((len(PairMeasures._fields), *scored.shape))
         self._partners = np.empty(self._largest.shape, np.int64)
@@ -55,17 +49,17 @@ class PairDistances:
         self.partners, self.surprising_partners, _ = self._partners
         self._room = workspace.budget.working // (8 * workspace.backend.concurrent_batches)
         # `matrices` needs a few of the distances. Unless all fit, those few are measured again.
-        self._distances: dict[range, Array | DeviceArray] = {}
+        self._distances: dict[ColumnGroup, Array | DeviceArray] = {}
         for group in self.groups:
             self._measure(group)
 
-    def _measure(self, group: range) -> None:
+    def _measure(self, group: ColumnGroup) -> None:
         ops = self._ops
-        columns = as_slice(group)
+        columns = np.array(group)
         count = len(self.relations)
         tables = self._tables(group)
         each = ops.working_bytes(len(group), self.encoded.cells.shape[2])
-        all_fit = self._largest.nbytes * len(self.groups[-1]) <= self._room
+        all_fit = self._largest.nbytes * max(map(len, self.groups)) <= self._room
         for some in spans(range(count), max(1, 2 * self._room // each)):
             distances = ops.distances(
                 tables,
@@ -76,7 +70,7 @@ class PairDistances:
             )
             found = ops.partners(distances, self._scored[as_slice(some), columns])
             self._largest[:, as_slice(some), columns] = found.distances.round(DIGITS)
-            self._partners[:, as_slice(some), columns] = found.columns + group.start
+            self._partners[:, as_slice(some), columns] = columns[found.columns]
             if all_fit and len(some) == count:
                 self._distances[group] = distances
 
@@ -142,11 +136,12 @@ class PairDistances:
             kept = self._distances.get(group)
             kept = None if kept is None else self._workspace.backend.to_host(kept[0][candidates])
             for place, (columns, distances) in enumerate(zip(chosen, out, strict=True)):
-                inside = np.flatnonzero((columns >= group.start) & (columns < group.stop))
+                inside = np.flatnonzero(np.isin(columns, group))
                 distances[inside, inside] = 0
                 one, other = (inside[side] for side in np.triu_indices(len(inside), 1))
                 if kept is not None:
-                    found = kept[place, columns[one] - group.start, columns[other] - group.start]
+                    within = np.searchsorted(group, columns)
+                    found = kept[place, within[one], within[other]]
                 elif len(one):
                     pairs = Pairs(
                         np.full(len(one), candidates[place]), columns[one], columns[other]
@@ -158,7 +153,7 @@ class PairDistances:
                 distances[one, other] = distances[other, one] = found
         return out
 
-    def _tables(self, group: range) -> object:
+    def _tables(self, group: ColumnGroup) -> object:
         """Count the original's pairs. They are kept for the next batch, if there is room."""
         count = partial(self._ops.tables, self.original.encoded, group)
         pairs = self.original.design_effects.size * len(group) // 2

@@ -129,5 +129,5 @@ REASON_FINDINGS = {"relation": relation_finding, "coherence": coherence_finding}
 def _(note: ScoredInGroups) -> str:
     return (
         f"With over {note.most_columns} columns, relations are scored within groups of at most "
-        f"{note.most_columns} adjacent columns, and not between them."
+        f"{note.most_columns}. Columns that are clearly related in the original share a group."
     )

@@ -2,13 +2,16 @@
 
 from typing import Any
 
+from samedist.core.arrays import Array
 from samedist.count.batch import CodedBatch
 from samedist.count.counting import count_columns, count_pairs, encoded_original
+from samedist.count.pair_distances import PairDistances
 from samedist.count.unit_counts import in_units
 from samedist.count.workspace import Needs
 from samedist.score import catalogue
 from samedist.score.columns import column_fields, joined_slabs
 from samedist.score.family import Batch, Family, GroupFamily, Outcome
+from samedist.score.rules.column_groups import column_groups
 from samedist.score.tails import lost_values
 
 
@@ -22,7 +25,7 @@ def measure(batch: CodedBatch, with_curves: bool = False) -> dict[str, Outcome]:
         del slab, measures  # before the next columns are read
     batch.by_column = joined_slabs(pieces, batch)
     if Needs.PAIRS in needs:
-        batch.pairs = count_pairs(batch, needs, batch.by_column["m"] > 0)
+        batch.pairs = measure_pairs(batch, needs, batch.by_column["m"] > 0)
 
     outcomes = {}
     for family in catalogue.families(batch.metrics):
@@ -34,6 +37,17 @@ def measure(batch: CodedBatch, with_curves: bool = False) -> dict[str, Outcome]:
             for i, findings in outcomes[family.name].findings.items():
                 batch.findings[i] += findings
     return outcomes
+
+
+def measure_pairs(batch: CodedBatch, needs: Needs, has_values: Array) -> PairDistances | None:
+    """Measure the pairs of a counted batch's columns, within the original's groups of them."""
+    if not batch.encoded:
+        return None
+    original = batch.workspace.original
+    layout = batch.original.layout
+    columns = layout.columns.tolist() if layout else range(len(original.columns))
+    groups = column_groups(original, columns, batch.workspace.settings)
+    return count_pairs(batch, needs, has_values, groups)
 
 
 def _fitted(family: Family[Any], batch: Batch, needs: Needs) -> Any:

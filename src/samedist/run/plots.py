@@ -8,7 +8,7 @@ from samedist.code.grids.levels import MISSING_CELL
 from samedist.code.references import paired_original
 from samedist.core.arrays import Array
 from samedist.count.batch import CodedBatch
-from samedist.count.counting import count_columns, count_pairs
+from samedist.count.counting import count_columns
 from samedist.count.encoded import Pairs
 from samedist.count.pair_distances import PairDistances
 from samedist.count.plot_counts import Cut, PairCells, PairPlots, PlotCounts
@@ -18,6 +18,7 @@ from samedist.explain.plots.detail import detail_of
 from samedist.results.detail import Detail
 from samedist.results.scores import Scores
 from samedist.run.batches import Room
+from samedist.run.measuring import measure_pairs
 from samedist.score import catalogue
 from samedist.score.bands import plainest_edges
 from samedist.score.family import Batch
@@ -62,7 +63,7 @@ def plotted_alone(batch: CodedBatch) -> Detail:
     batch.with_plot_edges = True
     has_values = _count_curves(batch, needs)
     plot = _plot(batch, 0, 0.0, np.empty(0))._replace(columns=batch.curves.for_plots(0))
-    if pairs := count_pairs(batch, needs, has_values):
+    if pairs := measure_pairs(batch, needs, has_values):
         plot = plot._replace(pairs=_pair_plots(batch, [0], pairs, [0], {})[0])
     return detail_of(batch.original, batch.workspace.settings, [], [plot])
 

@@ -16,7 +16,6 @@ from samedist.core.arrays import Array, slices
 from samedist.core.cache import Cache
 from samedist.count import gather_on_host
 from samedist.count.batch import CodedBatch
-from samedist.count.pair_distances import GROUP_COLUMNS
 from samedist.count.plot_counts import PlotCounts
 from samedist.explain.bands import worded_fields
 from samedist.explain.plots.choice import with_close_ups, worst_cells
@@ -31,6 +30,7 @@ from samedist.run.plots import plotted_alone
 from samedist.score import catalogue
 from samedist.score.columns import units
 from samedist.score.family import Batch
+from samedist.score.rules.column_groups import GROUP_COLUMNS
 from samedist.score.summary import column_distances
 
 # Subgroups are padded to at most twice their rows. They are kept in row order and sorted.

@@ -6,13 +6,14 @@ import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.count.batch import CodedBatch
-from samedist.count.pair_distances import GROUP_COLUMNS, PairDistances
+from samedist.count.pair_distances import PairDistances
 from samedist.count.workspace import Needs
 from samedist.results.column_list import ColumnList
 from samedist.results.metrics import DType, Field, GTest, Metric
 from samedist.results.scores import Scores
 from samedist.score.combinations import TESTS_A_PAIR, combination_fields
 from samedist.score.family import GroupFamily, Outcome
+from samedist.score.rules.column_groups import GROUP_COLUMNS
 
 RELATION = Metric(
     name="relation",

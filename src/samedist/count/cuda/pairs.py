@@ -9,7 +9,7 @@ from samedist.code.grids.blocks import Block
 from samedist.code.grids.levels import CELLS, LEVELS
 from samedist.core.arrays import Array, DeviceArray, ceil_div
 from samedist.count.cuda.launch import WARP, Launcher
-from samedist.count.encoded import Encoded, Pairs, Partners
+from samedist.count.encoded import ColumnGroup, Encoded, Pairs, Partners
 from samedist.count.relations import PairMeasures, correlation
 
 CUTS = CELLS - 1
@@ -33,13 +33,13 @@ class CudaPairOps:
         counts = (columns + 1) * CUTS * CUTS * COUNT_BYTES // 2
         return columns * (rows + WARP + counts + 8 * MEASURES * columns)
 
-    def tables(self, encoded: Encoded, group: range) -> PairTables:
+    def tables(self, encoded: Encoded, group: ColumnGroup) -> PairTables:
         candidates, columns, pitch = encoded.cells.shape
         words = pitch // WARP
         pairs = len(group) * (len(group) + 1) // 2
         masks = self.gpu.device.empty((candidates, words, len(group), CUTS), np.uint32)
         total = candidates * words * len(group)
-        shape = (columns, group.start, len(group), words, total)
+        shape = (columns, self.gpu.device.upload(np.array(group)), len(group), words, total)
         self.gpu.per_thread("mask_cells", total, encoded.cells, *shape, masks)
 
         counts = self.gpu.device.full((candidates, CUTS * CUTS, pairs), 0, np.uint32)
@@ -54,7 +54,7 @@ class CudaPairOps:
         self,
         tables: PairTables,
         encoded: Encoded,
-        group: range,
+        group: ColumnGroup,
         design_effects: Array,
         references: Array,
     ) -> DeviceArray:

@@ -25,7 +25,7 @@ from samedist.count.gpu_selftest.replicates import KEY, REPLICATES
 from samedist.count.sketches import Sketches
 
 ROOM = 1 << 30
-EVERY_COLUMN = range(COLUMNS)
+EVERY_COLUMN = tuple(range(COLUMNS))
 
 
 def cases() -> Iterator[SelfTest]:

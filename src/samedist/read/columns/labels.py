@@ -18,6 +18,7 @@ from samedist.core import noise
 from samedist.core.arrays import Array
 from samedist.core.errors import quoted
 from samedist.core.limits import MAX_LABELS
+from samedist.core.lookup import Lookup
 from samedist.read.columns.cells import (
     TRUTHS,
     ColumnError,
@@ -147,6 +148,11 @@ class Labels:
     def may_name(self, codes: Array) -> Array:
         """Mark the codes whose labels a result may show, if they have enough rows too."""
         return ~np.isin(codes, self.private)
+
+    def are_new(self, codes: Array) -> Array:
+        """Mark the codes of the labels that the original lacks."""
+        lookup = Lookup(self.codes)
+        return lookup(codes) == lookup.unknown
 
     def hiding(self, codes: Array) -> "Labels":
         return replace(self, private=(*self.private, *codes.tolist()))

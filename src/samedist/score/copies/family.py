@@ -4,17 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from samedist.core.thresholds import DROPPABLE_CHANCE_SHARE, WIDESPREAD_COPIES
+from samedist.core.arrays import offsets_of
+from samedist.core.thresholds import WIDESPREAD_COPIES
 from samedist.count.encoded import Encoded
 from samedist.count.workspace import Needs, Workspace
 from samedist.results.findings import UNJUDGED, Finding
 from samedist.results.metrics import DType, Field, Flaw, Level, Metric
 from samedist.results.scores import OBJECTS, nulls
-from samedist.score.copies import findings, identifiers, listing, margins, texts
+from samedist.score.copies import findings, identifiers, listing, margins
 from samedist.score.copies.chance import excess
 from samedist.score.copies.designs import design_of
 from samedist.score.copies.equal import EqualRows, EqualSearch, encoded_holdout
 from samedist.score.copies.exact import Matches
+from samedist.score.copies.identifiers import Checked
 from samedist.score.copies.listing import Listing
 from samedist.score.copies.margins import NearShares
 from samedist.score.copies.near import NearSearch
@@ -233,49 +235,34 @@ def _near_copies(
 
 
 def _score_identifiers(batch: Batch, outcome: Outcome, listings: list[Listing]) -> None:
-    """Score each column of identifiers, against the original's and against the holdout's."""
+    """Score each candidate's real keys and texts: the original's, and the holdout's."""
     original = batch.workspace.original
     holdout = batch.workspace.holdout
-    copied = outcome.by_candidate["copied"]
-    columns = outcome.by_candidate["copied_identifiers"]
-    columns.fill(())
-    i = 0
-    for sample in batch.samples:
-        given = sample.identifiers
-        ours = [(known, given[known.name]) for known in original.identifiers if known.name in given]
-        theirs = holdout.shared_with(sample) if holdout else []
-        for of_holdout, pairs in ((False, ours), (True, theirs)):
-            leaking = []
-            for identifier, shared in pairs:
-                found = identifiers.judged(identifier, shared)
-                copied[i] = max(copied[i], found.excess)
-                if found.excess:
-                    leaking.append(identifier)
-                if listings and of_holdout:
-                    listings[i].add_of_holdout(found.rows)
-                elif listings:
-                    sources = shared.original_rows[shared.values[found.rows]]
-                    listings[i].add(found.rows, sources, "exact")
-                if identifier.is_text and (
-                    reuse := texts.reuse(identifier, shared, sample.units, found.excess > 0)
-                ):
-                    _score_text(reuse, of_holdout, outcome, listings, i)
-                    outcome.findings[i].append(findings.of_text(identifier.name, reuse, of_holdout))
-            if names := tuple(known.name for known in leaking):
-                columns[i] = tuple(dict.fromkeys([*columns[i], *names]))
-                are_texts = all(known.is_text for known in leaking)
-                outcome.findings[i].append(findings.of_identifiers(names, of_holdout, are_texts))
-        i += len(sample.names)
+    outcome.by_candidate["copied_identifiers"].fill(())
+    tables = {
+        False: original.identifiers,
+        True: holdout.identifiers if holdout else [],
+    }
+    # A sample of several candidates is an array of numbers, which has none.
+    firsts = offsets_of(sample.names for sample in batch.samples).tolist()
+    for i, sample in zip(firsts, batch.samples, strict=False):
+        for of_holdout, real in tables.items():
+            found = list(identifiers.checked(real, sample, is_original=not of_holdout))
+            _score_checked(found, of_holdout, outcome, i)
+            if listings and not listings[i].add_checked(found, of_holdout):
+                outcome.unlisted.add(i)
 
 
-def _score_text(
-    reuse: texts.Reuse, of_holdout: bool, outcome: Outcome, listings: list[Listing], i: int
-) -> None:
+def _score_checked(found: list[Checked], of_holdout: bool, outcome: Outcome, i: int) -> None:
     copied = outcome.by_candidate["copied"]
-    copied[i] = max(copied[i], excess(reuse.share, reuse.chance))
-    if listings and of_holdout:
-        listings[i].add_of_holdout(reuse.rows)
-    elif listings:
-        listings[i].add(reuse.rows, reuse.original_rows, "text")
-    if listings and reuse.chance >= DROPPABLE_CHANCE_SHARE * reuse.share:
-        outcome.unlisted.add(i)
+    for name, _, reuse in found:
+        if reuse:
+            copied[i] = max(copied[i], excess(reuse.share, reuse.chance))
+            outcome.findings[i].append(findings.of_text(name, reuse, of_holdout))
+    if leaks := [(name, real) for name, values, _ in found for real in values if real.excess]:
+        copied[i] = max(copied[i], *(real.excess for _, real in leaks))
+        names = tuple(dict.fromkeys(name for name, _ in leaks))
+        columns = outcome.by_candidate["copied_identifiers"]
+        columns[i] = tuple(dict.fromkeys([*columns[i], *names]))
+        are_texts = all(real.are_texts for _, real in leaks)
+        outcome.findings[i].append(findings.of_identifiers(names, of_holdout, are_texts))

@@ -11,9 +11,10 @@ import numpy as np
 import pyarrow as pa
 
 from samedist.core.arrays import Array
-from samedist.core.thresholds import FEWEST_MATCHES
+from samedist.core.thresholds import DROPPABLE_CHANCE_SHARE, FEWEST_MATCHES
 from samedist.score.copies.equal import EqualRows, EqualSearch
 from samedist.score.copies.exact import Matches
+from samedist.score.copies.identifiers import Checked
 from samedist.score.copies.real_rows import EVERY_COLUMN, RealRows
 from samedist.score.family import Batch
 
@@ -31,6 +32,17 @@ class Listing:
 
     def add_of_holdout(self, rows: Array) -> None:
         self.add(rows, np.full(len(rows), -1), "holdout")
+
+    def add_checked(self, found: list[Checked], of_holdout: bool) -> bool:
+        """Add the rows with real keys or texts, and tell whether those can be told from chance."""
+        reused = [column.reuse for column in found if column.reuse]
+        whole = [(real.rows, real.original_rows, "exact") for c in found for real in c.values]
+        for rows, sources, kind in whole + [(r.rows, r.original_rows, "text") for r in reused]:
+            if of_holdout:
+                self.add_of_holdout(rows)
+            else:
+                self.add(rows, sources, kind)
+        return all(reuse.chance < DROPPABLE_CHANCE_SHARE * reuse.share for reuse in reused)
 
     @property
     def rows(self) -> Array:

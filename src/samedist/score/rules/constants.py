@@ -31,10 +31,8 @@ def constants(columns: list[Sampled], real: RealRows) -> Iterator[Rule]:
     units = real.units
     if not units.name or len(units) == units.rows:  # no person has two rows to differ in
         return
-    places = [column.place for column in columns]
-    variation = real.variation(range(min(places), max(places) + 1))
     for column in (column for column in columns if len(column.ascending)):
-        applicable, varying = variation[column.place]
+        applicable, varying = real.variation[column.place]
         most = most_exceptions(applicable)
         if varying > most:
             continue

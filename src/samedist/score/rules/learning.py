@@ -6,8 +6,8 @@ import numpy as np
 
 from samedist.code.original import Original
 from samedist.core.thresholds import RULE_LEAST_ROWS
-from samedist.count.pair_distances import column_groups
 from samedist.options.settings import Settings
+from samedist.score.rules.column_groups import column_groups
 from samedist.score.rules.combinations import combinations
 from samedist.score.rules.constants import constants
 from samedist.score.rules.forms import forms
@@ -25,7 +25,7 @@ def learn(original: Original, settings: Settings) -> list[Rule]:
         return []
     real = RealRows(original, settings)
     rules = []
-    for group in column_groups(original.row_columns):
+    for group in column_groups(original, range(original.row_columns), settings):
         with np.errstate(all="ignore"):  # what overflows or is undefined makes no rule
             rules += _among(real.sampled(group), real)
     kinds = get_args(RuleKind)

@@ -3,7 +3,7 @@
 An original on the GPU stays there, and only the sample comes to the host.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from samedist.code.grids.blocks import Block, Panel
 from samedist.code.original import Original
-from samedist.core.arrays import Array, DeviceArray, as_slice, slices, spans
+from samedist.core.arrays import Array, DeviceArray, slices, spans
 from samedist.core.memory import Budget
 from samedist.count import gpu_backend
 from samedist.count.base import Backend
@@ -113,28 +113,29 @@ class RealRows:
         """By column: whether it was stored so."""
         return [self._original.grid(j).is_float32 for j in range(len(self._original.columns))]
 
-    def sampled(self, span: range, rows: Array | None = None) -> list[Sampled]:
-        """Return some columns, in the sample or in other rows, in the order of their contents."""
-        rows = self._chosen if rows is None else rows
-        if columns := self._on_gpu:
-            with self._backend.stream():
-                by_row = columns.in_row_order[as_slice(span)].transpose(1, 0)
-                table = columns.device.download(by_row[columns.device.upload(rows)])
-            on_host = np.ascontiguousarray(table.T, np.float64)
-        found = []
-        for i, j in enumerate(span):
-            grid, values = self._original.grid(j), self._original.prepared.kept_values(j)
+    def sampled(self, places: Sequence[int]) -> list[Sampled]:
+        """Return some columns in the sample's rows, in the order of their contents."""
+        found = {}
+        for j, values in zip(places, self.in_rows(places, self.chosen), strict=True):
+            grid = self._original.grid(j)
             counts = None
             if grid.categorical:
                 counts = grid.distinct[0], np.diff(grid.distinct[1], prepend=0)
-            values = on_host[i] if values is None else values[rows]
             column = self._original.columns[j]
-            found.append(
-                Sampled(
-                    j, column, values, grid.is_float32, grid.fewest_rows, grid.fewest_named, counts
-                )
+            found[j] = Sampled(
+                j, column, values, grid.is_float32, grid.fewest_rows, grid.fewest_named, counts
             )
-        return [found[j - span.start] for j in self._original.by_content if j in span]
+        return [found[j] for j in self._original.by_content if j in found]
+
+    def in_rows(self, places: Sequence[int], rows: Array) -> list[Array]:
+        """Return some columns' values in some rows, on the host."""
+        if not (columns := self._on_gpu):
+            kept = map(self._original.prepared.kept_values, places)
+            return [np.asarray(values)[rows] for values in kept]
+        with self._backend.stream():
+            by_row = columns.in_row_order[min(places) : max(places) + 1].transpose(1, 0)
+            table = columns.device.download(by_row[columns.device.upload(rows)])
+        return list(np.ascontiguousarray(table.T[np.subtract(places, min(places))], np.float64))
 
     def values(self, place: int) -> Array:
         """Return all the rows of a column, on the host."""
@@ -160,10 +161,11 @@ class RealRows:
             for rule, its_rows, its_units in zip(rules, rows.tolist(), units.tolist(), strict=True)
         ]
 
-    def variation(self, span: range) -> dict[int, tuple[int, int]]:
-        """Count by column the values that are not their unit's first, and the units that vary."""
+    @cached_property
+    def variation(self) -> dict[int, tuple[int, int]]:
+        """By column, the values that are not their unit's first, and the units that vary."""
         found = {}
-        for some in spans(span, self.width):
+        for some in spans(range(self._original.row_columns), self.width):
             panel = Panel(self._original.prepared.grids(some))
             no_limits = np.full((len(some), 1, 2), np.nan)
             arranged = self.units.arranged(some)
@@ -193,10 +195,11 @@ class RealRows:
     @cached_property
     def sampled_units(self) -> Array:
         """The unit of each of the sample's rows."""
-        return self.units.of_row[self._chosen]
+        return self.units.of_row[self.chosen]
 
     @cached_property
-    def _chosen(self) -> Array:
+    def chosen(self) -> Array:
+        """The sample's rows, which no order of rows or columns changes."""
         size = min(self.rows, SAMPLE_ROWS)
         with self._backend.stream():
             rows = self._backend.rules.sample(self._parts(), self.rows, size)

@@ -64,8 +64,7 @@ def _with_rare_rows(flags: list[Sampled], real: RealRows) -> list[Sampled]:
     if not len(rows):
         return flags
     places = [flag.place for flag in flags]
-    found = {c.place: c.values for c in real.sampled(range(min(places), max(places) + 1), rows)}
-    added = np.unique([found[j] for j in places], axis=1)  # whatever the original's order
+    added = np.unique(real.in_rows(places, rows), axis=1)  # whatever the original's order
     return [
         replace(flag, values=np.append(flag.values, more))
         for flag, more in zip(flags, added, strict=True)

@@ -17,19 +17,18 @@ _ONES = np.uint64(2**64 - 1)
 
 
 def later_counts(
-    encoded: Encoded, candidates: range, firsts: range, end: int, workers: Workers
+    encoded: Encoded, candidates: range, columns: Array, firsts: int, workers: Workers
 ) -> Array:
-    """Count [cell, cell, candidate, pair] of each first column with each later one up to `end`.
+    """Count [cell, cell, candidate, pair] of each of the first columns with each later one.
 
     Each cell of a column has a mask, with a bit for each row. Two cells' rows are where both do.
     """
-    columns = range(firsts.start, end)
     rows = encoded.cells.shape[2]
-    pairs = np.column_stack(np.triu_indices(len(firsts), 1, len(columns)))
+    pairs = np.column_stack(np.triu_indices(firsts, 1, len(columns)))
     counts = np.zeros((len(candidates), len(pairs), CELLS, CELLS), np.int32)
     add_counts = workers.choose(_add_counts, len(candidates) * len(pairs) * rows)
     for tile in slices(rows, max(FEWEST_MASKED_ROWS, MASKED_VALUES // len(columns))):
-        cells = encoded.cells[as_slice(candidates), as_slice(columns), tile]
+        cells = encoded.cells[as_slice(candidates), columns, tile]
         add_counts(_masks(cells), pairs, counts)
     counts[..., MISSING_CELL, MISSING_CELL] -= rows - encoded.shape.rows[as_slice(candidates), None]
     return np.ascontiguousarray(counts.transpose(2, 3, 0, 1))

@@ -12,7 +12,7 @@ from samedist.core.concurrency import run_all
 from samedist.count.cpu.encoding.storage import within_room
 from samedist.count.cpu.pairs.correlations import correlations
 from samedist.count.cpu.pairs.counting import TILE_VALUES, chosen_counts, later_counts
-from samedist.count.encoded import Encoded, Pairs, Partners
+from samedist.count.encoded import ColumnGroup, Encoded, Pairs, Partners
 from samedist.count.relations import (
     PairMeasures,
     dependence,
@@ -27,7 +27,8 @@ PAIRS_AT_ONCE = 2048
 
 class Task(NamedTuple):
     candidates: range
-    firsts: range  # columns, each with all that follow it
+    columns: Array
+    firsts: int  # so many of those, each with all that follow it
     pairs: slice  # the same, in the order of `np.triu_indices`
 
 
@@ -38,7 +39,7 @@ class CpuPairOps:
     def working_bytes(self, columns: int, rows: int) -> int:
         return 8 * len(PairMeasures._fields) * columns**2
 
-    def tables(self, original: Encoded, group: range) -> Array:
+    def tables(self, original: Encoded, group: ColumnGroup) -> Array:
         """Count the original's pairs, as [cell, cell, reference, pair]."""
         workers = within_room(self._workers, original.shape)
         pairs = len(group) * (len(group) - 1) // 2
@@ -46,7 +47,7 @@ class CpuPairOps:
         out = np.empty((CELLS, CELLS, len(original.shape.rows), pairs), dtype)
 
         def count(task: Task) -> None:
-            counts = later_counts(original, task.candidates, task.firsts, group.stop, workers)
+            counts = later_counts(original, task.candidates, task.columns, task.firsts, workers)
             out[:, :, as_slice(task.candidates), task.pairs] = counts
 
         run_all(count, _tasks(original, group, workers.threads), workers.threads)
@@ -56,7 +57,7 @@ class CpuPairOps:
         self,
         tables: Array,
         encoded: Encoded,
-        group: range,
+        group: ColumnGroup,
         design_effects: Array,
         references: Array,
     ) -> Array:
@@ -65,7 +66,7 @@ class CpuPairOps:
         out = np.zeros((len(PairMeasures._fields), len(encoded.shape.rows), len(group), len(group)))
 
         def measure(task: Task) -> None:
-            counts = later_counts(encoded, task.candidates, task.firsts, group.stop, workers)
+            counts = later_counts(encoded, task.candidates, task.columns, task.firsts, workers)
             candidates = as_slice(task.candidates)
             one = earlier[task.pairs]
             other = later[task.pairs]
@@ -111,7 +112,7 @@ class CpuPairOps:
         return pair_distance(gaps, allowances[:, None])
 
 
-def _tasks(encoded: Encoded, group: range, threads: int) -> list[Task]:
+def _tasks(encoded: Encoded, group: ColumnGroup, threads: int) -> list[Task]:
     candidates, _, rows = encoded.cells.shape
     width = len(group)
     pairs = width * (width - 1) // 2
@@ -125,7 +126,13 @@ def _tasks(encoded: Encoded, group: range, threads: int) -> list[Task]:
     start = 0
     for stop in range(1, width):
         if stop == width - 1 or pairs_before(stop + 1) - pairs_before(start) > most:
-            pieces.append((group[start:stop], slice(pairs_before(start), pairs_before(stop))))
+            pieces.append(
+                (
+                    np.array(group[start:]),
+                    stop - start,
+                    slice(pairs_before(start), pairs_before(stop)),
+                )
+            )
             start = stop
     at_once = max(1, min(most // pairs, TILE_VALUES // rows))
     return [Task(some, *piece) for some in spans(range(candidates), at_once) for piece in pieces]
