@@ -242,4 +242,5 @@ def test_launches_do_not_grow_and_a_candidate_is_downloaded_once(random, emulato
 
     small, wide, long = traffic(1000, 4), traffic(1000, 12), traffic(1500, 12)
     assert small[0] == wide[0] == long[0]
-    assert long[1] - wide[1] <= 500 * (16 + 9 * 12)  # a row's number, hash, values and levels
+    # A row's number, hash, values and levels; and at most its look-alike, with both rows' levels.
+    assert long[1] - wide[1] <= 500 * (16 + 9 * 12 + 12 + 3 * 12)

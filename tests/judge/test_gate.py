@@ -46,7 +46,7 @@ def test_a_broken_column_fails_and_is_named(how, gate, files):
     done = run("compare", *files, "broken.csv", *gate)
     failure, *limits = done.stderr.splitlines()[1:]
     assert done.exit_code == 1 and failure.startswith(f"broken, column '{name}': ")
-    assert len(limits) == ("could not be scored" not in failure)
+    assert len(limits) == ("could not be scored" not in failure and "ce 1, p" not in failure)
     assert run("compare", *files, *gate).exit_code == 0
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import samedist
+from devtools.copy_cases import rows_of, together
 from devtools.deals import answers
 from samedist.count import choose_backend
 from samedist.count.sketches import Sketches
@@ -131,3 +132,44 @@ def test_look_alikes_are_those_of_a_plain_lookup(room, random, device):
     placed = Sketches(*map(backend.rows.place, (columns, shifts.astype(np.uint8), slots)))
     assert backend.rows.look_alikes(encoded, placed, 90)[0, :90].tolist() == expected
     assert -1 in expected and max(expected) > 0
+
+
+def baskets(random, people, first):
+    """Each row is one that many people have."""
+    who = np.repeat(np.arange(people), random.integers(1, 12, people))
+    items = {
+        "item": random.zipf(1.5, len(who)).clip(max=30),
+        "size": random.integers(3, size=len(who)),
+    }
+    return items | {"buyer": first + who}
+
+
+@pytest.mark.parametrize("of_holdout", [False, True])
+def test_a_real_persons_common_rows_are_a_copy_together(of_holdout, random, device):
+    real, holdout, fresh = (baskets(random, 600, k * 1000) for k in range(3))
+    taken = holdout if of_holdout else real
+    taken = rows_of(
+        taken, (taken["buyer"] % 10 == 0) & (np.bincount(taken["buyer"])[taken["buyer"]] > 4)
+    )
+    made = together(taken | {"buyer": taken["buyer"] + 5000}, fresh)
+    options = {"entity": "buyer", "holdout": holdout, "device": device}
+    result = samedist.compare(real, [made, fresh], **options, **OPTIONS)
+    share = len(taken["buyer"]) / len(made["buyer"])
+    assert result["copied"].tolist() == pytest.approx([share, 0], rel=0.3)
+    assert "a 'buyer' that has just the same rows as" in result.gate["failures"][0]["message"]
+
+
+def test_so_is_a_family_in_a_database_and_no_fresh_one(random):
+    def database(table):
+        buyers = np.unique(table["buyer"])
+        return {
+            "buyers": {"buyer": buyers, "kind": random.integers(5, size=len(buyers))},
+            "sales": table,
+        }
+
+    real, *fresh = (baskets(random, 600, k * 1000) for k in range(12))
+    taken = rows_of(real, real["buyer"] < 100)
+    made = together(taken | {"buyer": taken["buyer"] + 99_000}, fresh[0])
+    candidates = {str(k): database(table) for k, table in enumerate([made, *fresh])}
+    result = samedist.related(database(real), candidates, link="sales.buyer=buyers.buyer")
+    assert np.flatnonzero(result["copied"] > 0).tolist() == [0]

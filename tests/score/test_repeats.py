@@ -108,3 +108,11 @@ def test_entities_that_repeat_under_new_names_count_once(varies, random):
     assert (result["repeated"] > 0).tolist() == [False, False, True]
     (failure,) = (f for f in result.gate["failures"] if f["limit"] == 150)
     assert failure["candidate"] == "2" and 50 <= failure["value"] <= 75
+
+
+def test_blurred_repeats_of_a_few_rows_are_tested_as_so_many_rows(random):
+    """So they make no test blind, though they are not counted once."""
+    real = random.normal(size=(4000, 8))
+    made = np.repeat(random.normal(size=(100, 8)), 40, axis=0) + random.normal(0, 0.01, (4000, 8))
+    result = samedist.compare(real, made, fail_on_different=True, tolerance=0.02)
+    assert result["differs"].all() and not result.gate["passed"]

@@ -118,7 +118,7 @@ def test_equal_series_pass_only_in_blocks(random):
         results = (samedist.compare(*pair, fail_on_different=True, **options) for pair in pairs)
         return sum(not result.gate["passed"] for result in results)
 
-    assert failures() >= 9
+    assert failures(datetime="at") >= 9
     assert failures(time="at") <= 1
 
 
@@ -262,3 +262,31 @@ def test_the_kernels_agree(random, make, emulator):
     found, again = (samedist.compare(*tables, device=d, **options) for d in ("cpu", "gpu"))
     assert found["broken_rows"][0] == pytest.approx(0.5 + 50 / len(tables[1]))
     assert_close(comparable(again), comparable(found), 1e-6)
+
+
+def test_a_series_without_its_time_is_not_gated_until_that_is_settled(random):
+    real, made = series(random), series(random)
+    with pytest.raises(InputError, match=r"if it is, give --time at; .* --datetime at"):
+        samedist.compare(real, made, **GATE)
+    assert samedist.compare(real, made, time="at", **GATE).gate["passed"]
+    assert samedist.compare(real, real.sample(500), datetime="at", max=1).gate
+
+
+def test_a_trend_or_a_part_of_the_date_is_no_series(random):
+    at = pd.Series(pd.Timestamp("2020") + pd.to_timedelta(random.random(3000) * 900, "D"))
+    days = (at - at.min()).dt.days
+    table = pd.DataFrame({"at": at, "month": at.dt.month, "hour": at.dt.hour, "age": 900 - days})
+    table["price"] = days / 100 + random.normal(size=3000)
+    assert samedist.compare(table[:1500], table[1500:], max=1).gate["passed"]
+
+
+@pytest.mark.parametrize("is_later", [False, True])
+def test_an_audit_accuses_a_blurred_series_and_no_fresh_one(is_later, random):
+    whole = series(random, 2500, 0.98)
+    real = whole[:2000]
+    holdout = whole[2000:] if is_later else series(random, 2000, 0.98)
+    blurred = real.assign(noise=real["noise"] + random.normal(0, 0.02, 2000))
+    candidates = {"blurred": blurred} | {str(k): series(random, 2000, 0.98) for k in range(3)}
+    options = {"time": "at", "metrics": "all,membership", "attacks": 1000, "max": "copied=1"}
+    result = samedist.audit(real, candidates, holdout=holdout, **options)
+    assert {failure["candidate"] for failure in result.gate["failures"]} == {"blurred"}

@@ -328,3 +328,25 @@ def test_equal_populations_rarely_break_one(random, exhaustive):
         original, *candidates = (budgeted(random, rows) for rows in (200, 200, 2000, 20))
         alarms += list(samedist.compare(original, candidates, **RULES_ONLY)["broken_rows"] > 0)
     assert np.mean(alarms) <= 0.01
+
+
+def test_rules_that_are_each_broken_within_the_tolerance_count_together(random):
+    def stays(rows, broken):
+        table = {}
+        for k in range(8):
+            start = random.integers(0, 1000, rows)
+            end = start + random.integers(1, 99, rows)
+            if k < broken:
+                end[60 * k : 60 * k + 60] -= 100
+            table |= {f"start {k}": start, f"end {k}": end}
+        return table
+
+    real = stays(4000, 0)
+    gate = {"fail_on_different": True, "tolerance": 0.02}
+    made = stays(4000, 8)
+    result = samedist.compare(real, {"many": made, "one": stays(4000, 1)}, **gate)
+    (failure,) = result.gate["failures"]
+    assert (failure["candidate"], failure["metric"]) == ("many", "broken_rows")
+    assert failure["value"] == pytest.approx(0.12) and "it breaks 8 rules" in failure["message"]
+    result.check(**gate, max="broken_rows=0.2")
+    samedist.compare(real, samedist.clean(real, made), **gate).check()

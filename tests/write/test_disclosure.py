@@ -394,3 +394,28 @@ def test_only_absolute_paths_are_shortened(text, expected):
     from samedist.write.report.folders import without_folders
 
     assert without_folders(text) == expected
+
+
+@pytest.mark.parametrize(("people", "ignored"), [(14, False), (40, False), (300, True)])
+def test_no_bar_or_sentence_has_the_number_of_a_suspected_person(people, ignored, random):
+    import pandas as pd
+
+    def table():
+        who = np.repeat(np.arange(people), 3000 // people)
+        weights = random.normal(75, 9, people).round()
+        weights[0] = 213
+        born = np.datetime64("1950-01-01") + random.integers(9000, size=people)
+        fixed = {"patient": who.astype(str), "weight": weights[who], "born": born[who]}
+        return pd.DataFrame(fixed | {name: random.normal(size=len(who)) for name in "abc"})
+
+    original, candidate = table(), table().query("weight < 200")
+    result = samedist.compare(original, candidate, ignore=["patient"] * ignored)
+    plots = result.to_dict()["detail"]["original"]
+    assert "a" in plots and ("weight" in plots or people < 20)
+    if bins := plots.get("weight"):
+        for count, rows in bars_of(bins, bins, original["weight"], original["weight"]):
+            assert count == 0 or original["patient"][rows].nunique() >= 5
+    assert not any("213" in finding["text"] for finding in result.findings())
+    assert result.to_dict()["candidates"][0]["columns"]["weight"].get("lost_high") is None
+    settled = samedist.compare(original.drop(columns="patient"), candidate, ignore="patient")
+    np.testing.assert_array_equal(settled["differs"][0], result["differs"][0, -5:])

@@ -13,6 +13,7 @@ import numpy as np
 
 from samedist.code.grids.blocks import Block, Panel
 from samedist.code.grids.grid import Grid
+from samedist.code.grids.grids import Grids
 from samedist.code.grids.sorted_columns import DeviceColumns, HostColumns
 from samedist.code.groups import Layout
 from samedist.code.prepared import InMemory, Prepared
@@ -38,6 +39,8 @@ class CodedOriginal:
     described: ColumnList
     lengths: Array | None = None  # by column, where groups are padded with NaN
     layout: Layout | None = None  # where its groups are parts of one table
+    # By name, the columns that describe suspected people, and the rows that hold five of those.
+    private: dict[str, int] = field(default_factory=dict)
     # What is made of all its columns: for float64 and float32 candidates, on each backend.
     cache: Cache = field(default_factory=lambda: Cache(most=4))
     _panels: dict[Any, Panel] = field(default_factory=dict, init=False)
@@ -61,7 +64,9 @@ class CodedOriginal:
         return self.units.fewest_rows
 
     def grid(self, column: int) -> Grid:
-        return self.prepared.grid(column)
+        grid = self.prepared.grid(column)
+        fewest = self.private.get(self.columns[column].name, 0) if self.private else 0
+        return replace(grid, fewest_beyond=fewest) if fewest > grid.fewest_beyond else grid
 
     def panel(
         self, span: range, is_float32: tuple[bool, ...] | None = None, with_plot_edges: bool = False
@@ -74,11 +79,19 @@ class CodedOriginal:
                 del self._panels[next(iter(self._panels))]
             if panel is None or (with_plot_edges and not panel.with_plot_edges):
                 panel = None  # let go of the old before making the new
-                grids = self.prepared.grids(span)
+                grids = self._grids(span)
                 grids = grids.for_float32(np.array(is_float32)) if any(is_float32) else grids
                 panel = Panel(grids, with_plot_edges)
             self._panels[span, is_float32] = panel
             return panel
+
+    def _grids(self, span: range) -> Grids:
+        grids = self.prepared.grids(span)
+        if not self.private:
+            return grids
+        fewest = [self.private.get(self.columns[j].name, 0) for j in span]
+        beyond = np.maximum(grids.traits.fewest_beyond, fewest)
+        return replace(grids, traits=grids.traits._replace(fewest_beyond=beyond))
 
     def spans(self, budget: Budget) -> list[range]:
         """Cut the columns into spans whose panels fit in memory."""

@@ -44,7 +44,8 @@ def for_units(grids: Grids, units: UnitRows, fewest_rows: int) -> Grids:
         if len(chosen := some.start + np.flatnonzero(may_be_rare[some])):
             holders = grids.columns.only(chosen).label_holders(units.only(chosen))
             rare[chosen] = holders.rare(len(chosen))
-    traits = grids.traits._replace(design_effect=effects, rare_by_unit=rare)
+    beyond = np.full(len(grids), fewest_rows)
+    traits = grids.traits._replace(design_effect=effects, rare_by_unit=rare, fewest_beyond=beyond)
     return replace(grids, traits=traits, fewest_rows=fewest_rows)
 
 

@@ -142,6 +142,7 @@ def original_side_by_side(
         columns=columns * len(layout.groups),
         described=described.repeated(len(layout.groups), prepared.facts),
         lengths=layout.lengths[0],
+        private=whole.private,
         layout=layout,
     )
 

@@ -110,7 +110,8 @@ class Units:
     def pooled_with(self, other: "Units") -> "Units":
         """Return those of two tables, end to end."""
         if self.are_rows:
-            return Units(self.rows + other.rows)
+            blocks = self.blocks and self.blocks.pooled_with(other.independent)
+            return Units(self.rows + other.rows, blocks=blocks)
         return Units.of(np.append(self.of_row, other.of_row + len(self)))
 
     def count_among(self, rows: Array) -> int:

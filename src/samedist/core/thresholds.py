@@ -196,6 +196,10 @@ FEWEST_BLOCKS = 20
 MOST_BLOCKS = 200
 # Where this share of the longest block is worth one value, the blocks are alike too.
 SLOW_BLOCK_SHARE = 0.5
+# A table looks like one series if numbers correlate so much more with the next date's than with
+# those a block later. Numbers with few values, such as a month, may only repeat the date.
+SERIAL_CORRELATION = 0.4
+SERIAL_LEAST_VALUES = 61
 # A key that the original may have kept by luck is broken by faults that are this unlikely.
 KEY_RULE_P = 0.001
 # Drawn numbers that should collide so often are all distinct once in a million times.

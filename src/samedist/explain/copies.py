@@ -13,6 +13,7 @@ from samedist.score.copies.chance import excess
 from samedist.score.copies.findings import (
     HOLDOUT_COPIES,
     REUSED_TEXT,
+    WHOLE_COPIES,
     DoubtedMatches,
     EqualCopies,
     MissingMatches,
@@ -20,6 +21,7 @@ from samedist.score.copies.findings import (
     RealIdentifiers,
     UnsoundHoldout,
     Verbatim,
+    WholeCopies,
 )
 from samedist.score.repeats import RepeatedRows
 
@@ -54,7 +56,9 @@ def copy_parts(value: Callable[[str], Any], findings: Iterable[Finding]) -> list
     of_holdout = min(copied - exact, _excess(found.get(HOLDOUT_COPIES)))
     changed = value("changed_column")
     widest = "partial_copies" if changed and "near_copies" not in found else "near_copies"
-    widest = next((kind for kind in ("identifiers", REUSED_TEXT) if kind in found), widest)
+    widest = next(
+        (kind for kind in ("identifiers", REUSED_TEXT, WHOLE_COPIES) if kind in found), widest
+    )
     counted = {
         "exact_copies": exact,
         HOLDOUT_COPIES: of_holdout,
@@ -65,6 +69,7 @@ def copy_parts(value: Callable[[str], Any], findings: Iterable[Finding]) -> list
         "partial_copies": f"Equal but for {changed or 'one column'}, with the exact ones",
         "near_copies": "Near one real row",
         HOLDOUT_COPIES: "Taken from the holdout",
+        WHOLE_COPIES: "Together, one real person's rows",
         "identifiers": "With a real identifier",
         REUSED_TEXT: "With a real text's words",
     }
@@ -72,7 +77,7 @@ def copy_parts(value: Callable[[str], Any], findings: Iterable[Finding]) -> list
     for kind, title in titles.items():
         share = value(kind)
         chance = value(f"{kind}_chance")
-        if kind in (HOLDOUT_COPIES, REUSED_TEXT) and kind in found:
+        if kind in (HOLDOUT_COPIES, REUSED_TEXT, WHOLE_COPIES) and kind in found:
             share, chance = (found[kind].amounts.get(n, math.nan) for n in ("share", "chance"))
         if share >= 0 or counted.get(kind, 0) > 0:
             told.append(CopyPart(title, share, chance, counted.get(kind, 0 * copied)))
@@ -119,6 +124,16 @@ def _near_share(share: float, chance: float, of_holdout: bool = False) -> str:
         f"{percent(share)} of its rows are near copies, far nearer to one {row} than to any "
         f"other; fresh real rows would give {_about(chance)}."
     )
+
+
+@sentence.register
+def _whole_copies(found: WholeCopies) -> str:
+    whose = "one in the holdout" if found.of_holdout else "a real one"
+    text = (
+        f"{percent(found.share)} of its rows belong to a {quoted(found.unit)} that has just the "
+        f"same rows as {whose}; chance would give {_about(found.chance)}."
+    )
+    return f"{text} {HOLDOUT_ADVICE}" if found.of_holdout else text
 
 
 @sentence.register

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from samedist.core.errors import counted
+from samedist.core.errors import counted, listed, quoted
 from samedist.core.thresholds import RARE_TOLERANCE_DIVISOR
 from samedist.explain import within
 from samedist.explain.changes import as_worse
@@ -104,6 +104,8 @@ def _failures(breach: breaches.Breach, entry: Entry) -> Iterator[Failure]:
             size = entry.record.units(breach.size)
             cause = f"{why}. {size} are too few to show that this is within the tolerance"
             yield Failure("too_few_rows", name, None, "rows", breach.size, None, cause)
+        case breaches.RulesAddUp():
+            yield _rules_add_up(breach, entry)
         case breaches.ColumnsDiffer():
             for cell, findings in column_findings(view, entry.place, breach.columns):
                 yield as_differing(cell, "; ".join(map(clause, findings)))
@@ -120,6 +122,17 @@ def _failures(breach: breaches.Breach, entry: Entry) -> Iterator[Failure]:
             yield as_worse(entry, breach)
         case _:
             raise TypeError(f"{type(breach).__name__} has no wording.")
+
+
+def _rules_add_up(breach: breaches.RulesAddUp, entry: Entry) -> Failure:
+    tolerance = entry.view.tolerance
+    rules = listed(map(quoted, breach.rules), 3)
+    cause = (
+        f"it breaks {len(breach.rules)} rules, each within the tolerance of "
+        f"{_in_percent(tolerance)}, but together in {_in_percent(breach.share)} more of its rows "
+        f"than chance would: {rules}. samedist clean drops such rows."
+    )
+    return Failure("over_limit", entry.name, None, "broken_rows", breach.share, tolerance, cause)
 
 
 def _beyond_table_limit(breach: breaches.BeyondTableLimit, entry: Entry) -> Failure:

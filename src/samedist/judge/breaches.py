@@ -70,6 +70,14 @@ class HiddenByTolerance(Breach):
 
 
 @dataclass(frozen=True)
+class RulesAddUp(Breach):
+    """It breaks several rules, each within the tolerance, but together beyond it."""
+
+    rules: list[str]  # the most broken first
+    share: float  # of the rows that break any, beyond chance
+
+
+@dataclass(frozen=True)
 class ColumnsDiffer(Breach):
     columns: Array  # their places
 

@@ -18,6 +18,7 @@ from samedist.judge.breaches import (
     Breach,
     ColumnsDiffer,
     FailingFinding,
+    RulesAddUp,
     Unreadable,
     Unscored,
 )
@@ -31,6 +32,7 @@ from samedist.results.scores import Scores
 from samedist.results.view import View
 from samedist.score import catalogue, summary
 from samedist.score.columns import ks_critical, ks_p_value
+from samedist.score.rules.checking import BROKEN_ROWS
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,7 @@ class Gate:
             *self._beyond_column_limits(record),
             *_failing_findings(record.scores),
             *_in_each_table(record, self._too_small),
+            *_in_each_table(record, self._rules_together),
         ]
         # What the earlier release lacks must not differ. With --fail-on-different, nothing may.
         compared = self._compared(record)
@@ -117,6 +120,27 @@ class Gate:
             yield from too_few_rows(record, self.fewest_rows, earlier)
         if self.fail_on_different:
             yield from hidden_by_tolerance(record)
+
+    def _rules_together(self, record: Record) -> Iterator[Breach]:
+        """Hold the rows that break any rule to the tolerance, unless they have their own limit."""
+        if not self.fail_on_different or any(BROKEN_ROWS.name == m.metric for m in self.limits):
+            return
+        terms = record.terms
+        fields = record.scores.by_candidate
+        is_over = np.greater(fields.get(BROKEN_ROWS.name, 0), terms.tolerance)
+        for i in np.flatnonzero(is_over).tolist():
+            broken = sorted(
+                (found.test.size, found.rows / fields["rows"][i], found.rule)
+                for found in record.scores.findings_of(i)
+                if found.rule and found.rows and found.test
+                if found.test.p <= terms.alpha / len(terms.columns)
+            )
+            if len(broken) < 2 or broken[-1][0] > terms.tolerance + TOLERANCE:  # one fails alone
+                continue
+            excesses, shares, rules = zip(*reversed(broken), strict=True)
+            share = min(fields[BROKEN_ROWS.name][i] / sum(shares), 1) * sum(excesses)
+            if share > terms.tolerance + TOLERANCE:
+                yield RulesAddUp(i, list(rules), float(share))
 
     def outcome(self, record: Record, passed: Array, failures: list[Failure]) -> GateOutcome:
         """Return what a result keeps of the gate, once its breaches are in words."""

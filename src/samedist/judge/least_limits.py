@@ -49,7 +49,9 @@ def least_limits(record: Record, gate: Gate, i: int) -> Passing | None:
     # A lost label or a run of over a tenth of the rows is beyond any tolerance.
     limits = gate.limits
     if not any(limit.metric == "distance" and limit.column is None for limit in limits):
-        limits += (Limit(None, "distance", _rounded(alone.scores.by_column["distance"].max())),)
+        if (worst := _rounded(alone.scores.by_column["distance"].max())) >= 1:
+            return None  # that would pass anything
+        limits += (Limit(None, "distance", worst),)
     return _within_tolerances(alone, replace(gate, fail_on_different=False, limits=limits))
 
 

@@ -38,23 +38,24 @@ class _Choice(NamedTuple):
 
 def values_around(original: CodedOriginal, cuts: list[Cut]) -> dict[Cut, Array]:
     """Return six ascending values around each cut. An original on a GPU is asked only once."""
-    few = original.fewest_rows
     by_column = defaultdict[int, list[int]](list)
     for j, rank in cuts:
         by_column[j].append(rank)
 
-    def wanted(count: int, ranks: list[int]) -> Array:
+    def wanted(j: int, count: int) -> Array:
+        ranks = by_column[j]
+        few = max(original.fewest_rows, original.private.get(original.columns[j].name, 0))
         reach = max(few // 2, count // 100)
         return np.add.outer(ranks, [-1 - reach, -few, -1, 0, few - 1, reach]).clip(0, count - 1)
 
     if cuts and (on_gpu := original.device_columns):
         asked = np.zeros((len(on_gpu.counts), max(map(len, by_column.values())), 6), np.int64)
         for j, ranks in by_column.items():
-            asked[j, : len(ranks)] = wanted(int(on_gpu.counts[j]), ranks)
+            asked[j, : len(ranks)] = wanted(j, int(on_gpu.counts[j]))
         found = dict(enumerate(on_gpu.take(asked.reshape(len(asked), -1)).reshape(asked.shape)))
     else:
         grids = ((j, original.grid(j)) for j in by_column)
-        found = {j: grid.values[wanted(grid.count, by_column[j])] for j, grid in grids}
+        found = {j: grid.values[wanted(j, grid.count)] for j, grid in grids}
     return {(j, r): found[j][k] for j, ranks in by_column.items() for k, r in enumerate(ranks)}
 
 
@@ -64,7 +65,7 @@ def edge_at(grid: Grid, rank: int, around: Array) -> Edge | None:
     Rounding moves it past about one row in 2,000 at most. It is None where it would tell of a few
     extreme rows.
     """
-    if min(rank, grid.count - rank) < grid.fewest_rows:
+    if min(rank, grid.count - rank) < grid.fewest_beyond:
         return None
     before, _, lower, upper, _, after = grid.plotted.shown(around)
     scale = max(upper - lower, min(lower - before, after - upper)) / 10
@@ -185,7 +186,7 @@ def _band(
     grid = original.grid(j)
     if column.labels:
         return LabelBand(column.name, label_set(column.labels, grid, ranks))
-    if not ends or len(ranks) < grid.fewest_rows:
+    if not ends or len(ranks) < grid.fewest_beyond:
         return RareBand(column.name)
     # A band at either end is open, unless it is one value in both tables.
     least, greatest = (tidy(grid.plotted, v) for v in grid.plotted.shown(np.array(grid.extremes)))

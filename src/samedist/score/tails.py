@@ -45,7 +45,8 @@ def _cuts(panel: Panel) -> _Cuts:
     grids, under = panel.grids, panel.tails.counts
     is_high = 2 * np.arange(under.shape[1]) >= under.shape[1]
     sizes, inward = np.where(is_high, grids.counts[:, None] - under, under), 1 - 2 * is_high
-    ranks = [under - is_high + inward * rows for rows in (0, grids.fewest_rows - 1, sizes)]
+    fewest = grids.traits.fewest_beyond[:, None]
+    ranks = [under - is_high + inward * rows for rows in (0, fewest - 1, sizes)]
     values, next_few, inner = np.hsplit(grids.columns.take(np.hstack(ranks).clip(min=0)), 3)
     is_common = (values == next_few) & (np.abs(values) < 1e15)
     origins = grids.traits.origin_days[:, None]
@@ -55,8 +56,8 @@ def _cuts(panel: Panel) -> _Cuts:
         # Outward, so that a heap of values that were clipped at the cut stays out of the tail.
         rounded = inward * np.floor(inward * values / steps + 1e-9) * steps
         moved = np.abs(grids.columns.count(rounded - np.nan_to_num(origins)) - under)
-    is_told = sizes >= FAR_FROM_THE_END * grids.fewest_rows
-    is_told &= moved <= MOVED_BY_ROUNDING * sizes + grids.fewest_rows // 2
+    is_told = sizes >= FAR_FROM_THE_END * fewest
+    is_told &= moved <= MOVED_BY_ROUNDING * sizes + fewest // 2
     return _Cuts(np.select([is_common, is_told], [values, rounded], np.nan), is_common)
 
 
@@ -87,7 +88,7 @@ def _ends(panel: Panel) -> _Ends:
     lowest, highest = traits.extremes.T
     under = grids.columns.count(np.column_stack([lowest, just_under(highest)]))
     rows = np.column_stack([under[:, 0], grids.counts - under[:, 1]])
-    is_told = (rows >= grids.fewest_rows) & np.isfinite(traits.extremes)
+    is_told = (rows >= traits.fewest_beyond[:, None]) & np.isfinite(traits.extremes)
     values = np.where(is_told & ~grids.categorical[:, None], traits.extremes, np.nan)
     for j, end in np.argwhere(~np.isnan(values)).tolist():
         if np.isnan(traits.origin_days[j]):

@@ -30,6 +30,9 @@ class Grid:
     design_effect: float  # how many times noisier a share is than among independent rows
     rare_by_unit: tuple[int, int]  # stands in for the labels that occur once and twice; or -1
     fewest_rows: int  # a result shows no smaller count
+    # A result tells of no value with fewer rows at or beyond it. It is the larger where the column
+    # describes people who are only suspected.
+    fewest_beyond: int
 
     @property
     def ascending(self) -> Array:
@@ -46,7 +49,7 @@ class Grid:
 
     @property
     def plotted(self) -> PlottedColumn:
-        return PlottedColumn(self.count, self.is_float32, self.origin_days, self.fewest_rows)
+        return PlottedColumn(self.count, self.is_float32, self.origin_days, self.fewest_beyond)
 
     @property
     def fewest_named(self) -> int:

@@ -39,6 +39,7 @@ class Traits(NamedTuple):
     origin_days: Array  # NaN but for dates
     design_effect: Array
     rare_by_unit: Array
+    fewest_beyond: Array
 
     def only(self, chosen: Array | slice) -> "Traits":
         return Traits(*(by_column[chosen] for by_column in self))
@@ -72,6 +73,7 @@ class Grids:
             np.array([grid.origin_days for grid in grids], float),
             np.array([grid.design_effect for grid in grids]),
             np.array([grid.rare_by_unit for grid in grids]),
+            np.array([grid.fewest_beyond for grid in grids]),
         )
         columns = HostColumns.of([grid.ascending for grid in grids], in_row_order)
         return cls(columns, bins, traits, grids[0].fewest_rows)
@@ -125,6 +127,7 @@ class Grids:
             design_effect=float(traits.design_effect),
             rare_by_unit=tuple(traits.rare_by_unit),
             fewest_rows=self.fewest_rows,
+            fewest_beyond=int(traits.fewest_beyond),
         )
 
     @property
@@ -337,6 +340,7 @@ def _traits(columns: HostColumns | DeviceColumns, edge_counts: Array) -> Traits:
         origin_days=np.full(count, np.nan),
         design_effect=np.ones(count),
         rare_by_unit=np.full((count, 2), -1),
+        fewest_beyond=np.full(count, FEWEST_ROWS),
     )
 
 

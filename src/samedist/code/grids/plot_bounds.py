@@ -51,9 +51,10 @@ def _round_edges(grids: Grids) -> list[PlotEdges]:
     counts = grids.counts.tolist()
     is_float32 = grids.traits.is_float32.tolist()
     origins = _origins(grids)
-    is_plotted = ~grids.categorical & (grids.counts >= 2 * grids.fewest_rows)
+    fewest = grids.traits.fewest_beyond
+    is_plotted = ~grids.categorical & (grids.counts >= 2 * fewest)
     columns = {
-        j: PlottedColumn(counts[j], is_float32[j], origins[j], grids.fewest_rows)
+        j: PlottedColumn(counts[j], is_float32[j], origins[j], int(fewest[j]))
         for j in np.flatnonzero(is_plotted).tolist()
     }
     probes = _probes(grids)
@@ -67,7 +68,7 @@ def _round_edges(grids: Grids) -> list[PlotEdges]:
 
 def _probes(grids: Grids) -> list[list[float]]:
     """Return each column's finite values at its distinct `probed_ranks`, as they are shown."""
-    ranks = probed_ranks(grids.counts, grids.fewest_rows)
+    ranks = probed_ranks(grids.counts, grids.traits.fewest_beyond[:, None])
     probes = grids.columns.take(ranks)
     origins = grids.traits.origin_days
     are_dates = ~np.isnan(origins)

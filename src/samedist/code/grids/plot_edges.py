@@ -111,7 +111,7 @@ def round_step(least: float) -> float:
     return _ROUND_STEPS[bisect_left(_ROUND_STEPS, least * (1 - 1e-6), hi=len(_ROUND_STEPS) - 1)]
 
 
-def probed_ranks(counts: Array, fewest: int) -> Array:
+def probed_ranks(counts: Array, fewest: Array) -> Array:
     """Return [column, probe], ascending."""
     shares = [0, 0.01, *np.arange(1, MOST_BINS) / MOST_BINS, 0.99, 1]
     ranks = np.rint(np.array(shares) * (counts[:, None] - 1)).astype(np.int64)

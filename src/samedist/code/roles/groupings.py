@@ -83,7 +83,7 @@ class Grouping(_Source):
         )
 
     def may_be_people(self, is_attribute: bool) -> bool:
-        """Make the wider guess, which only keeps labels out of a result.
+        """Make the wider guess, which only keeps values out of a result.
 
         The rows of a known entity's attribute are alike for that reason alone.
         """
@@ -161,9 +161,7 @@ def _repeating(original: Original, probes: Probes, known: list[_Source]) -> list
     """Return some other compared columns in which several values repeat."""
     described = original.described
     distinct = probes.is_first.sum(axis=1)
-    # A column of few values can only protect labels.
-    fewest = FEWEST_ROWS if described.are("categorical").any() else KEY_MANY_VALUES // 2
-    is_wanted = (probes.is_tied.sum(axis=1) >= fewest) & ~described.are("datetime")
+    is_wanted = (probes.is_tied.sum(axis=1) >= FEWEST_ROWS) & ~described.are("datetime")
     is_wanted[[source.place for source in known]] = False
     places = sorted(np.flatnonzero(is_wanted).tolist(), key=lambda j: -distinct[j])
     return [
@@ -186,11 +184,9 @@ def _skipped(original: Original, declared: Declarations, settings: Settings) -> 
         if (name := known.name) in skipped and known.counts.max() > 1:
             is_key = known.is_personal or hints_at_key(name) or declared.of(name).skip == IDENTIFIER
             found.append(source(name, is_key, True))
-    if original.described.are("categorical").any():
-        ignored = [name for name in skipped if skipped[name] == IGNORED]
-        ignored.sort(key=lambda name: not hints_at_people(name))
-        found += [source(name, False, hints_at_people(name)) for name in ignored[:_MOST_PROBED]]
-    return found
+    ignored = [name for name in skipped if skipped[name] == IGNORED]
+    ignored.sort(key=lambda name: not hints_at_people(name))
+    return found + [source(name, False, hints_at_people(name)) for name in ignored[:_MOST_PROBED]]
 
 
 def _measured(original: Original, probes: Probes, sources: list[_Source]) -> list[Grouping]:

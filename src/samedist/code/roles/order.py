@@ -6,6 +6,7 @@ See docs/reference/entities.md.
 import math
 import shlex
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from samedist.core.thresholds import (
     BLOCK_DESIGN_EFFECTS,
     FEWEST_BLOCKS,
     MOST_BLOCKS,
+    REPEATING_DISTINCT_SHARE,
+    SERIAL_CORRELATION,
+    SERIAL_LEAST_VALUES,
     SLOW_BLOCK_SHARE,
 )
 from samedist.options.settings import Settings
@@ -28,6 +32,10 @@ from samedist.read.kinds import type_column
 FEWEST_BLOCK_ROWS = 2  # or no row would have a next one in its block
 # The end of a series is not fixed, as the last share of a sample is. That doubles the noise.
 OPEN_END_EFFECT = 4
+# Whether a table is a series is told from so many columns and rows, if it has enough for that.
+PROBED_COLUMNS = 8
+PROBED_ROWS = 1000
+FEWEST_PROBED_ROWS = 200
 
 
 def with_time(original: Original, declared: Declarations, settings: Settings) -> Original:
@@ -39,6 +47,7 @@ def with_time(original: Original, declared: Declarations, settings: Settings) ->
         time = Time(original.columns[place], place)
         times = original.in_row_order(place)
     else:
+        _note_series(original, declared)
         return original
     units = time.ordered(original.units, times, original.row_values())
     original = replace(original, time=time, units=units)
@@ -105,6 +114,43 @@ def _guessed(original: Original) -> int | None:
     )
     original.messages.append(original.ambiguity)
     return None
+
+
+def _note_series(original: Original, declared: Declarations) -> None:
+    """Note a date along which most numbers drift, as no gate would check that they still do."""
+    described = original.described
+    if not original.units.are_rows or original.rows < FEWEST_PROBED_ROWS or original.ambiguity:
+        return
+    dates = np.flatnonzero(described.are("datetime")).tolist()
+    if not dates or any(declared.of(described.names[j]).is_option for j in dates):
+        return
+
+    def distinct(j: int) -> int:
+        return len(original.grid(j).distinct[0])
+
+    numbers = (j for j in original.by_content if original.columns[j].kind == "numeric")
+    fine = list(islice((j for j in numbers if distinct(j) >= SERIAL_LEAST_VALUES), PROBED_COLUMNS))
+    lag = original.rows // FEWEST_BLOCKS
+    firsts = np.arange(0, original.rows - lag, 1 + original.rows // PROBED_ROWS)
+    for j in (j for j in dates if fine and distinct(j) > REPEATING_DISTINCT_SHARE * original.rows):
+        rows = original.in_row_order(j).argsort()[np.add.outer([0, 1, lag], firsts)]
+        if 2 * sum(_is_serial(original.in_row_order(k, rows.ravel())) for k in fine) >= len(fine):
+            name = described.names[j]
+            original.ambiguity = (
+                f"The numbers of rows that are close in {quoted(name)} are alike, so the table may "
+                "be one series. No gate can be judged until that is settled: if it is, give --time "
+                f"{shlex.quote(name)}; if its rows are independent, --datetime {shlex.quote(name)}."
+            )
+            original.messages.append(original.ambiguity)
+            return
+
+
+def _is_serial(values: Array) -> bool:
+    """Tell whether a third of some values is far more like the second third than the last."""
+    ranks = np.unique(values, return_inverse=True)[1].reshape(3, -1)
+    with np.errstate(all="ignore"):
+        _, with_next, with_later = np.asarray(np.corrcoef(ranks))[0]
+    return bool(with_next - max(with_later, 0) > SERIAL_CORRELATION)
 
 
 def _varies(original: Original, j: int) -> bool:

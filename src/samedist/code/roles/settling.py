@@ -1,4 +1,4 @@
-"""Settles the roles that take the whole table to see: keys to test, the entity, private labels."""
+"""Settles the roles that take the whole table to see: keys to test, the entity, private values."""
 
 import shlex
 from dataclasses import replace
@@ -12,7 +12,7 @@ from samedist.code.roles.entities import entity_name, note_ambiguity, with_entit
 from samedist.code.roles.groupings import find_groupings
 from samedist.code.roles.keys_and_texts import key_rules, with_texts
 from samedist.code.roles.order import with_time
-from samedist.code.roles.private_labels import hide_private_labels
+from samedist.code.roles.private_values import hide_private_values
 from samedist.core.errors import listed, quoted
 from samedist.core.thresholds import (
     KEY_SEVERAL_VALUES,
@@ -40,7 +40,7 @@ def with_roles(
 
     groupings = find_groupings(original, declared, settings)
     entity = entity_name(original, groupings, settings)
-    hide_private_labels(original, groupings, entity, settings)
+    hide_private_values(original, groupings, entity, settings)
     if entity is not None:
         original = with_entity(original, entity, declared, settings)
         original.identifiers = _identifiers(original, declared.table, compared_keys, settings)

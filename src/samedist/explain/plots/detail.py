@@ -112,6 +112,7 @@ def _binning(
     names = original.described.names[some]
     width = bounds.shape[1]
     unit = Disclosure.of_rows(grids.fewest_rows).unit
+    fewest = np.maximum(grids.traits.fewest_beyond, unit)
     plots = [table.columns for table in tables if table.columns]
     theirs = np.array([widened(p.at_plot_edges[some, :width], width) for p in plots], np.int64)
     of_labels = {
@@ -137,8 +138,9 @@ def _binning(
             cut = None
             if trees is not None:
                 rounded = _rounded_trees(trees[:, chosen], edges, origins[chosen, None])
-                cut = _cut_trees(rounded, up_to[:, chosen, -1], unit)
-            found.update(zip(chosen, _of_numbers(edges, up_to[:, chosen], cut, unit), strict=True))
+                cut = _cut_trees(rounded, up_to[:, chosen, -1], fewest[chosen])
+            kept = _safe_edges(up_to[0, chosen], fewest[chosen], unit)
+            found.update(zip(chosen, _of_numbers(edges, up_to[:, chosen], cut, kept), strict=True))
         for k, j in np.argwhere(rows > up_to[:, :, -1]).tolist():
             if found.get(j):
                 found[j][k] = replace(found[j][k], empty=int(rows[k, j] - up_to[k, j, -1]))
@@ -160,7 +162,7 @@ def _tellable(outside: Array, extremes: Array, grids: Grids) -> Array:
     real = grids.traits.extremes
     with np.errstate(all="ignore"):
         is_far = np.abs(extremes - real) > (real[:, 1:] - real[:, :1])
-    return np.where(is_far | (outside >= grids.fewest_rows), extremes, np.nan)
+    return np.where(is_far | (outside >= grids.traits.fewest_beyond[:, None]), extremes, np.nan)
 
 
 def _rounded_extreme(value: float, edge: float, origin: float) -> float | None:
@@ -188,10 +190,9 @@ def _of_numbers(
     columns: list[PlotEdges],
     up_to: Array,
     trees: list[list[list[float] | None]] | None,
-    fewest: int,
+    kept: Array,
 ) -> Iterator[list[Histogram]]:
     """Yield each column's histograms, from counts [table, column, edge] that end in their total."""
-    kept = _safe_edges(up_to[0], fewest)
     ends = np.maximum.accumulate(np.where(kept, up_to, 0), axis=2)
     ours, *theirs = np.diff(ends, prepend=0)[:, kept].tolist()
     no_trees = [Absent.KEY] * len(up_to)
@@ -217,15 +218,15 @@ def _of_numbers(
         )
 
 
-def _safe_edges(up_to: Array, fewest: int) -> Array:
+def _safe_edges(up_to: Array, fewest: Array, unit: int) -> Array:
     """Mark the edges that leave several rows in each end bin, and join thin bins until they have.
 
     A bin with next to no rows stays apart from a full one. It makes no difference whether it has
     none or a few, so a missing edge does not tell of those.
     """
-    kept = (up_to >= fewest) & (up_to <= up_to[:, -1:] - fewest)
-    is_before_full = np.diff(up_to, append=up_to[:, -1:]) >= fewest
-    next_to_none = max(FEWEST_ROWS, fewest // 2)
+    kept = np.minimum(up_to, up_to[:, -1:] - up_to) >= fewest[:, None]
+    is_before_full = np.diff(up_to, append=up_to[:, -1:]) >= fewest[:, None]
+    next_to_none = max(FEWEST_ROWS, unit // 2)
     last = np.zeros(len(up_to), np.int64)
     for counts, is_kept, is_apart in zip(up_to.T, kept.T, is_before_full.T, strict=True):
         is_kept &= (counts - last >= fewest) | (is_apart & (counts - last < next_to_none))
@@ -249,7 +250,7 @@ def _rounded_trees(trees: Array, columns: list[PlotEdges], origin: Array) -> Arr
     return np.where(np.isfinite(rounded), rounded + 0.0, np.nan)
 
 
-def _cut_trees(trees: Array, totals: Array, fewest: int) -> list[list[list[float] | None]]:
+def _cut_trees(trees: Array, totals: Array, fewest: Array) -> list[list[list[float] | None]]:
     """Cut each column's trees to a depth that leaves several rows between medians."""
     slots = np.arange(1, trees.shape[2] + 1)
     full_depth = len(slots).bit_length()

@@ -90,7 +90,7 @@ class PairDetail:
         cells = grid.count * FEWEST_ROWS // (ROWS_PER_CELL * grid.fewest_rows)
         most = MISSING_CELL if grid.categorical else max(3, math.isqrt(cells))
         up_to = [0, *np.cumsum(rows[:MISSING_CELL]).tolist()]
-        starts = _band_starts(up_to, most, grid.fewest_rows)
+        starts = _band_starts(up_to, most, grid.fewest_beyond)
         band_of_cell = np.searchsorted([*starts, MISSING_CELL], np.arange(CELLS), "right") - 1
         self._joins[j] = (band_of_cell == np.arange(len(starts) + 1)[:, None]).astype(np.int64)
         ranks = [range(up_to[a], up_to[b]) for a, b in pairwise([*starts, MISSING_CELL])]

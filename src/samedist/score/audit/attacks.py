@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from samedist.code.grids.levels import LEVELS
+from samedist.code.units import Units
 from samedist.core.arrays import Array
 from samedist.core.thresholds import ATTACK_FALSE_ALARMS, FEWEST_UNIQUE_VALUES
 from samedist.count.attacks import Fitting, Secrets
 from samedist.count.encoded import FAR, Neighbours, Searched
 from samedist.count.workspace import Workspace
 from samedist.score.audit.combinations import Combinations, Matches
-from samedist.score.audit.intervals import Advantage, Excess
+from samedist.score.audit.intervals import Advantage, Excess, effect_of_people
 from samedist.score.audit.people import Attacked, RealPeople, Rows
 from samedist.score.audit.sampling import evenly
 
@@ -277,15 +278,25 @@ class Attacks:
             (f.longest >= lengths) + 1 * (f.second >= lengths) for f in (seen, unseen)
         )
         is_isolating = fits_seen + fits_unseen == 1
-        ours, theirs = (
-            len(np.unique(found.person[is_isolating & (fits > 0)]))
+        picked = [
+            np.unique(found.person[is_isolating & (fits > 0)])
             for found, fits in ((seen, fits_seen), (unseen, fits_unseen))
-        )
+        ]
+        ours, theirs = map(len, picked)
         failed = ((lengths <= orders.shape[1]) & (fits_seen != 1) & ~is_isolating).sum()
         n = real.seen.people_count
         h = real.unseen.people_count
         tried = max(ours + theirs + failed - theirs * n / h, 1)
-        return Excess(ours / n, n, theirs / h, h, n * (1 - theirs / h) / tried)
+        effect = _effect_of_blocks(picked[0], workspace.original.units)
+        return Excess(ours / n, n / effect, theirs / h, h / effect, n * (1 - theirs / h) / tried)
+
+
+def _effect_of_blocks(rows: Array, units: Units) -> float:
+    """Return the design effect of some rows' share, if the table is one series."""
+    if units.blocks is None:
+        return 1.0
+    marks = np.bincount(rows, minlength=units.rows)
+    return effect_of_people(marks - marks.mean(), units.blocks.of_row)
 
 
 def _picked_out(scores: Array, is_seen: Array) -> float:

@@ -11,6 +11,8 @@ import numpy as np
 
 from samedist.code.grids.blocks import Panel
 from samedist.code.grids.grids import Grids
+from samedist.code.holdout import Holdout
+from samedist.code.original import Original
 from samedist.code.prepared import InMemory, OnDisk, Prepared, sorted_grids
 from samedist.code.samples import Sample
 from samedist.code.units import Units
@@ -41,6 +43,7 @@ def pooled(workspace: Workspace) -> Prepared:
     assert holdout
     rows = original.rows + holdout.rows
     columns = range(len(original.columns))
+    own_period = _time_that_tells(original, holdout)
 
     def grids(span: range) -> Grids:
         lines = np.empty((len(span), rows))
@@ -49,7 +52,7 @@ def pooled(workspace: Workspace) -> Prepared:
         is_float32 = np.array([grid.is_float32 for grid in ours])
         for k, j in enumerate(span):
             theirs = holdout.values[j]
-            lines[k] = np.append(original.in_row_order(j), theirs)
+            lines[k] = 0 if j == own_period else np.append(original.in_row_order(j), theirs)
             is_float32[k] |= theirs.dtype == np.float32 and not is_label[k]
         lines[is_float32] = round_to_float32(lines[is_float32])
         return sorted_grids(lines, workspace.settings, is_float32, is_label)
@@ -60,6 +63,14 @@ def pooled(workspace: Workspace) -> Prepared:
     for span in spans(columns, max(1, workspace.host.values // rows)):
         on_disk.extend(grids(span))
     return on_disk
+
+
+def _time_that_tells(original: Original, holdout: Holdout) -> int | None:
+    """Return one series' time, if the holdout is another period, as that would win any attack."""
+    if not original.time or not original.units.are_rows or (j := original.time.place) is None:
+        return None
+    first, last = original.grid(j).extremes
+    return None if ((holdout.values[j] > first) & (holdout.values[j] < last)).any() else j
 
 
 @dataclass(frozen=True)
@@ -89,13 +100,16 @@ class Targets(Rows):
     """The real rows that are attacked: first those of people whom the generator saw."""
 
     is_seen: Array  # by person
-    twins: Array  # by person: a number that those with equal rare rows share
+    twins: (
+        Array  # by person: a number that those with equal rare rows share, or in one block of time
+    )
 
     @classmethod
     def of(
-        cls, encoded: Encoded, hashes: Array, people: Array, seen_rows: int, most: int | None
+        cls, encoded: Encoded, hashes: Array, units: Units, seen_rows: int, most: int | None
     ) -> "Targets":
         """Choose at most so many people of each table, and a few rows of each person."""
+        people = units.of_row
         sides = []
         for start, stop in ((0, seen_rows), (seen_rows, len(hashes))):
             rows, persons = in_order(hashes[start:stop], people[start:stop])
@@ -104,7 +118,9 @@ class Targets(Rows):
             sides.append(start + rows[is_kept])
         rows = np.concatenate(sides)
         is_first = np.diff(people[rows], prepend=-1) != 0
-        twins = repeats(hashes[rows[is_first]])
+        twins = (
+            repeats(hashes[rows[is_first]]) if units.blocks is None else units.blocks.of_row[rows]
+        )
         return cls(encoded, rows, np.cumsum(is_first) - 1, rows[is_first] < seen_rows, twins)
 
     def by_person(self, by_row: Array) -> Array:
@@ -173,8 +189,8 @@ class RealPeople:
 
         hashes = on_host.hashes[0, : units.rows] >> np.uint64(2)
         most_matched = MATCHED_AN_ATTACK * settings.attacks if settings.attacks else None
-        self.targets = Targets.of(encoded, hashes, units.of_row, original.rows, settings.attacks)
-        self.matched = Targets.of(encoded, hashes, units.of_row, original.rows, most_matched)
+        self.targets = Targets.of(encoded, hashes, units, original.rows, settings.attacks)
+        self.matched = Targets.of(encoded, hashes, units, original.rows, most_matched)
         self.seen = Rows(encoded, np.arange(original.rows), original.units.of_row)
         unseen_rows = np.arange(original.rows, units.rows)
         self.unseen = Rows(encoded, unseen_rows, workspace.holdout.units.of_row)

@@ -40,6 +40,13 @@ def by_count(counts: Array) -> Array:
     return np.bincount(counts.clip(max=MOST_IN_ORIGINAL), minlength=MOST_IN_ORIGINAL + 1)
 
 
+def joint_counts(there: Array, here: Array) -> Array:
+    """Count distinct values by how often they stand in the original and in the candidate."""
+    shape = _IS_COUNTED.shape
+    cells = np.ravel_multi_index((there, here), shape, mode="clip")
+    return np.bincount(cells, minlength=_IS_COUNTED.size).reshape(shape)
+
+
 def twins_among(times: Array, rows: Array) -> float:
     """Count the rows that equal a rare row of others, from each distinct row's holders and rows."""
     return float(rows[(times > 1) & (times <= RARE + 1)].sum())

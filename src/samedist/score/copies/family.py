@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from samedist.core.arrays import offsets_of
-from samedist.core.thresholds import WIDESPREAD_COPIES
+from samedist.core.thresholds import DROPPABLE_CHANCE_SHARE, LEAST_ADDED_COPIES, WIDESPREAD_COPIES
 from samedist.count.encoded import Encoded
 from samedist.count.workspace import Needs, Workspace
 from samedist.results.findings import UNJUDGED, Finding
@@ -100,6 +100,8 @@ class Copied(Family[_Searches | None]):
         copied = outcome.by_candidate["copied"]
         copied[:] = 0
         found = _score_rows(fitted, batch, outcome, listings) if fitted else []
+        if fitted and batch.workspace.original.units.largest > 1:
+            _score_units(fitted.equal, batch, outcome, listings)
         _score_identifiers(batch, outcome, listings)
         for i, equal in enumerate(found):
             if equal.doubted and not copied[i]:
@@ -232,6 +234,30 @@ def _near_copies(
         if has_copies[i] and not is_complete:
             outcome.unlisted.add(i)
     return nearby
+
+
+def _score_units(
+    search: EqualSearch, batch: Batch, outcome: Outcome, listings: list[Listing]
+) -> None:
+    """Score the copies of whole units, where they add to those of single rows."""
+    assert batch.encoded
+    name = batch.workspace.original.units.name
+    copied = outcome.by_candidate["copied"]
+    hashes = batch.workspace.backend.to_host(batch.encoded.hashes[:, :])
+    sides = filter(None, (search.original(batch), search.holdout(batch)))
+    for of_holdout, real in zip((False, True), sides, strict=False):
+        for i, sample in enumerate(batch.samples):
+            if not (found := real.table.whole_units.copies_in(hashes[i], sample.units)):
+                continue
+            added = excess(found.share, found.chance)
+            if added <= (copied[i] and copied[i] + LEAST_ADDED_COPIES):
+                continue
+            copied[i] = added
+            outcome.findings[i].append(findings.of_units(name, found, of_holdout))
+            if listings:
+                listings[i].add(found.rows, found.original_rows, "whole", of_holdout)
+            if listings and found.chance >= DROPPABLE_CHANCE_SHARE * found.share:
+                outcome.unlisted.add(i)
 
 
 def _score_identifiers(batch: Batch, outcome: Outcome, listings: list[Listing]) -> None:

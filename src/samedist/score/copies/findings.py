@@ -8,11 +8,13 @@ from samedist.results.findings import Finding
 from samedist.score.copies.exact import Matches
 from samedist.score.copies.margins import NearShares
 from samedist.score.copies.texts import Reuse
+from samedist.score.copies.whole_units import UnitCopies
 
 # The kinds of finding that other code looks for.
 HOLDOUT_COPIES = "holdout_copies"
 GAPS = "missing_matches"
 REUSED_TEXT = "reused_text"
+WHOLE_COPIES = "whole_copies"
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,16 @@ class ReusedText:
     of_holdout: bool
 
 
+@dataclass(frozen=True)
+class WholeCopies:
+    """Units that have all the rows of one real unit and no other, beyond chance."""
+
+    unit: str  # the column that names them
+    share: float
+    chance: float
+    of_holdout: bool
+
+
 VERBATIM = Finding("exact_copies", "copied", evidence=Verbatim())
 
 
@@ -147,6 +159,15 @@ def of_identifiers(
     kind = HOLDOUT_COPIES if of_holdout else "identifiers"
     evidence = RealIdentifiers(columns, of_holdout, are_texts)
     return Finding(kind, "copied", columns=columns, evidence=evidence)
+
+
+def of_units(unit: str, found: UnitCopies, of_holdout: bool) -> Finding:
+    return Finding(
+        HOLDOUT_COPIES if of_holdout else WHOLE_COPIES,
+        "copied",
+        amounts={"share": found.share, "chance": found.chance},
+        evidence=WholeCopies(unit, found.share, found.chance, of_holdout),
+    )
 
 
 def of_text(column: str, found: Reuse, of_holdout: bool) -> Finding:

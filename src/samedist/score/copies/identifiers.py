@@ -9,7 +9,7 @@ from samedist.code.identifiers import Identifier, Keys, SharedValues
 from samedist.code.samples import Sample
 from samedist.core.arrays import Array
 from samedist.core.thresholds import DROPPABLE_CHANCE_SHARE
-from samedist.count.encoded import MOST_IN_CANDIDATE, MOST_IN_ORIGINAL, RARE
+from samedist.count.encoded import RARE
 from samedist.score.copies import chance
 from samedist.score.copies.texts import Reuse, reuse
 
@@ -69,7 +69,7 @@ def _judged(identifier: Identifier, shared: SharedValues) -> RealValues:
     )
     matches = here[is_real].sum()
     values = here.sum()
-    explained = chance.explained_share(matches, values, usual, _joint(there, here))
+    explained = chance.explained_share(matches, values, usual, chance.joint_counts(there, here))
     filled = (shared.values < len(here)).mean()
     excess = filled * chance.excess(matches / values, explained)
     # One key that chance could not give is a leak.
@@ -84,10 +84,3 @@ def _judged(identifier: Identifier, shared: SharedValues) -> RealValues:
 
 def _rows_with(is_chosen: Array, shared: SharedValues) -> Array:
     return np.flatnonzero(np.append(is_chosen, False)[shared.values])
-
-
-def _joint(there: Array, here: Array) -> Array:
-    """Count values by how often they stand in the original and in the candidate."""
-    joint = np.zeros((MOST_IN_ORIGINAL + 1, MOST_IN_CANDIDATE + 1), np.int64)
-    np.add.at(joint, (there.clip(max=MOST_IN_ORIGINAL), here.clip(max=MOST_IN_CANDIDATE)), 1)
-    return joint

@@ -27,21 +27,16 @@ class Listing:
     def __init__(self) -> None:
         self._found = [(np.empty(0, np.int64), np.empty(0, np.int64), "")]
 
-    def add(self, rows: Array, original_rows: Array, kind: str) -> None:
-        self._found.append((rows, original_rows, kind))
-
-    def add_of_holdout(self, rows: Array) -> None:
-        self.add(rows, np.full(len(rows), -1), "holdout")
+    def add(self, rows: Array, original_rows: Array, kind: str, of_holdout: bool = False) -> None:
+        found = (np.full(len(rows), -1), "holdout") if of_holdout else (original_rows, kind)
+        self._found.append((rows, *found))
 
     def add_checked(self, found: list[Checked], of_holdout: bool) -> bool:
         """Add the rows with real keys or texts, and tell whether those can be told from chance."""
         reused = [column.reuse for column in found if column.reuse]
         whole = [(real.rows, real.original_rows, "exact") for c in found for real in c.values]
         for rows, sources, kind in whole + [(r.rows, r.original_rows, "text") for r in reused]:
-            if of_holdout:
-                self.add_of_holdout(rows)
-            else:
-                self.add(rows, sources, kind)
+            self.add(rows, sources, kind, of_holdout)
         return all(reuse.chance < DROPPABLE_CHANCE_SHARE * reuse.share for reuse in reused)
 
     @property
@@ -60,17 +55,16 @@ def add_equal_rows(
     batch: Batch, search: EqualSearch, found: list[EqualRows], listings: list[Listing]
 ) -> set[int]:
     """List the equal rows, and return the candidates whose copies lie among chance matches."""
-    table = search.original(batch).table
-    for left_out, by_candidate in _places(batch, table, [equal.original for equal in found]):
-        first_rows = table.first_rows(left_out)
-        kind = "exact" if left_out == EVERY_COLUMN else "partial"
-        for i, places in by_candidate.items():
-            rows = np.flatnonzero(places >= 0)
-            listings[i].add(rows, first_rows[places[rows]], kind)
+    sides = [(search.original(batch), [equal.original for equal in found], False)]
     if holdout := search.holdout(batch):
-        for _, by_candidate in _places(batch, holdout.table, [equal.holdout for equal in found]):
+        sides.append((holdout, [equal.holdout for equal in found], True))
+    for real, matches, of_holdout in sides:
+        for left_out, by_candidate in _places(batch, real.table, matches):
+            first_rows = real.table.first_rows(left_out)
+            kind = "exact" if left_out == EVERY_COLUMN else "partial"
             for i, places in by_candidate.items():
-                listings[i].add_of_holdout(np.flatnonzero(places >= 0))
+                rows = np.flatnonzero(places >= 0)
+                listings[i].add(rows, first_rows[places[rows]], kind, of_holdout)
     return {
         i
         for i, equal in enumerate(found)

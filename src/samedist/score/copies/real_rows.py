@@ -9,6 +9,7 @@ from samedist.core.arrays import Array
 from samedist.core.cache import Cache
 from samedist.count.encoded import DistinctRows, Encoded
 from samedist.count.workspace import Workspace
+from samedist.score.copies.whole_units import RealUnits
 
 EVERY_COLUMN = -1
 INDEX_BYTES_A_ROW = 9
@@ -58,6 +59,10 @@ class RealRows:
     def first_rows(self, left_out: int) -> Array:
         """Return the first row that equals each distinct row."""
         return np.unique(self.hashes(left_out), return_index=True)[1]
+
+    @cached_property
+    def whole_units(self) -> RealUnits:
+        return RealUnits.of(self.hashes(EVERY_COLUMN), self.units)
 
     @cached_property
     def _unrepeated(self) -> Array:

@@ -124,7 +124,8 @@ class NumberCoding(Coding):
         self._is_float32 = column.is_float32
         self._origin = origin_days(column.column)
         codes = cell(column.place).step(cuts.bounds)
-        is_named = np.full(len(cuts.common) + 1, len(column.ascending) >= 2 * column.fewest_named)
+        may_name = len(column.ascending) >= 2 * column.fewest_named and not column.is_private
+        is_named = np.full(len(cuts.common) + 1, may_name)
         super().__init__(column, codes, np.append(cuts.is_range, False), is_named)
 
     @cached_property

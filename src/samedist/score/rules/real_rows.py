@@ -39,6 +39,7 @@ class Sampled:
     is_float32: bool
     fewest_rows: int  # so many rows are always of enough people to be told of
     fewest_named: int  # a sentence tells of no value with fewer rows at or beyond it
+    is_private: bool  # it tells of none at all, as the column describes suspected people
     label_counts: tuple[Array, Array] | None  # the codes of its labels, and all the rows of each
 
     @property
@@ -122,9 +123,8 @@ class RealRows:
             if grid.categorical:
                 counts = grid.distinct[0], np.diff(grid.distinct[1], prepend=0)
             column = self._original.columns[j]
-            found[j] = Sampled(
-                j, column, values, grid.is_float32, grid.fewest_rows, grid.fewest_named, counts
-            )
+            disclosure = grid.fewest_rows, grid.fewest_named, column.name in self._original.private
+            found[j] = Sampled(j, column, values, grid.is_float32, *disclosure, counts)
         return [found[j] for j in self._original.by_content if j in found]
 
     def in_rows(self, places: Sequence[int], rows: Array) -> list[Array]:

@@ -1,6 +1,7 @@
-"""Keeps a label out of every result unless several people have it, whichever column names them."""
+"""Keeps a value out of every result unless several people have it, whichever column names them."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from samedist.code.roles.groupings import Grouping, settled
 from samedist.code.units import Units
 from samedist.core.arrays import Array
 from samedist.core.errors import listed, quoted
+from samedist.core.thresholds import NEARLY_CONSTANT_LIKENESS
 from samedist.options.settings import Settings
 from samedist.results.detail import FEWEST_ROWS
 
@@ -16,16 +18,17 @@ from samedist.results.detail import FEWEST_ROWS
 _FIRST_LOOK = 4096
 
 
-def hide_private_labels(
+def hide_private_values(
     original: Original, groupings: list[Grouping], entity: str | None, settings: Settings
 ) -> None:
-    """Mark the labels that too few people have, under any column that could name them."""
+    """Mark the values that too few people have, under any column that could name them."""
     suspects = _suspects(groupings, entity, settings)
-    if not (hiding := [suspect for suspect in suspects if _hide(original, suspect)]):
+    hides = [_hide_labels(original, each) | _hide_numbers(original, each) for each in suspects]
+    if not (hiding := list(compress(suspects, hides))):
         return
     note = (
         f"Each value of {listed(quoted(suspect.name) for suspect in hiding)} may be one person, so "
-        f"labels that go with fewer than {FEWEST_ROWS} of those values are not named."
+        f"what goes with fewer than {FEWEST_ROWS} of those values is not shown."
     )
     if options := [suspect.settling_option for suspect in hiding if suspect.place is not None]:
         note += f" If they are no people, give {' '.join(options)}."
@@ -44,7 +47,26 @@ def _suspects(groupings: list[Grouping], entity: str | None, settings: Settings)
     ]
 
 
-def _hide(original: Original, suspect: Grouping) -> bool:
+def _hide_numbers(original: Original, suspect: Grouping) -> bool:
+    """Mark the numbers and dates that may hardly change within it, and tell whether any do."""
+    likeness = suspect.likeness
+    is_own = likeness.is_constant | (likeness.strength >= NEARLY_CONSTANT_LIKENESS)
+    is_private = ~original.described.are("categorical")
+    is_private[likeness.columns[~is_own]] = False  # any that was not probed stays
+    if suspect.count < FEWEST_ROWS or not is_private.any():
+        return False
+    fewest = _people(suspect.read()).fewest_rows
+    for name in compress(original.described.names, is_private):
+        original.private[name] = max(original.private.get(name, 0), fewest)
+    return bool(is_private[likeness.columns].any())
+
+
+def _people(values: Array) -> Units:
+    """A row that names nobody is a person of its own."""
+    return Units.of(np.unique(values, return_inverse=True, equal_nan=False)[1])
+
+
+def _hide_labels(original: Original, suspect: Grouping) -> bool:
     """Hide the labels that few of its values have, and tell whether any could have been named."""
     places = np.flatnonzero(original.described.are("categorical")).tolist()
     if not places:
@@ -71,7 +93,6 @@ def _held_by_few(codes: Array, values: Array, people: Array, fewest: int) -> Arr
     for step in sorted({1 + len(values) // _FIRST_LOOK, 1}, reverse=True):
         if len(codes):
             rows = step * np.flatnonzero(np.isin(values[::step], codes))
-            # A row that names nobody is a person of its own.
-            holders = Units.of(np.unique(people[rows], return_inverse=True, equal_nan=False)[1])
+            holders = _people(people[rows])
             codes = codes[holders.holding(codes.searchsorted(values[rows]), len(codes)) < fewest]
     return codes
