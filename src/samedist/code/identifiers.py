@@ -265,8 +265,9 @@ def _tidy_text(values: pa.Array, missing: tuple[str, ...]) -> pa.ChunkedArray:
 
 def _folded(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """Drop what a careless disguise changes: case, spaces, punctuation and leading zeros."""
-    if pc.all(pc.ascii_is_decimal(text)).as_py() and not pc.any(pc.starts_with(text, "0")).as_py():
-        return text
+    if pc.all(pc.ascii_is_decimal(text)).as_py():
+        digits = pc.ascii_ltrim(text, "0")
+        return pc.ascii_lpad(digits, 1, "0")
     text = pc.replace_substring_regex(pc.utf8_lower(text), r"^(-?\d+)\.0$", r"\1")
     text = pc.replace_substring(text, " ", "")  # which the pattern does too, but slowly in prose
     text = pc.replace_substring_regex(text, r"^urn:uuid:|[^\pL\pN]+", "")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -12,10 +13,11 @@ from samedist.code.linked_columns import LinkedColumn
 from samedist.code.linking import Plan
 from samedist.core.arrays import Array
 from samedist.explain.plots.choice import PLOTTED_COLUMNS
+from samedist.explain.plots.detail import Histograms
 from samedist.explain.wording import in_table
 from samedist.judge.judging import judge_record
 from samedist.results.column_list import ColumnInfo
-from samedist.results.detail import CandidateDetail, Detail, Relations
+from samedist.results.detail import CandidateDetail, Detail, Histogram, Relations
 from samedist.results.findings import MISSING_TABLE, Finding
 from samedist.results.metrics import Field, Level
 from samedist.results.record import DerivedInfo, Header, Record, RuleInfo, Skipped, TableInfo
@@ -196,16 +198,20 @@ def _detail(tables: dict[str, Detail]) -> Detail | None:
     candidates = []
     for key in (key for key in kept[0] if all(key in others for others in kept)):
         own = {table: plots[key] for table, plots in zip(tables, kept, strict=True)}
-        columns = _by_column({table: plots.columns for table, plots in own.items()})
+        columns = _histograms({table: plots.columns for table, plots in own.items()})
         relations = {table: plots.relations for table, plots in own.items() if plots.relations}
         candidates.append(CandidateDetail(*key, columns, _relations(relations)))
-    original = _by_column({table: detail.original for table, detail in tables.items()})
+    original = _histograms({table: detail.original for table, detail in tables.items()})
     bands = _by_column({table: detail.bands or {} for table, detail in tables.items()})
     return Detail(original, candidates, bands or None)
 
 
 def _by_column(tables: dict[str, Mapping[str, Value]]) -> dict[str, Value]:
     return {f"{table}.{name}": v for table, own in tables.items() for name, v in own.items()}
+
+
+def _histograms(tables: dict[str, Mapping[str, Histogram]]) -> Histograms:
+    return Histograms(partial(_by_column, tables))
 
 
 def _relations(tables: dict[str, Relations]) -> Relations | None:

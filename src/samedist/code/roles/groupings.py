@@ -161,7 +161,11 @@ def _repeating(original: Original, probes: Probes, known: list[_Source]) -> list
     """Return some other compared columns in which several values repeat."""
     described = original.described
     distinct = probes.is_first.sum(axis=1)
-    is_wanted = (probes.is_tied.sum(axis=1) >= FEWEST_ROWS) & ~described.are("datetime")
+    # Where few values repeat, they can only protect labels, unless the column has little else.
+    tied = probes.is_tied.sum(axis=1)
+    is_enough = (tied >= KEY_MANY_VALUES // 2) | (2 * tied >= distinct)
+    is_enough |= described.are("categorical").any()
+    is_wanted = (tied >= FEWEST_ROWS) & is_enough & ~described.are("datetime")
     is_wanted[[source.place for source in known]] = False
     places = sorted(np.flatnonzero(is_wanted).tolist(), key=lambda j: -distinct[j])
     return [

@@ -9,8 +9,6 @@ from samedist.code.grids.trees import (
     gap_distance,
     greatest_depth,
     length,
-    median_ranks,
-    midpoint,
     tree_gap,
     used_slots,
 )
@@ -25,8 +23,8 @@ from samedist.count.measures import Contrast
 
 # The sums of one group of columns may take this much.
 GROUP_BYTES = 1 << 21
-# Weighs a median against the bytes of those sums, so that the searches stay in cache.
-SEARCH_BYTES = 256
+# Weighs a median against the bytes of those sums, so that the trees stay in cache.
+SEARCH_BYTES = 32
 CONTRAST_ELEMENTS = 1 << 17
 
 
@@ -123,35 +121,25 @@ def _tallies(
         edges = slice(offsets[span.start], offsets[span.stop])
         by_column = ((ordered.ascending[j], frame.edges[offsets[j] : offsets[j + 1]]) for j in span)
         cuts = np.concatenate([values.searchsorted(at, "right") for values, at in by_column])
+        of_cuts = frame.edge_columns[edges] - span.start
         sums = scratch.array((len(span), *of_sums), np.int32)
         running = Running.of(ordered.order[group], weights, sums, workers)
         for side, tally in enumerate(tallies):
             running = running.complement() if side else running
-            tally.cumulative[edges] = running.counts(frame.edge_columns[edges] - span.start, cuts)
+            tally.cumulative[edges] = running.counts(of_cuts, cuts, workers)
             if frame.depths[group].any():
                 totals = tally.cumulative[offsets[1:][group] - 1]
-                middles = _middles(ordered.ascending[group], running, totals, frame.depth, workers)
+                middles = running.middles(ordered.ascending[group], totals, frame.depth, workers)
                 tally.trees[group] = _trees(middles, totals, frame.depths[group], frame.depth)
     return tallies
 
 
-def _middles(
-    ascending: Array, running: Running, totals: Array, depth: int, workers: Workers
-) -> Array:
-    """Return [column, replicate, slot]: the median of each part of each replicate."""
-    alike = totals[:, :1] if (totals == totals[:, :1]).all() else totals
-    ranks = np.empty((*totals.shape, 2 * ((1 << depth) - 1)), np.int32)
-    ranks[..., ::2], ranks[..., 1::2] = median_ranks(alike, depth)
-    starts = np.arange(len(ascending))[:, None, None] * ascending.shape[1]
-    values = ascending.take(running.places(ranks, workers) + starts)
-    return midpoint(values[..., ::2], values[..., 1::2])
-
-
 def _trees(middles: Array, totals: Array, depths: Array, depth: int) -> Array:
     """Return [column, slot, replicate], with NaN where there are too few values."""
-    trees = np.where(used_slots(depths, depth)[:, None], middles, 0.0)
-    trees[(depths[:, None] == 0) | (greatest_depth(totals) < depths[:, None])] = np.nan
-    return trees.swapaxes(1, 2)
+    middles[~used_slots(depths, depth)] = 0
+    has_none = (depths[:, None] == 0) | (greatest_depth(totals) < depths[:, None])
+    middles.swapaxes(1, 2)[has_none] = np.nan
+    return middles
 
 
 def _share_gaps(pair: tuple[Tally, Tally], edges: slice) -> tuple[Array, Array, Array]:

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from samedist.code.grids.trees import median_ranks, midpoint
 from samedist.core.arrays import Array, slices
-from samedist.core.compiled import Workers, compiled
+from samedist.core.compiled import Workers, compiled, in_loops
 from samedist.core.search import count_under
 
 STRETCH = 16
@@ -38,19 +39,17 @@ class Running(NamedTuple):
         np.subtract(starts[:, None], self.before, out=self.before)
         return self._replace(flip=1)
 
-    def counts(self, columns: Array, cuts: Array) -> Array:
+    def counts(self, columns: Array, cuts: Array, workers: Workers) -> Array:
         """Return [cut, replicate]: the weight of a column's first `cut` values."""
-        stretches = self.order.reshape(len(self.order), -1, STRETCH)[columns, cuts // STRETCH]
-        rows = np.where(cuts % STRETCH > np.arange(STRETCH)[:, None], stretches.T, -1)
-        inside = self.weights.take(rows, axis=0).sum(axis=0, dtype=self.weights.dtype)
         counts = self.before[columns, cuts // STRETCH]
-        return counts + (cuts[:, None] % STRETCH - inside if self.flip else inside)
+        workers.choose(_add_inside, counts.size)(self, columns, cuts, counts)
+        return counts
 
-    def places(self, ranks: Array, workers: Workers) -> Array:
-        """Return where the values of these ranks [column, replicate, rank] are in the order."""
-        places = np.empty(ranks.shape, np.int32)
-        workers.choose(_find_places, ranks.size)(self, ranks, places)
-        return places
+    def middles(self, ascending: Array, totals: Array, depth: int, workers: Workers) -> Array:
+        """Return [column, slot, replicate]: the median of each part of so much weight."""
+        middles = np.empty((len(totals), (1 << depth) - 1, totals.shape[1]))
+        workers.choose(_find_middles, middles.size)(self, ascending, totals, depth, middles)
+        return middles
 
 
 def _sum_stretches_plainly(order: Array, weights: Array, before: Array) -> None:
@@ -85,38 +84,88 @@ def _sum_stretches(order: Array, weights: Array, before: Array) -> None:
                 running[replicate] += sums[replicate]
 
 
-def _find_places_plainly(running: Running, ranks: Array, places: Array) -> None:
-    each = np.arange(ranks.shape[1])[:, None]
-    for order, before, wanted, out in zip(
-        running.order, running.before, ranks, places, strict=True
-    ):
-        stretches = count_under(np.ascontiguousarray(before.T), each, wanted) - 1
-        left = wanted - before[stretches, each]
-        out[...] = stretches * STRETCH
+def _add_inside_plainly(running: Running, columns: Array, cuts: Array, counts: Array) -> None:
+    order, weights, _, flip = running
+    stretches = order.reshape(len(order), -1, STRETCH)[columns, cuts // STRETCH]
+    rows = np.where(cuts % STRETCH > np.arange(STRETCH)[:, None], stretches.T, -1)
+    inside = weights.take(rows, axis=0).sum(axis=0, dtype=weights.dtype)
+    counts += cuts[:, None] % STRETCH - inside if flip else inside
+
+
+@compiled(_add_inside_plainly, nanoseconds=6)
+def _add_inside(running: Running, columns: Array, cuts: Array, counts: Array) -> None:
+    """Add the weights from the start of each cut's stretch up to the cut."""
+    order, weights, _, flip = running
+    for k in range(len(cuts)):
+        for place in range(cuts[k] - cuts[k] % STRETCH, cuts[k]):
+            of_row = weights[order[columns[k], place]]
+            for i in range(counts.shape[1]):
+                counts[k, i] += np.int32(of_row[i]) ^ np.int32(flip)
+
+
+def _find_middles_plainly(
+    running: Running, ascending: Array, totals: Array, depth: int, middles: Array
+) -> None:
+    each = np.arange(totals.shape[1])[:, None]
+    for j, (order, before) in enumerate(zip(running.order, running.before, strict=True)):
+        ranks = np.hstack(median_ranks(totals[j], depth))
+        stretches = count_under(np.ascontiguousarray(before.T), each, ranks) - 1
+        left = ranks - before[stretches, each]
+        places = stretches * STRETCH
         for step in range(STRETCH - 1):
             rows = order.take(stretches * STRETCH + step)
             left -= running.weights.take(rows * np.int64(len(each)) + each) ^ running.flip
-            out += left >= 0
+            places += left >= 0
+        middles[j] = midpoint(*np.hsplit(ascending[j].take(places), 2)).T
 
 
-@compiled(_find_places_plainly, nanoseconds=100)
-def _find_places(running: Running, ranks: Array, places: Array) -> None:
+@compiled(_find_middles_plainly, nanoseconds=200)
+def _find_middles(
+    running: Running, ascending: Array, totals: Array, depth: int, middles: Array
+) -> None:
     order, weights, before, flip = running
-    stretches = np.empty(ranks.shape[1], np.int64)
+    stretches, lows, highs = np.empty((3, totals.shape[1]), np.int64)
     last = before.shape[1] - 1
-    for j in range(len(ranks)):
-        for k in range(ranks.shape[2]):  # replicates have a rank in much the same place
+    for j in range(len(totals)):
+        for slot in range(middles.shape[1]):  # replicates have a median in much the same place
+            _middle_ranks(totals[j], depth, slot, lows, highs)
             stretches[:] = 0
             for bit in range(math.frexp(float(last))[1] - 1, -1, -1):  # in step, so none waits
                 for i in range(len(stretches)):
                     passed = before[j, np.uint64(min(stretches[i] + (1 << bit), last)), i]
-                    stretches[i] += np.int64(passed <= ranks[j, i, k]) << bit
+                    stretches[i] += np.int64(passed <= lows[i]) << bit
             for i in range(len(stretches)):
                 stretch = min(stretches[i], last)
-                left = ranks[j, i, k] - before[j, stretch, i]
-                place = stretch * STRETCH
-                for step in range(STRETCH - 1):
+                passed = np.int64(before[j, stretch, i])
+                lower = upper = stretch * STRETCH
+                for step in range(STRETCH):
                     row = np.uint32(order[j, np.uint64(stretch * STRETCH + step)])
-                    left -= weights[row, i] ^ flip
-                    place += left >= 0
-                places[j, i, k] = place
+                    passed += weights[row, i] ^ flip
+                    lower += passed <= lows[i]
+                    upper += passed <= highs[i]
+                while passed <= highs[i] and upper < order.shape[1]:  # it lies in a later stretch
+                    passed += weights[order[j, upper], i] ^ flip
+                    upper += passed <= highs[i]
+                low = ascending[j, np.uint64(min(lower, order.shape[1] - 1))]
+                high = ascending[j, np.uint64(min(upper, order.shape[1] - 1))]
+                middles[j, slot, i] = low if low == high else low * 0.5 + high * 0.5
+
+
+@in_loops
+def _middle_ranks(totals: Array, depth: int, slot: int, lows: Array, sizes: Array) -> None:
+    """Do as `median_ranks` does for one slot. The high ranks are left in `sizes`."""
+    lows[:] = 0
+    for i in range(len(totals)):
+        sizes[i] = totals[i]
+    half = 1 << depth - 1
+    while (slot + 1) % half:
+        is_upper = (slot + 1) // half % 2
+        for i in range(len(totals)):
+            lows[i] += is_upper * (sizes[i] + 1 >> 1)
+            sizes[i] >>= 1
+        half >>= 1
+    for i in range(len(totals)):
+        last = max(totals[i] - 1, 0)
+        high = min(lows[i] + (sizes[i] >> 1), last)
+        lows[i] = min(max(lows[i] + (sizes[i] - 1 >> 1), 0), last)
+        sizes[i] = high
