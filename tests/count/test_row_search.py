@@ -65,7 +65,7 @@ def test_the_nearest_rows_equal_a_plain_search(count, grouped, labels, backend, 
         )
 
 
-@pytest.mark.parametrize("columns", [1, 10, 11, 23])
+@pytest.mark.parametrize("columns", [1, 10, 11, 23, 331])
 def test_several_teams_of_queries_with_many_ties(columns, backend, random):
     queries, rows = (random.integers(0, 4, (1, columns, n), np.uint8) for n in (600, 300))
     gaps, place = random.integers(22, 25, (columns, CODES, CODES), np.uint8), backend.rows.place

@@ -167,6 +167,11 @@ class Identifier:
             units,
         )
 
+    def counted_by(self, units: Units) -> "Identifier":
+        """Return it for rows that belong to these units."""
+        counts = units.holding(self.keys.of_row, len(self.values))
+        return replace(self, keys=self.keys._replace(counts=counts), units=units)
+
     def shared(self, keys: Keys) -> SharedValues:
         """Find a candidate's values among these."""
         places = pc.index_in(keys.values, value_set=self.values).fill_null(-1).to_numpy()

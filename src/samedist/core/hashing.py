@@ -9,6 +9,21 @@ FACTORS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 SHIFTS = np.uint64(30), np.uint64(27), np.uint64(31)
 
 
+def flags_of(hashes: Array, bits: int) -> Array:
+    """Flag the top bits of some hashes. Few others have those, so the rest need no search."""
+    flags = np.zeros(1 << bits, bool)
+    flags[_top_bits(hashes, flags)] = True
+    return flags
+
+
+def are_flagged(hashes: Array, flags: Array) -> Array:
+    return flags.take(_top_bits(hashes, flags))
+
+
+def _top_bits(hashes: Array, flags: Array) -> Array:
+    return (hashes >> np.uint64(65 - len(flags).bit_length())).view(np.int64)
+
+
 def mixed(keys: Array, salts: Array) -> Array:
     """Overwrite uint64 keys with their hashes: SplitMix64's finalizer, after a salt."""
     keys += (salts + 1).astype(np.uint64) * GOLDEN

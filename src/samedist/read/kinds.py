@@ -134,14 +134,15 @@ def _inferred_kind(cells: pa.ChunkedArray, dialect: Dialect) -> Kind | Literal["
         are_classes = matches(values, r"[<>≤≥].*")[numbers].all()  # such as <1, 1-2 and >2
         return "categorical" if are_classes else "numeric"
     # The patterns below are slow to compile, and all but a date format of the user's need a digit.
-    if dialect.date_formats or matches(values, r"(?s).*[0-9０-９].*").any():
+    if dialect.date_formats or are_most(matches(values, r"(?s).*[0-9０-９].*")):
         dates = look_like_dates(values, dialect)
         durations = look_like_durations(values)
         if (durations & ~dates).any() and are_all_or_many(durations):
             return "numeric"
         if are_most(dates):
             return "datetime"
-        if are_all_or_many(look_like_quantities(distinct)):
+        start_with_words = are_most(matches(values, r"(?s)[a-z].*"))
+        if not start_with_words and are_all_or_many(look_like_quantities(distinct)):
             return "numeric"
     if len(counts) > KEY_DISTINCT_SHARE * counts.sum() and counts.sum() >= KEY_MANY_VALUES:
         return IDENTIFIER

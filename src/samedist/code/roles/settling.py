@@ -1,7 +1,9 @@
 """Settles the roles that take the whole table to see: keys to test, the entity, private values."""
 
 import shlex
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +15,7 @@ from samedist.code.roles.groupings import find_groupings
 from samedist.code.roles.keys_and_texts import key_rules, with_texts
 from samedist.code.roles.order import with_time
 from samedist.code.roles.private_values import hide_private_values
+from samedist.code.units import Units
 from samedist.core.errors import listed, quoted
 from samedist.core.thresholds import (
     KEY_SEVERAL_VALUES,
@@ -36,14 +39,15 @@ def with_roles(
     compared_keys = {*issued, *_holding_keys(original, declared)}
     compared_keys |= {name for name, is_tested in doubtful.items() if is_tested}
     compared_keys = {name for name in compared_keys if not declared.of(name).is_settled}
-    original.identifiers = _identifiers(original, declared.table, compared_keys, settings)
+    read = cache(lambda j: Identifier.of(declared.table, j, settings.missing, Units(original.rows)))
+    original.identifiers = _identifiers(original, declared.table, compared_keys, read)
 
     groupings = find_groupings(original, declared, settings)
     entity = entity_name(original, groupings, settings)
     hide_private_values(original, groupings, entity, settings)
     if entity is not None:
         original = with_entity(original, entity, declared, settings)
-        original.identifiers = _identifiers(original, declared.table, compared_keys, settings)
+        original.identifiers = _identifiers(original, declared.table, compared_keys, read)
     else:
         note_ambiguity(original, groupings, settings)
         original.identifiers = [_counted_once(original, known) for known in original.identifiers]
@@ -89,13 +93,16 @@ def _holding_keys(original: Original, declared: Declarations) -> list[str]:
 
 
 def _identifiers(
-    original: Original, table: Table, compared_keys: set[str], settings: Settings
+    original: Original,
+    table: Table,
+    compared_keys: set[str],
+    read: Callable[[int], Identifier | None],
 ) -> list[Identifier]:
     """Read the columns that are tested as keys. A lone column is a sample, and names nobody."""
     names = compared_keys | {skip.name for skip in original.skipped if skip.reason in REASONS}
     positions = [j for j, name in enumerate(table.names) if name.strip() in names]
-    found = (Identifier.of(table, j, settings.missing, original.units) for j in positions)
-    return pooled(list(filter(None, found))) if len(table.names) > 1 else []
+    found = (known.counted_by(original.units) for known in filter(None, map(read, positions)))
+    return pooled(list(found)) if len(table.names) > 1 else []
 
 
 def _counted_once(original: Original, known: Identifier) -> Identifier:

@@ -29,7 +29,7 @@ PLAIN_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | dict(
     zip(map(ord, "‘’“”–—\xa0\u202f"), b"''\"\"--  ", strict=True)
 )
 
-_LONG_COLUMN = 4096
+_LONG_COLUMN = 512
 _TRIED_FIRST = 64
 
 MOST_TRUTH_SPELLINGS = 8  # in one column, such as yes, Yes and YES

@@ -4,6 +4,7 @@ import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.core.concurrency import run_all
+from samedist.core.hashing import are_flagged, flags_of
 from samedist.core.thresholds import (
     FEWEST_MISSED_TWINS,
     FINE_COLUMN_AGREEMENT,
@@ -18,7 +19,7 @@ from samedist.score.copies.real_rows import EVERY_COLUMN, RealRows
 
 # The rows from which floors are estimated.
 FLOOR_SAMPLE = 2000
-_TOP_BITS = 16
+FLAG_BITS = 16
 
 
 def chances_of(
@@ -81,15 +82,8 @@ def _log_shares(table: RealRows, sample: Array, by_level: Array | None, threads:
             return by_level[j, encoded.levels[0, j, :n][sample]]
         cells = encoded.cell_hashes[0, j, :n]
         chosen, of_sample = np.unique(cells[sample], return_inverse=True)
-        # Few rows have the top bits of a chosen hash, and only those are searched for.
-        is_near = np.zeros(1 << _TOP_BITS, bool)
-        is_near[_top_bits(chosen)] = True
-        near = np.sort(cells[is_near.take(_top_bits(cells))])
+        near = np.sort(cells[are_flagged(cells, flags_of(chosen, FLAG_BITS))])
         return (near.searchsorted(chosen, "right") - near.searchsorted(chosen))[of_sample]
 
     columns = list(range(len(encoded.shape.salts)))
     return np.log(np.array(run_all(of_column, columns, threads if table.columns else 1)) / n)
-
-
-def _top_bits(hashes: Array) -> Array:
-    return (hashes >> np.uint64(64 - _TOP_BITS)).view(np.int64)

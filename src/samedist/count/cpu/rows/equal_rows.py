@@ -3,7 +3,8 @@
 import numpy as np
 
 from samedist.core.arrays import Array, slices
-from samedist.core.compiled import Workers, compiled, in_loops
+from samedist.core.compiled import Workers, compiled
+from samedist.core.hashing import are_flagged, flags_of
 from samedist.count.encoded import (
     MOST_IN_CANDIDATE,
     MOST_IN_ORIGINAL,
@@ -14,7 +15,6 @@ from samedist.count.encoded import (
 )
 
 HASHES_AT_ONCE = 1 << 18
-# A table of flags on the top bits spares nearly every new row its search.
 FLAGS_A_ROW = 8
 MOST_FLAG_BITS = 23
 
@@ -31,8 +31,7 @@ def matches(
     sizes = encoded.shape.rows
     pitch = encoded.hashes.shape[1]
     left_out, real, times = _of(known, comparison)
-    flags = np.zeros(1 << min((FLAGS_A_ROW * len(real)).bit_length(), MOST_FLAG_BITS), bool)
-    flags[(real >> _shift(flags)).view(np.int64)] = True
+    flags = flags_of(real, min((FLAGS_A_ROW * len(real)).bit_length(), MOST_FLAG_BITS))
     counts = np.zeros(len(sizes), np.int64)
     listed = np.full((len(sizes), pitch * listing), -1)
     find = workers.choose(_find, len(sizes) * pitch)
@@ -46,15 +45,10 @@ def matches(
     return counts, listed
 
 
-@in_loops
-def _shift(flags: Array) -> np.uint64:
-    return np.uint64(64 - np.log2(len(flags)))
-
-
 def _find_plainly(
     hashes: Array, sizes: Array, real: Array, times: Array, flags: Array, out: Array, counts: Array
 ) -> None:
-    asked = np.flatnonzero(flags.take((hashes >> _shift(flags)).view(np.int64)))
+    asked = np.flatnonzero(are_flagged(hashes, flags))
     places = real[:-1].searchsorted(hashes.take(asked))
     candidates, rows = np.divmod(asked, hashes.shape[1])
     is_match = (real[places] == hashes.take(asked)) & (times[places] <= RARE)
@@ -68,7 +62,7 @@ def _find(
     hashes: Array, sizes: Array, real: Array, times: Array, flags: Array, out: Array, counts: Array
 ) -> None:
     """Write the place of each hash that is a rare real row's, and count those."""
-    shift = _shift(flags)
+    shift = np.uint64(64 - np.log2(len(flags)))
     last = len(real) - 1
     asked = np.empty(hashes.shape[1], np.uint32)
     for i in range(len(hashes)):

@@ -24,6 +24,8 @@ LARGEST_TEAM = 512
 TILE_ROWS = 8192
 PLAIN_ROWS = 128
 COLUMNS_A_BYTE = 255 // LARGEST_GAP
+# A wider table would not stay in cache, so all rows go through so many columns at a time.
+CACHED_COLUMNS = 16 * COLUMNS_A_BYTE
 # Queries are looked at one by one only in a group of this many that has a near row.
 LANES = 32
 # Less work than this, in gaps between values, is not shared between threads.
@@ -139,11 +141,9 @@ def _summed(table: Array, levels: Array, sums: Array) -> Array:
 
 
 @in_loops
-def _sum_gaps(table: Array, levels: Array, row: int, sums: Array) -> None:
-    """Set `sums` to one row's gap from each query."""
-    for query in range(len(sums)):
-        sums[query] = 0
-    for first in range(0, len(levels), COLUMNS_A_BYTE):
+def _add_gaps(table: Array, levels: Array, row: int, start: int, stop: int, sums: Array) -> None:
+    """Add to `sums` one row's gap from each query, in some columns."""
+    for first in range(start, stop, COLUMNS_A_BYTE):
         lines = _five_lines(levels, row, first) + _five_lines(levels, row, first + 5)
         for query in range(len(sums)):
             gap = np.uint8(0)
@@ -216,8 +216,16 @@ def _keep_nearest(
     beyond = np.iinfo(sums.dtype).max
     for query in range(len(best)):
         reach[query] = min(best[query, -1] >> PLACE_BITS, beyond)
+    last = (len(levels) - 1) // CACHED_COLUMNS * CACHED_COLUMNS
+    earlier = np.zeros((levels.shape[1] if last else 0, len(sums)), sums.dtype)
+    for first in range(0, last, CACHED_COLUMNS):
+        for row in range(levels.shape[1]):
+            _add_gaps(table, levels, row, first, first + CACHED_COLUMNS, earlier[row])
     for row in range(levels.shape[1]):
-        _sum_gaps(table, levels, row, sums)
+        sums[:] = 0
+        for query in range(len(sums) if last else 0):
+            sums[query] = earlier[row, query]
+        _add_gaps(table, levels, row, last, len(levels), sums)
         if not _any_near(sums, reach, 0, len(sums)):
             continue
         for first in range(0, len(sums), LANES):
@@ -266,7 +274,8 @@ def _keep_nearest_without(
         for k in range(len(columns)):
             to_beat[k, query] = min(best[query, k] >> PLACE_BITS, reach[query] - LARGEST_GAP)
     for row in range(levels.shape[1]):
-        _sum_gaps(table, levels, row, sums)
+        sums[:] = 0
+        _add_gaps(table, levels, row, 0, len(levels), sums)
         if not _any_near(sums, reach, 0, len(sums)):
             continue
         for k, j in enumerate(columns):
