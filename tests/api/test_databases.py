@@ -527,7 +527,12 @@ def test_a_composite_primary_key_must_not_repeat():
     result = related([fresh, numbered(FRESH, lambda t: 0)], real, metadata=metadata, max=1)
     assert result["passed"].tolist() == [1, 0]
     repeats = len(FRESH["items"]) - len(FRESH["orders"])
-    assert f"(order_id, line) repeats an earlier one in {repeats:,} rows" in told(result, 1)
+    assert f"(order_id, line) repeats an earlier value in {repeats:,} of its" in told(result, 1)
+    # So it is in a table alone, unless one of its columns is ignored.
+    tables = real["items"], [fresh["items"], fresh["items"].assign(line=0), FRESH["items"]]
+    alone = samedist.compare(*tables, metadata=metadata["tables"]["items"], max=1)
+    assert alone["passed"].tolist() == [1, 0, 0] and "lacks a column of" in told(alone, 2)
+    samedist.compare(*tables, metadata=metadata["tables"]["items"], ignore="line").check(max=1)
 
 
 def test_compare_says_that_it_checks_one_table_only():

@@ -1,6 +1,6 @@
 """One database as it is read: its tables, their columns as numbers, and each child's parent."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
@@ -126,13 +126,6 @@ class Joined:
             has_points = is_text(cells) and pc.any(pc.ends_with(cells, ".0")).as_py()
             text = tidy(cells.cast(pa.large_string()), Dialect(self.settings.missing))
             return pc.replace_substring_regex(text, r"^(-?\d+)\.0$", r"\1") if has_points else text
-
-    def repeats(self, name: str, columns: Sequence[str]) -> Array:
-        """Return the rows whose key of several columns is an earlier row's."""
-        keys = {str(k): self.keys(name, column) for k, column in enumerate(columns)}
-        filled = pa.table(keys | {"row": np.arange(self.table(name).rows)}).drop_null()
-        firsts = filled.group_by(list(keys), use_threads=False).aggregate([("row", "min")])
-        return np.setdiff1d(filled["row"], firsts["row_min"], assume_unique=True)
 
     def groups(self, link: Link) -> Array:
         """Number the children by their keys, orphans too. One with no key is alone."""

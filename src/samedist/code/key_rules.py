@@ -19,13 +19,13 @@ class KeyFaults(NamedTuple):
     empties: Array
 
     @classmethod
-    def of(cls, table: Table, position: int, missing: tuple[str, ...]) -> "KeyFaults":
-        """Read a column as a database would: keys that differ only in case are distinct."""
-        with comparable_cells(table, position) as cells:
-            cells = nan_as_null(cells)
-            if missing or is_text(cells):
-                cells = tidy(cells.cast(pa.large_string()), Dialect(missing))
-        distinct = Distinct.of(cells)
+    def of(cls, table: Table, positions: list[int], missing: tuple[str, ...]) -> "KeyFaults":
+        """Read some columns as a database would: keys that differ only in case are distinct."""
+        distinct, *others = (_distinct(table, position, missing) for position in positions)
+        for other in others:
+            has_null = (distinct.index == len(distinct.values)) | (other.index == len(other.values))
+            both = distinct.index.astype(np.int64) * len(other.values) + other.index
+            distinct = Distinct.of(pa.chunked_array([pa.array(both, mask=has_null)]))
         is_empty = distinct.index == len(distinct.values)
         # Values are numbered as they first appear, so each new one raises the greatest so far.
         greatest = np.maximum.accumulate(np.where(is_empty, -1, distinct.index))
@@ -33,10 +33,18 @@ class KeyFaults(NamedTuple):
         return cls(np.flatnonzero(~is_new & ~is_empty), np.flatnonzero(is_empty))
 
 
+def _distinct(table: Table, position: int, missing: tuple[str, ...]) -> Distinct:
+    with comparable_cells(table, position) as cells:
+        cells = nan_as_null(cells)
+        if missing or is_text(cells):
+            cells = tidy(cells.cast(pa.large_string()), Dialect(missing))
+    return Distinct.of(cells)
+
+
 @dataclass(frozen=True)
 class KeyRule:
-    column: str
+    columns: tuple[str, ...]
     of_repeats: bool  # or else of empty cells
     # Whether one row breaks it. If not, the original may have kept it by luck.
     is_strict: bool
-    is_declared: bool  # so a candidate must have the column
+    is_declared: bool  # so a candidate must have the columns

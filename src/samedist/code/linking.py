@@ -17,7 +17,7 @@ from samedist.code.original import Original, unignored, with_made, with_units
 from samedist.code.preparing import NothingLeftError, prepare_table
 from samedist.code.units import Units
 from samedist.core.arrays import Array
-from samedist.core.errors import InputError, counted, listed, quoted
+from samedist.core.errors import InputError, counted, quoted
 from samedist.core.names import Names
 from samedist.core.thresholds import FEWEST_ANCESTORS
 from samedist.options.settings import Settings
@@ -72,11 +72,6 @@ class Plan:
     first_column: str  # of those that are compared
     added: tuple[Added, ...]
     links: tuple[Link, ...]  # to its parents
-    composite_key: tuple[str, ...]
-
-    @property
-    def key_rule(self) -> str:
-        return f"({listed(self.composite_key)}) never repeats"
 
     def allows(self, link: Link, reason: int) -> bool:
         """Tell whether children may lack a parent for a reason, as some of the original's do."""
@@ -147,11 +142,8 @@ def _prepared_alone(
         stored = np.float32 if original.described.facts.is_float32[j] else float
         joined.numbers[name, column.name] = original.in_row_order(j).astype(stored, copy=False)
 
-    key = schema.primary_keys.get(name, ())
-    is_checked = len(key) > 1 and not any(map(Names(settings.ignore).alike, key))
-    composite = key if is_checked and not len(joined.repeats(name, key)) else ()
     own = KnownNames([column.strip() for column in table.names], True)
-    plan = Plan(name, own, original.columns[0].name, tuple(added), links, composite)
+    plan = Plan(name, own, original.columns[0].name, tuple(added), links)
     return LinkedOriginal(original, settings, plan)
 
 
@@ -207,7 +199,7 @@ class LinkedSource(Source):
         table = _with_added(table, self.plan.added, database)
         if self.is_real:
             return table
-        faults = [*self._of_links(database), *self._of_key(database)]
+        faults = list(self._of_links(database))
         return replace(
             table,
             findings=(*table.findings, *(finding for finding, _ in faults)),
@@ -250,15 +242,6 @@ class LinkedSource(Source):
                 "orphans", None, text, key, len(rows), amounts, fails, table=link.child
             )
             yield replace(finding, rule=link.rule if fails else None), rows
-
-    def _of_key(self, database: Joined) -> Iterator[tuple[Finding, Array]]:
-        key = self.plan.composite_key
-        with suppress(LackingError):  # which fails as a lost column
-            if key and len(rows := database.repeats(self.plan.name, key)):
-                count = len(rows)
-                text = f"The key ({listed(key)}) repeats an earlier one in {counted(count, 'row')}."
-                rule = self.plan.key_rule
-                yield Finding("rule", None, text, key, count, fails=True, rule=rule), rows
 
 
 def unchecked_tables(

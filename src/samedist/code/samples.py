@@ -42,7 +42,7 @@ class Sample(CodedSample):
     identifiers: dict[str, SharedValues] = field(default_factory=dict)
     # The labels that the original lacks, which could be real keys or texts. It grows as `garbled`.
     new_labels: dict[str, Keys] = field(default_factory=dict)
-    key_faults: dict[str, KeyFaults] = field(default_factory=dict)  # of the keys that it has
+    key_faults: dict[tuple[str, ...], KeyFaults] = field(default_factory=dict)  # by their columns
     broken_rows: dict[str, Array] = field(default_factory=dict)  # as its `Table` has them
     # The cells that could not be read, by column. Like `messages`, it grows as `content` is called.
     garbled: dict[str, Finding] = field(default_factory=dict)

@@ -68,12 +68,13 @@ class Uncompared:
             if (position := self.position(known.name)) is not None:
                 yield known, position
 
-    def key_faults(self) -> dict[str, KeyFaults]:
-        return {
-            name: KeyFaults.of(self.table, position, self.settings.missing)
-            for name in dict.fromkeys(rule.column for rule in self.original.key_rules)
-            if (position := self.position(name)) is not None
-        }
+    def key_faults(self) -> dict[tuple[str, ...], KeyFaults]:
+        found = {}
+        for names in dict.fromkeys(rule.columns for rule in self.original.key_rules):
+            positions = [j for j in map(self.position, names) if j is not None]
+            if len(positions) == len(names):
+                found[names] = KeyFaults.of(self.table, positions, self.settings.missing)
+        return found
 
     def unread(self) -> Iterator[Finding]:
         """Tell of the columns that are `never_read`, if it holds something in them."""

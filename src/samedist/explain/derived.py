@@ -4,7 +4,7 @@ import shlex
 from typing import NamedTuple
 
 from samedist.code.key_rules import KeyRule
-from samedist.core.errors import quoted
+from samedist.core.errors import listed, quoted
 from samedist.explain.wording import sentence
 from samedist.results.findings import FEW_BROKEN, Finding, percent
 from samedist.results.record import Terms
@@ -71,19 +71,19 @@ def wrong_parents(terms: Terms, pair: tuple[str, ...]) -> str:
 
 
 def key_rule_name(rule: KeyRule) -> str:
-    return f"{rule.column} {'never repeats' if rule.of_repeats else 'is never empty'}"
+    name = f"({listed(rule.columns)})" if len(rule.columns) > 1 else rule.columns[0]
+    return f"{name} {'never repeats' if rule.of_repeats else 'is never empty'}"
 
 
 def key_finding(finding: Finding, found: BrokenKey, terms: Terms) -> Finding:
     """Word a finding about a key."""
     rule = found.rule
-    columns = (rule.column,)
-    name = quoted(rule.column)
+    columns = rule.columns
+    name = f"({listed(columns)})" if len(columns) > 1 else quoted(columns[0])
     if found.rows is None:
-        text = (
-            f"It lacks {name}, which is a declared key. To leave it out, give --ignore "
-            f"{shlex.quote(rule.column)}."
-        )
+        options = " ".join(f"--ignore {shlex.quote(column)}" for column in columns)
+        lacked = f"a column of {name}" if len(columns) > 1 else name
+        text = f"It lacks {lacked}, which is a declared key. To leave it out, give {options}."
         return Finding(finding.kind, None, text, columns, fails=True, rule=key_rule_name(rule))
     count = int(terms.own_disclosure.rounded(len(found.rows)))
     rows = f"{terms.own_disclosure.words(len(found.rows))} of its {found.table_rows:,} rows"

@@ -206,9 +206,7 @@ def _quoted(rule: Rule) -> str:
 
 def described(book: Rulebook, terms: Terms) -> list[RuleInfo]:
     """List the rules as a result gives them."""
-    of_keys = [
-        RuleInfo(key_rule_name(rule), "key", (rule.column,), 0, 0.0) for rule in book.of_keys
-    ]
+    of_keys = [RuleInfo(key_rule_name(rule), "key", rule.columns, 0, 0.0) for rule in book.of_keys]
     of_columns = [
         RuleInfo(
             words(rule.claim).name,

@@ -53,6 +53,7 @@ class Declarations(NamedTuple):
 
     table: Table
     by_position: dict[int, Declaration]
+    composite_keys: list[list[int]]
 
     def of(self, name: str) -> Declaration:
         position = self.table.by_name.find(name) if self.by_position else None
@@ -64,8 +65,9 @@ def declarations(table: Table, name: str, settings: Settings) -> tuple[Declarati
     names = table.by_name
     declared = {j: Declaration(skip=INDEX) for j in table.index}
     messages: list[str] = []
+    composite_keys: list[list[int]] = []
     if settings.metadata is not None:
-        from_metadata, messages = _read_metadata(settings.metadata, names, name)
+        from_metadata, composite_keys, messages = _read_metadata(settings.metadata, names, name)
         declared |= from_metadata
 
     options: dict[int, str] = {}
@@ -100,7 +102,8 @@ def declarations(table: Table, name: str, settings: Settings) -> tuple[Declarati
                 is_option=True,
                 is_key=earlier.is_key and bool(kind),
             )
-    return Declarations(table, declared), messages
+    checked = [key for key in composite_keys if all(options.get(j) != "ignore" for j in key)]
+    return Declarations(table, declared, checked), messages
 
 
 def loaded_metadata(given: Any) -> tuple[Any, str]:
@@ -113,8 +116,8 @@ def loaded_metadata(given: Any) -> tuple[Any, str]:
 
 def _read_metadata(
     metadata: Any, names: Names, table_name: str
-) -> tuple[dict[int, Declaration], list[str]]:
-    """Return what the metadata declares by column position, and notes for the user."""
+) -> tuple[dict[int, Declaration], list[list[int]], list[str]]:
+    """Return what it declares by column position, its keys of several columns, and notes."""
     metadata, label = loaded_metadata(metadata)
     described = _table(metadata, names, table_name, label)
     columns = described["columns"]
@@ -137,18 +140,21 @@ def _read_metadata(
                 is_key=name in keys,
                 may_be_text=entry["sdtype"] in ("text", "unknown"),
             )
-    if not declared:
+    if not declared and (columns or not any(keys)):
         raise InputError(f"{label} describes none of the original's columns.")
     message = f"{label} describes {listed(unknown)}, which the original lacks."
     messages = [message] if unknown else []
-    if any(isinstance(key, list) for key in keys):
-        messages.append(f"{label} has a key of several columns. It is not checked for repeats.")
+    composite_keys = [
+        [names.require(str(name), f"a key in {label}", "The original") for name in key]
+        for key in keys
+        if key and isinstance(key, list)
+    ]
     if metadata.get("relationships"):
         messages.append(
             f"{label} has relationships, but this checks one table only. To check the links "
             "between tables too, use samedist related."
         )
-    return declared, messages
+    return declared, composite_keys, messages
 
 
 def _table(metadata: Any, names: Names, table_name: str, label: str) -> Mapping[str, Any]:

@@ -164,14 +164,14 @@ class Schema:
         keys = self.keys(name)
         if len(primary) == 1:
             keys.append(self.column(name, primary[0], "its primary key"))
-        entry["primary_key"] = keys[-1] if len(primary) == 1 else None
+        entry["primary_key"] = keys[-1] if len(primary) == 1 else list(primary)
         referenced = [link.parent_key for link in self.links if link.parent == name]
         entry["alternate_keys"] = [*entry.get("alternate_keys", ()), *referenced]
         if units:
             keys.append(units)
             entry["sequence_key"] = units
         entry["columns"] = entry["columns"] | {key: {"sdtype": "id"} for key in keys}
-        return entry if entry["columns"] else None
+        return entry if entry["columns"] or primary else None
 
     def settings_of(self, name: str, settings: Settings, units: str | None) -> Settings:
         """Return the options for one table, whose rows count by the column `units`, if any."""

@@ -82,10 +82,7 @@ def _rules(record: Record, plan: Plan) -> Iterator[RuleInfo]:
     for link in plan.links:
         if not plan.allows(link, ORPHAN):
             yield RuleInfo(link.rule, "link", _named(name, [link.key]), 0, 0.0)
-    of_key = (
-        [RuleInfo(plan.key_rule, "key", plan.composite_key, 0, 0.0)] if plan.composite_key else []
-    )
-    for rule in (*of_key, *(record.rules or ())):
+    for rule in record.rules or ():
         yield replace(rule, rule=f"{name}: {rule.rule}", columns=_named(name, rule.columns))
 
 

@@ -72,18 +72,24 @@ def key_rules(original: Original, declared: Declarations, settings: Settings) ->
     for position in sorted(positions):
         name = declared.table.names[position].strip()
         is_declared = declared.of(name).is_key
-        faults = KeyFaults.of(declared.table, position, settings.missing)
+        faults = KeyFaults.of(declared.table, [position], settings.missing)
         is_unique = not len(faults.repeats)
         is_strict = is_declared or (is_unique and _is_kept_unique(identifiers[name]))
         if is_unique or is_declared:
-            yield KeyRule(name, True, is_strict, is_declared)
+            yield KeyRule((name,), True, is_strict, is_declared)
         # The empty cells of a compared column are judged with it.
         if not len(faults.empties) and (is_strict or name in reasons):
-            yield KeyRule(name, False, is_strict, is_declared)
+            yield KeyRule((name,), False, is_strict, is_declared)
         if is_declared and not is_unique:
             original.messages.append(
                 f"The metadata makes {quoted(name)} a key, but it repeats in the original too."
             )
+    for key in declared.composite_keys:
+        names = tuple(declared.table.names[j].strip() for j in key)
+        if len(KeyFaults.of(declared.table, key, settings.missing).repeats):
+            original.messages.append(f"The key ({listed(names)}) repeats in the original too.")
+        else:
+            yield KeyRule(names, of_repeats=True, is_strict=True, is_declared=True)
 
 
 def _is_kept_unique(known: Identifier) -> bool:

@@ -16,14 +16,14 @@ class BrokenKey:
     """The evidence that a candidate breaks the rule of a key."""
 
     rule: KeyRule
-    rows: Array | None  # None if it lacks the column
+    rows: Array | None  # None if it lacks a column
     table_rows: int
     is_too_few: bool  # so it could be chance
 
 
 def broken_keys(original: Original, sample: Sample) -> Iterator[BrokenKey]:
     for rule in original.key_rules:
-        if (faults := sample.key_faults.get(rule.column)) is None:
+        if (faults := sample.key_faults.get(rule.columns)) is None:
             if rule.is_declared and rule.of_repeats:
                 yield BrokenKey(rule, None, sample.rows, is_too_few=False)
         elif len(rows := faults.repeats if rule.of_repeats else faults.empties):
