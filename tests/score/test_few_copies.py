@@ -8,6 +8,8 @@ from devtools.copy_cases import rows_of, together
 from devtools.deals import answers
 from samedist.count import choose_backend
 from samedist.count.sketches import Sketches
+from samedist.score.copies import sketching
+from tests.count.test_columns import spy
 from tests.count.test_encoded_paths import IN_MEMORY, ON_DISK, coded_by, panel_of
 from tests.helpers import comparable
 from tests.related import correlated
@@ -64,14 +66,23 @@ def test_their_share_is_told_as_the_least(random):
     assert result.findings()[0]["text"].startswith("At least 0.1% of its rows are near copies")
 
 
-def test_no_order_device_or_memory_limit_changes_them(random, device):
+def test_no_order_or_device_changes_them(random, device):
     real = random.normal(size=(700, 20))
     made, _ = hiding(random, real, 2, blurred)
     expected = samedist.compare(real, made, **OPTIONS, device="cpu")
     assert expected["copied"][0] == 2 / 700
     shuffled = (random.permutation(table) for table in (real, made))
-    found = samedist.compare(*shuffled, **OPTIONS, device=device, memory_limit="20MB")
+    found = samedist.compare(*shuffled, **OPTIONS, device=device)
     assert comparable(found)["candidates"] == comparable(expected)["candidates"]
+
+
+def test_nor_does_waiting_on_disk(random, monkeypatch):
+    real = random.normal(size=(20_000, 20))
+    made, _ = hiding(random, real, 5, blurred)
+    expected = samedist.compare(real, made, **OPTIONS, device="cpu")
+    waiting = spy(monkeypatch, sketching, "DiskList")
+    found = samedist.compare(real, made, **OPTIONS, device="cpu", memory_limit="10MB")
+    assert waiting and found["copied"][0] == expected["copied"][0] > 0
 
 
 @pytest.mark.parametrize("copies", [1, 300])

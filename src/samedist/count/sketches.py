@@ -3,7 +3,7 @@
 A row's *sketch* is a 32-bit hash of a few of its levels, each less some of its last bits.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,11 +22,11 @@ class Sketches(NamedTuple):
     columns: Array | DeviceArray  # [sketch, step]
     shifts: Array | DeviceArray  # uint8 [sketch, step]
     # uint32 [sketch, slot]. A sketch's top bits are its slot, which holds the rest over a real row.
-    slots: Array | DeviceArray
+    slots: Any  # it is a `DiskList` where the real rows wait on disk
 
-    @property
-    def slot_bits(self) -> int:
-        return int(self.slots.shape[1]).bit_length() - 1
+
+def slot_bits(slots: Array | DeviceArray) -> int:
+    return int(slots.shape[-1]).bit_length() - 1
 
 
 def add_step(sketches: Array, levels: Array, shifts: Array) -> None:

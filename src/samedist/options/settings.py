@@ -101,7 +101,7 @@ class Settings(ReadingSettings):
         shapes_original=True,
     )
     copy_sample: int | None = option(
-        1000, Topic.SCORING, _rows_or_all(1), "Rows searched for near copies.", "N|all"
+        1000, Topic.SCORING, _rows_or_all(1), "Rows sampled for near copies.", "N|all"
     )
     rule: tuple[str, ...] = option(
         (),

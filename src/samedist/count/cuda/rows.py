@@ -22,7 +22,7 @@ from samedist.count.encoded import (
     Searched,
 )
 from samedist.count.gaps import CODES
-from samedist.count.sketches import Sketches
+from samedist.count.sketches import Sketches, slot_bits
 
 NO_ROW = 2**32 - 1
 TEAM = 16
@@ -113,7 +113,13 @@ class CudaRowOps:
         candidates, width, pitch = encoded.levels.shape
         found = self.gpu.device.empty((candidates, pitch), np.uint32)
         total = candidates * pitch
-        arguments = (*sketches, *sketches.columns.shape, sketches.slot_bits, real_rows, found)
+        arguments = (
+            *sketches,
+            *sketches.columns.shape,
+            slot_bits(sketches.slots),
+            real_rows,
+            found,
+        )
         self.gpu.per_thread(
             "find_look_alikes", total, encoded.levels, width, pitch, total, *arguments
         )

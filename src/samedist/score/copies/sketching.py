@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from samedist.core.arrays import Array
+from samedist.core.disk_list import DiskList
 from samedist.count.encoded import Encoded
 from samedist.count.sketches import (
     EMPTY_SLOT,
@@ -49,24 +50,36 @@ def index_of(
     steps, shifts = _grown(real, columns[places], shifts, sample, n)
     if not steps.size:
         return None
-    bits = n.bit_length()
-    slots = np.full((len(steps), 1 << bits), EMPTY_SLOT, np.uint32)
     look_alikes = np.full(n, -1, np.int32)
-    for k in reversed(range(len(steps))):
+
+    def table(its_columns: Array, its_shifts: Array) -> Array:
         hashed = np.zeros(n, np.uint32)
-        for j, shift in zip(steps[k], shifts[k], strict=True):
+        for j, shift in zip(its_columns, its_shifts, strict=True):
             add_step(hashed, real.levels[0, j, :n], shift)
-        by_hash = hashed.take(ordered)
-        slots[k].put(by_hash >> (SKETCH_BITS - bits), by_hash << bits | ordered)
-        others = rows_in(slots[k], hashed, bits)
-        rows = np.flatnonzero((others < n) & (others != np.arange(n, dtype=np.uint32)))
-        rows = rows[people[others[rows]] != people[rows]]
-        # In a crowd, rows are close by chance. A fresh row joins it, so it takes one fewer.
-        company = np.bincount(others[rows])[others[rows]]
-        slots[k, hashed[rows[company > 1]] >> (SKETCH_BITS - bits)] = EMPTY_SLOT
-        rows = rows[company <= 2]
-        look_alikes[rows] = others[rows]
+        return _slots(hashed, ordered, people, look_alikes)
+
+    tables = map(table, steps, shifts)
+    slots = np.array(list(tables)) if isinstance(real.levels, np.ndarray) else DiskList(tables)
     return Index(Sketches(steps, shifts, slots), look_alikes)
+
+
+def _slots(hashed: Array, ordered: Array, people: Array, look_alikes: Array) -> Array:
+    """Make one sketch's hash table, and fill in the `look_alikes` that real rows still lack."""
+    n = len(hashed)
+    bits = n.bit_length()
+    slots = np.full(1 << bits, EMPTY_SLOT, np.uint32)
+    by_hash = hashed.take(ordered)
+    slots.put(by_hash >> (SKETCH_BITS - bits), by_hash << bits | ordered)
+    others = rows_in(slots, hashed, bits)
+    rows = np.flatnonzero((others < n) & (others != np.arange(n, dtype=np.uint32)))
+    rows = rows[people[others[rows]] != people[rows]]
+    # In a crowd, rows are close by chance. A fresh row would join it, so there it takes one fewer.
+    _, of_row, sizes = np.unique(others[rows], return_inverse=True, return_counts=True)
+    company = sizes[of_row]
+    slots[hashed[rows[company > 1]] >> (SKETCH_BITS - bits)] = EMPTY_SLOT
+    rows = rows[(company <= 2) & (look_alikes[rows] < 0)]
+    look_alikes[rows] = others[rows]
+    return slots
 
 
 def _plans(is_label: Array) -> tuple[Array, Array]:
