@@ -14,6 +14,7 @@ from benchmarks.report import best_of, print_table, seconds
 from devtools.dry_run import sized
 
 SMALL, LARGE = sized((2_000, 50_000), (400, 500))
+ROUNDS = sized((8, 3), (1, 1))
 COLUMNS = 12
 ROWS_AN_ENTITY = 5
 MOST_RATIO = 3
@@ -89,7 +90,7 @@ def inputs(source, tables, folder):
     return saved(tables, folder, f".{source.lower()}")
 
 
-def time_compare(source, kind, rows, folder):
+def compare_call(source, kind, rows, folder):
     tables = [table(kind, rows, seed) for seed in range(4)]
     if source == "arrays":
         if kind not in ("numbers", "missing"):
@@ -97,10 +98,10 @@ def time_compare(source, kind, rows, folder):
         tables = [np.column_stack([c.to_numpy() for c in each.columns]) for each in tables]
     else:
         tables = inputs(source, tables, folder)
-    return best_of(partial(samedist.compare, tables[0], tables[1:], device="cpu", **KINDS[kind]), 2)
+    return partial(samedist.compare, tables[0], tables[1:], device="cpu", **KINDS[kind])
 
 
-def time_related(source, rows, folder):
+def related_call(source, rows, folder):
     if source == "arrays":
         return None
     databases = [database(rows, seed) for seed in range(4)]
@@ -109,23 +110,26 @@ def time_related(source, rows, folder):
         tables.update(zip(tables, inputs(source, list(tables.values()), own), strict=True))
     candidates = dict(zip("abc", databases[1:], strict=True))
     link = "children.parent=parents.id"
-    return best_of(partial(samedist.related, databases[0], candidates, link=link, device="cpu"), 2)
+    return partial(samedist.related, databases[0], candidates, link=link, device="cpu")
 
 
-def time_function(name, kind, rows, folder):
+def function_call(name, kind, rows, folder):
     if (name, kind) == ("power", "within"):
         return None
     original, candidate, holdout = saved(
         [table(kind, rows, s) for s in range(3)], folder, ".parquet"
     )
     options = FUNCTIONS[name] | KINDS[kind] | ({"holdout": holdout} if name == "audit" else {})
-    function = partial(getattr(samedist, name), original, candidate, device="cpu", **options)
-    return best_of(function, 2 if rows == SMALL else 1)
+    return partial(getattr(samedist, name), original, candidate, device="cpu", **options)
 
 
-def ratios(times):
-    """Give the time on numbers, and each other as a multiple of it."""
-    plain, *others = times
+def ratios(calls, rounds):
+    """Give the time on numbers, and each other as a multiple of it.
+
+    The calls take turns, so that a slow spell of the machine flatters no ratio.
+    """
+    times = [[call and best_of(call, 1) for call in calls] for _ in range(rounds)]
+    plain, *others = (own[0] and min(own) for own in zip(*times, strict=True))
 
     def ratio(taken):
         text = f"{taken / plain:.1f}×"
@@ -134,15 +138,16 @@ def ratios(times):
     return [seconds(plain), *("" if taken is None else ratio(taken) for taken in others)]
 
 
-def function_rows(folder):
-    for rows in (SMALL, LARGE):
+def function_rows(parent):
+    folder = partial(tempfile.mkdtemp, dir=parent)
+    for rows, rounds in zip((SMALL, LARGE), ROUNDS, strict=True):
         for source in ("CSV", "Parquet", "frames", "arrays"):
-            times = [time_compare(source, kind, rows, folder) for kind in KINDS]
-            times.append(time_related(source, rows, folder))
-            yield f"`compare`, {source}", f"{rows:,}", *ratios(times)
+            calls = [compare_call(source, kind, rows, folder()) for kind in KINDS]
+            calls.append(related_call(source, rows, folder()))
+            yield f"`compare`, {source}", f"{rows:,}", *ratios(calls, rounds)
         for name in FUNCTIONS:
-            times = [time_function(name, kind, rows, folder) for kind in KINDS]
-            yield f"`{name}`", f"{rows:,}", *ratios([*times, None])
+            calls = [function_call(name, kind, rows, folder()) for kind in KINDS]
+            yield f"`{name}`", f"{rows:,}", *ratios([*calls, None], rounds)
 
 
 def command_times(rows, folder):

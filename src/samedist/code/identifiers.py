@@ -265,7 +265,10 @@ def _texts(cells: pa.ChunkedArray, missing: tuple[str, ...]) -> Distinct | None:
 
 
 def _tidy_text(values: pa.Array, missing: tuple[str, ...]) -> pa.ChunkedArray:
-    return tidy(pa.chunked_array([values.cast(pa.large_string())]), Dialect(missing))
+    text = pa.chunked_array([values.cast(pa.large_string())])
+    return (
+        text if pa.types.is_integer(values.type) and not missing else tidy(text, Dialect(missing))
+    )
 
 
 def _folded(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:

@@ -25,7 +25,7 @@ from samedist.code.roles.settling import with_roles
 from samedist.code.units import Units
 from samedist.code.within import divide
 from samedist.core.arrays import Array, DeviceArray, as_slice, ceil_div, on_gpu, slices, spans
-from samedist.core.concurrency import ordered_map
+from samedist.core.concurrency import THREADED_ROWS, ordered_map
 from samedist.core.errors import InputError, listed, quoted
 from samedist.core.memory import Budget
 from samedist.core.thresholds import LEAST_ISSUED_NUMBER
@@ -46,7 +46,6 @@ SortOnGpu: TypeAlias = Callable[[DeviceArray], DeviceColumns | None]
 
 # A column is kept in row order, and sorted.
 KEPT_BYTES_PER_VALUE = 16
-THREADED_ROWS = 20_000
 GROUP_COLUMNS = 256
 SORTED_STEP = 1000
 TILE_VALUES = 1 << 14

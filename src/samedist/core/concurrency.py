@@ -8,6 +8,9 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
+# A pass over fewer rows is done before threads would have started.
+THREADED_ROWS = 20_000
+
 
 def ordered_map(
     function: Callable[[Item], Outcome],

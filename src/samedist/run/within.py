@@ -177,10 +177,13 @@ class SubgroupCounts:
         sample = self._batch.samples[k].only([member])
         ids = self._ids[k].only(member)
         cells = {name: values[candidate] for name, values in scores.in_subgroups.items()}
-        for g, columns in worst_cells(cells, self._within.compared(self._batch.original.described)):
+        compared = self._within.compared(self._batch.original.described)
+        for g, columns, has_pair in worst_cells(cells, compared):
             code = partial(self._original, np.array([g]), columns)
             original = self._close_up_originals.get((g, *columns.tolist()), code)
             batch = self._batch_of(original, [(sample, ids)])
+            if not has_pair:
+                batch.metrics = catalogue.of_groups(batch.metrics, columns=1)
             yield CloseUp(self._within.subgroups[g], plotted_alone(batch))
 
 

@@ -1,6 +1,7 @@
 """Chooses what is plotted: a few candidates, their worst pairs, and their worst groups of rows."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -64,20 +65,25 @@ def with_close_ups(scores: Array, names: list[str], shown: str | None) -> list[i
     return plotted(scores, names, 2 * MOST_PLOTS // (BEST_CANDIDATES + WORST_CANDIDATES), shown)
 
 
-def worst_cells(cells: dict[str, Array], columns: ColumnList) -> Iterator[tuple[int, Array]]:
+class WorstCells(NamedTuple):
+    group: int
+    columns: Array
+    has_pair: bool  # a column's distance is that of a pair, so its partner is among them
+
+
+def worst_cells(cells: dict[str, Array], columns: ColumnList) -> Iterator[WorstCells]:
     """Yield one candidate's worst groups with their worst columns, from fields [group, column]."""
     # A group may have few of a column's many labels, and each may still be a person's.
     can_show = ~columns.are("categorical") | (columns.facts.bins <= MANY_LABELS)
     is_shown = can_show & (cells["n"] > 0) & (cells["m"] > 0)
     p = np.where(is_shown, cells["p"], np.inf)
     distances = np.where(is_shown, cells["distance"], 0)
+    is_pair = cells.get("relation", np.nan) >= cells["distance"]
     for g in np.lexsort((-distances.max(axis=1), p.min(axis=1)))[:CLOSE_UP_GROUPS].tolist():
         worst = set(np.lexsort((-distances[g], p[g]))[:CLOSE_UP_COLUMNS].tolist())
-        if "related_to" in cells:
-            partners = [cells["related_to"][g, j] for j in worst]
-            worst |= {columns.names.index(name) for name in partners if name is not None}
-        if chosen := [j for j in sorted(worst) if is_shown[g, j]]:
-            yield g, np.array(chosen)
+        partners = {columns.names.index(cells["related_to"][g, j]) for j in worst if is_pair[g, j]}
+        if chosen := [j for j in sorted(worst | partners) if is_shown[g, j]]:
+            yield WorstCells(g, np.array(chosen), bool(partners))
 
 
 def worst_cases(distances: Array, most: int) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from samedist.core.arrays import Array
-from samedist.core.concurrency import run_all
+from samedist.core.concurrency import THREADED_ROWS, run_all
 from samedist.core.hashing import are_flagged, flags_of
 from samedist.core.thresholds import (
     FEWEST_MISSED_TWINS,
@@ -28,7 +28,7 @@ def chances_of(
     """Measure chance in the comparisons that tell rows apart, and first in that of all columns."""
     drawn = workspace.backend.rows.sample(encoded, np.array([min(table.rows, FLOOR_SAMPLE)]))
     sample = drawn.rows[drawn.hashes.argsort()]
-    threads = workspace.settings.threads if table.keeps_all else 1
+    threads = workspace.settings.threads if table.keeps_all and table.rows >= THREADED_ROWS else 1
     # A wide table keeps only levels, whose shares are no smaller than those of its values.
     by_level = None if table.columns else workspace.backend.rows.level_counts(encoded)
     shares = _log_shares(table, sample, by_level, threads)

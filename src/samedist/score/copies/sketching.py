@@ -8,6 +8,7 @@ import numpy as np
 from samedist.core.arrays import Array
 from samedist.core.disk_list import DiskList
 from samedist.count.encoded import Encoded
+from samedist.count.gaps import CODES
 from samedist.count.sketches import (
     EMPTY_SLOT,
     IDLE_SHIFT,
@@ -106,13 +107,19 @@ def _grown(
     hashed = np.zeros((SKETCHES, len(sample)), np.uint32)
     # If every row had one twin, so many of the sample's would have it beside them.
     most_twins = len(sample) ** 2 / n
+    most_values = np.ones(SKETCHES)
     is_useful = np.zeros(SKETCHES, bool)
     step = 0
     while step < MOST_STEPS and (shifts[:, step] < IDLE_SHIFT).any():
         levels = np.array([real.levels[0, j, :].take(sample) for j in columns[:, step]])
         add_step(hashed, levels, shifts[:, step, None])
+        most_values *= 1 + (CODES - 1 >> shifts[:, step])
+        most_values = most_values.clip(max=len(sample))
         step += 1
-        repeats = np.diff(np.sort(hashed), prepend=-1, append=-1) == 0
+        if most_values.max() < len(sample):  # so all are still crowded
+            continue
+        ascending = np.sort(hashed)
+        repeats = np.pad(ascending[:, 1:] == ascending[:, :-1], ((0, 0), (1, 1)))
         is_useful = repeats.sum(axis=1) <= CROWDED_SHARE * len(sample)
         twins = 2 * (repeats[:, 1:-1] & ~repeats[:, :-2] & ~repeats[:, 2:]).sum(axis=1)
         shifts[is_useful & (twins <= TWIN_SHARE * most_twins), step:] = IDLE_SHIFT

@@ -7,7 +7,7 @@ import numpy as np
 
 from samedist.core.arrays import Array
 from samedist.core.compiled import Workers
-from samedist.core.concurrency import run_all
+from samedist.core.concurrency import THREADED_ROWS, run_all
 from samedist.count.cpu.encoding.storage import within_room, zeros
 from samedist.count.cpu.rows import equal_rows
 from samedist.count.cpu.rows.look_alikes import look_alikes
@@ -81,7 +81,7 @@ class CpuRowOps:
         return out
 
     def look_alikes(self, encoded: Encoded, sketches: Sketches, real_rows: int) -> Array:
-        return look_alikes(encoded, sketches, real_rows, within_room(self._workers, encoded.shape))
+        return look_alikes(encoded, sketches, real_rows, self._for_rows(encoded))
 
     def nearest(
         self, queries: Any, among: Searched, gaps: Array, count: int, excluded: Array | None = None
@@ -89,7 +89,10 @@ class CpuRowOps:
         return nearest(queries, among, gaps, count, excluded, self._workers)
 
     def _each(self, work: Callable[[int], Any], items: list[int], encoded: Encoded) -> list[Any]:
-        """Work on threads, unless the table is on disk and so leaves no room for several."""
-        in_memory = isinstance(encoded.levels, np.ndarray)
-        threads = within_room(self._workers, encoded.shape).threads if in_memory else 1
-        return run_all(work, items, threads)
+        return run_all(work, items, self._for_rows(encoded).threads)
+
+    def _for_rows(self, encoded: Encoded) -> Workers:
+        """Use threads, unless the rows are few, or on disk and so leave no room for several."""
+        if isinstance(encoded.levels, np.ndarray) and encoded.shape.rows.sum() >= THREADED_ROWS:
+            return within_room(self._workers, encoded.shape)
+        return self._workers._replace(threads=1)
