@@ -276,10 +276,17 @@ def _folded(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     if pc.all(pc.ascii_is_decimal(text)).as_py():
         digits = pc.ascii_ltrim(text, "0")
         return pc.ascii_lpad(digits, 1, "0")
-    text = pc.replace_substring_regex(pc.utf8_lower(text), r"^(-?\d+)\.0$", r"\1")
+    text = _rewritten(pc.utf8_lower(text), r"^(-?\d+)\.0$", r"\1")
     text = pc.replace_substring(text, " ", "")  # which the pattern does too, but slowly in prose
-    text = pc.replace_substring_regex(text, r"^urn:uuid:|[^\pL\pN]+", "")
-    return pc.replace_substring_regex(text, r"^(\D*)0+(\d+)$", r"\1\2")
+    if not pc.all(pc.ascii_is_alnum(text)).as_py():
+        text = pc.replace_substring_regex(text, r"^urn:uuid:|[^\pL\pN]+", "")
+    return _rewritten(text, r"^(\D*)0+(\d+)$", r"\1\2")
+
+
+def _rewritten(text: pa.Array, pattern: str, replacement: str) -> pa.Array:
+    """Replace a pattern that seldom occurs. Looking for it is several times faster."""
+    is_there = pc.any(pc.match_substring_regex(text, pattern)).as_py()
+    return pc.replace_substring_regex(text, pattern, replacement) if is_there else text
 
 
 def _numbering(values: pa.Array) -> _Numbering | None:

@@ -143,12 +143,31 @@ def _find_middles(
                     passed += weights[row, i] ^ flip
                     lower += passed <= lows[i]
                     upper += passed <= highs[i]
-                while passed <= highs[i] and upper < order.shape[1]:  # it lies in a later stretch
-                    passed += weights[order[j, upper], i] ^ flip
-                    upper += passed <= highs[i]
+                if passed <= highs[i]:
+                    upper = _later_place(running, j, i, stretch, highs[i])
                 low = ascending[j, np.uint64(min(lower, order.shape[1] - 1))]
                 high = ascending[j, np.uint64(min(upper, order.shape[1] - 1))]
                 middles[j, slot, i] = low if low == high else low * 0.5 + high * 0.5
+
+
+@in_loops
+def _later_place(running: Running, j: int, i: int, stretch: int, rank: int) -> int:
+    """Find the value of one replicate's rank, which lies beyond a stretch."""
+    order, weights, before, flip = running
+    last = before.shape[1] - 1
+    reach = 1
+    while stretch + reach < last and before[j, stretch + reach, i] <= rank:
+        reach *= 2
+    while reach:
+        if stretch + reach <= last and before[j, stretch + reach, i] <= rank:
+            stretch += reach
+        reach //= 2
+    passed = np.int64(before[j, stretch, i])
+    place = stretch * STRETCH
+    for step in range(STRETCH):
+        passed += weights[order[j, stretch * STRETCH + step], i] ^ flip
+        place += int(passed <= rank)
+    return place
 
 
 @in_loops
