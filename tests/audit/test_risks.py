@@ -233,7 +233,7 @@ def test_arrays_on_the_gpu_are_attacked_there(random, gpu):
 
 def test_launches_do_not_grow_and_a_candidate_is_downloaded_once(random, emulator):
     def traffic(rows, columns):
-        real, holdout, candidate = (random.normal(size=(n, columns)) for n in (100, 100, rows))
+        real, holdout, candidate = (random.normal(size=(n, columns)) for n in (300, 300, rows))
         reference = samedist.Reference(real, holdout=holdout, copy_sample=20, **RISKS_ALONE)
         reference.compare(on_device := emulator.upload(candidate), metrics="copied")
         del emulator.launches[:], emulator.downloads[:]
@@ -242,5 +242,5 @@ def test_launches_do_not_grow_and_a_candidate_is_downloaded_once(random, emulato
 
     small, wide, long = traffic(1000, 4), traffic(1000, 12), traffic(1500, 12)
     assert small[0] == wide[0] == long[0]
-    # A row's number, hash, values and levels; and at most its look-alike, with both rows' levels.
-    assert long[1] - wide[1] <= 500 * (16 + 9 * 12 + 12 + 3 * 12)
+    # A row's number, hash, values and levels, and a little for the few that are close.
+    assert long[1] - wide[1] <= 500 * (16 + 9 * 12 + 12)

@@ -44,8 +44,8 @@ def test_device_arrays_resample_like_host_arrays_and_can_be_scored_on_the_cpu(ra
 
 @pytest.mark.parametrize("method", ["compare", "bootstrap"])
 def test_device_arrays_make_no_trip_through_the_host(method, random, emulator):
-    reference = samedist.Reference(random.normal(size=(50, 2)), replicates=16, copy_sample=20)
-    stack = emulator.upload(random.normal(size=(2, 6000, 2)))
+    reference = samedist.Reference(random.normal(size=(3000, 6)), replicates=16, copy_sample=20)
+    stack = emulator.upload(random.normal(size=(2, 9000, 6)))
     getattr(reference, method)(stack)  # the original is fitted once
     emulator.downloads.clear()
     emulator.uploads.clear()
@@ -141,8 +141,10 @@ def test_a_search_of_every_row_is_batched_and_downloads_only_its_answers(random,
         return len(emulator.launches), sum(emulator.downloads)
 
     assert cost(1, 4)[0] == cost(1, 24)[0] == cost(5, 4)[0] == cost(1, 4, 600)[0]
-    # A row's number and hash, and its two neighbours, however many columns it has.
-    assert [cost(1, columns, 600)[1] - cost(1, columns)[1] for columns in (4, 24)] == [32 * 300] * 2
+    # A row's number and hash, and its two neighbours, however many columns it has. The close rows
+    # vary by chance, but are no more in larger tables.
+    for columns in (4, 24):
+        assert cost(1, columns, 600)[1] - cost(1, columns)[1] == pytest.approx(32 * 300, abs=1000)
 
 
 def test_masked_values_and_missing_numbers(device):

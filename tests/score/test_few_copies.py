@@ -7,6 +7,8 @@ import samedist
 from devtools.copy_cases import rows_of, together
 from devtools.deals import answers
 from samedist.count import choose_backend
+from samedist.count.encoded import SketchIndex
+from samedist.count.gaps import CODES
 from samedist.count.sketches import Sketches
 from samedist.score.copies import sketching
 from tests.count.test_columns import spy
@@ -118,11 +120,12 @@ def test_fresh_rows_are_not_accused(draw, random):
 
 
 @pytest.mark.parametrize("room", [IN_MEMORY, ON_DISK])
-def test_look_alikes_are_those_of_a_plain_lookup(room, random, device):
+def test_close_rows_are_those_of_a_plain_lookup(room, random, device):
     backend = choose_backend(device, 2)[0]
     real, made = random.normal(size=(2, 90, 5))
-    encoded = coded_by(backend, panel_of(real, []), [made], room)
-    levels = backend.rows.on_host(encoded).levels[0, :, :90].T.tolist()
+    original, encoded = (coded_by(backend, panel_of(real, []), [t], room) for t in (real, made))
+    ours, theirs = map(backend.rows.on_host, (original, encoded))
+    real_levels, levels = (table.levels[0, :, :90].T.tolist() for table in (ours, theirs))
     columns, shifts = random.integers(5, size=(2, 3, 4))
     sketches = np.zeros((3, 90), object)
     for k, row, step in np.ndindex(3, 90, 4):
@@ -136,13 +139,20 @@ def test_look_alikes_are_those_of_a_plain_lookup(room, random, device):
     slots = np.full((3, 1024), 2**32 - 1, np.uint32)
     for k, table in enumerate(held):
         slots[k, list(table)] = [(s << 10) % 2**32 + row for s, row in table.values()]
-    expected = []
-    for own in sketches.T:
+    gaps, summed = random.integers(25, size=(3, CODES, CODES), dtype=np.uint8), np.array([4, 0, 2])
+    with_look_alike = []
+    for row, own in enumerate(sketches.T):
         entries = (table.get(s >> 22, (None, -1)) for table, s in zip(held, own, strict=True))
-        expected.append(next((row for s, row in entries if s in own), -1))
+        if (other := next((other for s, other in entries if s in own), None)) is not None:
+            cells = [(k, levels[row][j], real_levels[other][j]) for k, j in enumerate(summed)]
+            gap = sum(int(gaps[cell]) for cell in cells)
+            with_look_alike.append((0, row, gap, int(theirs.hashes[0, :][row]) >> 2))
+    expected = [entry for entry in with_look_alike if entry[2] < 36]
+    assert 10 < len(expected) < len(with_look_alike) < 90
     placed = Sketches(*map(backend.rows.place, (columns, shifts.astype(np.uint8), slots)))
-    assert backend.rows.look_alikes(encoded, placed, 90)[0, :90].tolist() == expected
-    assert -1 in expected and max(expected) > 0
+    index = SketchIndex(placed, original, summed, backend.rows.place(gaps), 36)
+    found = backend.rows.close_rows(encoded, index)
+    assert sorted(zip(*(values.tolist() for values in found), strict=True)) == expected
 
 
 def baskets(random, people, first):

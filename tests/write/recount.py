@@ -432,11 +432,16 @@ def copies(tables, share, changed, most):
     assert_rounds_to(theirs.isin(holders.index[holders <= count(most)]).mean(), share)
 
 
-@checks(r"(?:About|Another) %% of its rows are near copies, .* would give %%(?:\. Near copies .*)?")
-def near_copies(tables, share, chance):
+@checks(
+    r"(At least(?: another)?|About|Another) %% of its rows are near copies, .* would give %%"
+    r"(?:\. Near copies .*)?"
+)
+def near_copies(tables, start, share, chance):
     if tables.planted_copies is not None:
         planted = tables.planted_copies / len(tables.theirs)
-        assert_rounds_to(planted + (1 - planted) * float(chance[:-1]) / 100, share, 0.05)
+        expected = planted + (1 - planted) * float(chance[:-1]) / 100
+        assert_rounds_to(expected, share, 0.05)
+        assert not start.startswith("At least") or float(share[:-1]) <= 100 * expected + 0.5
 
 
 @checks(r"Where @@ is (.+?), (.*?)(?:\. \S+(?: per \w+)? differs in \d+ more subgroups?)?")

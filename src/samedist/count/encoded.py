@@ -188,6 +188,25 @@ class Searched(NamedTuple):
     starts: Array | DeviceArray | None  # of each group, and then the end; None for single rows
 
 
+class SketchIndex(NamedTuple):
+    """A real table, where the backend computes. A row's *look-alike* in it shares a sketch."""
+
+    sketches: Sketches
+    real: Encoded
+    columns: Array
+    gaps: Array | DeviceArray  # of those columns
+    close_under: int  # a row is close if its gap to its look-alike is under this
+
+
+class CloseRows(NamedTuple):
+    """Some rows of a batch, in any order."""
+
+    candidates: Array
+    rows: Array
+    gaps: Array  # to their look-alikes
+    hashes: Array  # without their last two bits
+
+
 class Neighbours(NamedTuple):
     """Arrays [query, neighbour], nearest first. Of equal gaps, the earlier place comes first."""
 
@@ -223,8 +242,8 @@ class RowOps(Protocol):
     def take(self, encoded: Encoded, columns: Array, candidates: Array, rows: Array) -> Any:
         """Gather some rows' levels as [0, column, place], where the backend computes."""
 
-    def look_alikes(self, encoded: Encoded, sketches: Sketches, real_rows: int) -> Array:
-        """Return [candidate, row]: the real row of its first sketch that has one, or -1."""
+    def close_rows(self, encoded: Encoded, index: SketchIndex) -> CloseRows:
+        """List the rows that are close to the look-alike of their first sketch that has one."""
 
     def nearest(
         self, queries: Any, among: Searched, gaps: Any, count: int, excluded: Array | None = None

@@ -3,6 +3,7 @@
 docs/reference/copies.md defines it.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,15 @@ def gap_tables(counts: Array, categorical: Array) -> Array:
     gap_of = np.rint(GAP_PER_BIT * np.log2(np.arange(LEVELS + 1).clip(min=1))).astype(np.uint8)
     by_kind = np.where(categorical[:, None, None], gap_of[unordered], gap_of[apart])
     return np.maximum(by_kind, gap_of[shares][:, :, None])
+
+
+def gaps_between(tables: Array, queries: Iterable[Array], others: Iterable[Array]) -> Array:
+    """Add up the gap from each query to its other row, given their levels a column at a time."""
+    by_column = (
+        table.take(query * np.uint16(CODES) + other)
+        for table, query, other in zip(tables, queries, others, strict=True)
+    )
+    return sum(by_column, np.zeros(1, np.int32))
 
 
 class LinearScale(NamedTuple):

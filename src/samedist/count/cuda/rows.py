@@ -1,4 +1,4 @@
-"""Launches the kernels in kernels/equal_rows.cu, look_alikes.cu and nearest.cu."""
+"""Launches the kernels in kernels/equal_rows.cu, close_rows.cu and nearest.cu."""
 
 import math
 from contextlib import suppress
@@ -14,15 +14,17 @@ from samedist.count.encoded import (
     FAR,
     MOST_IN_CANDIDATE,
     MOST_IN_ORIGINAL,
+    CloseRows,
     DistinctRows,
     Encoded,
     Matched,
     Neighbours,
     SampledRows,
     Searched,
+    SketchIndex,
 )
 from samedist.count.gaps import CODES
-from samedist.count.sketches import Sketches, slot_bits
+from samedist.count.sketches import slot_bits
 
 NO_ROW = 2**32 - 1
 TEAM = 16
@@ -109,21 +111,24 @@ class CudaRowOps:
         )
         return out
 
-    def look_alikes(self, encoded: Encoded, sketches: Sketches, real_rows: int) -> Array:
-        candidates, width, pitch = encoded.levels.shape
-        found = self.gpu.device.empty((candidates, pitch), np.uint32)
-        total = candidates * pitch
-        arguments = (
-            *sketches,
-            *sketches.columns.shape,
-            slot_bits(sketches.slots),
-            real_rows,
-            found,
-        )
+    def close_rows(self, encoded: Encoded, index: SketchIndex) -> CloseRows:
+        device = self.gpu.device
+        sketches, real, columns, gaps, close_under = index
+        _, width, pitch = encoded.levels.shape
+        total = len(encoded.levels) * pitch
+        count = device.full((1,), 0, np.uint64)
+        listed = device.empty((total, 3), np.uint64)
         self.gpu.per_thread(
-            "find_look_alikes", total, encoded.levels, width, pitch, total, *arguments
+            "list_close_rows",
+            total,
+            *(encoded.levels, encoded.hashes, encoded.rows, width, pitch, total),
+            *(*sketches, *sketches.columns.shape, slot_bits(sketches.slots)),
+            *(real.levels, real.levels.shape[2], int(real.shape.rows[0])),
+            *(device.upload(columns), len(columns), gaps, close_under, count, listed),
         )
-        return self.gpu.device.download(found).view(np.int32)
+        places, found, hashes = device.download(listed[: int(device.download(count)[0])]).T
+        candidates, rows = np.divmod(places.astype(np.int64), pitch)
+        return CloseRows(candidates, rows, found.astype(np.int64), hashes)
 
     def nearest(
         self, queries: Any, among: Searched, gaps: Any, count: int, excluded: Array | None = None

@@ -10,7 +10,7 @@ from samedist.code.grids.grids import Grids
 from samedist.code.grids.levels import PAIR_LABELS, pair_panel
 from samedist.core.arrays import Array
 from samedist.count.base import Backend, Draw, Frame
-from samedist.count.encoded import BatchShape, DistinctRows, Encoded, Pairs, Searched
+from samedist.count.encoded import BatchShape, DistinctRows, Encoded, Pairs, Searched, SketchIndex
 from samedist.count.gaps import gap_tables
 from samedist.count.gpu_selftest.base import (
     COLUMNS,
@@ -22,9 +22,10 @@ from samedist.count.gpu_selftest.base import (
     tables,
 )
 from samedist.count.gpu_selftest.replicates import KEY, REPLICATES
-from samedist.count.sketches import Sketches
+from samedist.count.sketches import EMPTY_SLOT, Sketches, add_step
 
 ROOM = 1 << 30
+CLOSE_GAP = 16  # a column, which about half the look-alikes are within
 EVERY_COLUMN = tuple(range(COLUMNS))
 
 
@@ -126,15 +127,13 @@ def _rows(panel: Panel, blocks: list[Block], backend: Backend) -> Outputs:
         "multiplicities": multiplicities,
         "sample": sampled.hashes >> np.uint64(32),
     }
-    # Slots with hardly any bits to check, so that many rows find one.
-    random = np.random.default_rng(0)
-    steps = random.integers(len(columns), size=(3, 5))
-    slots = random.integers(2**32, size=(3, 64), dtype=np.uint32)
-    sketches = Sketches(ops.place(steps), ops.place((steps % 4).astype(np.uint8)), ops.place(slots))
-    found["look-alikes"] = ops.look_alikes(encoded, sketches, 2**30)[:, :45]
     counts = ops.level_counts(original)
     found["levels"] = counts
     gaps = ops.place(gap_tables(counts, panel.grids.categorical))
+    sketches = Sketches(*map(ops.place, _sketches(ours.levels[0, :, :n])))
+    index = SketchIndex(sketches, original, columns, gaps, CLOSE_GAP * len(columns))
+    *close, close_hashes = ops.close_rows(encoded, index)
+    found["close rows"] = np.unique([*close, (close_hashes >> np.uint64(32)).astype(int)], axis=1)
     queries = ops.take(encoded, columns, sampled.candidates, sampled.rows)
     levels = ops.take(original, columns, np.zeros(n, np.int64), np.arange(n))
     starts = ops.place(np.append(np.arange(0, n, 3), n).astype(np.uint32))
@@ -144,3 +143,15 @@ def _rows(panel: Panel, blocks: list[Block], backend: Backend) -> Outputs:
     ):
         found[f"nearest {name}"] = np.array(neighbours)
     return found
+
+
+def _sketches(levels: Array) -> Sketches:
+    """Index under 256 rows [column, row] so coarsely that many other rows have a look-alike."""
+    columns = np.random.default_rng(0).integers(len(levels), size=(3, 3))
+    shifts = (2 + columns % 3).astype(np.uint8)
+    hashed = np.zeros((3, levels.shape[1]), np.uint32)
+    for step in range(3):
+        add_step(hashed, levels[columns[:, step]], shifts[:, step, None])
+    slots = np.full((3, 256), EMPTY_SLOT, np.uint32)
+    np.put_along_axis(slots, hashed >> 24, hashed << 8 | np.arange(levels.shape[1]), axis=1)
+    return Sketches(columns, shifts, slots)

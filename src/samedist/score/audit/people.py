@@ -100,9 +100,8 @@ class Targets(Rows):
     """The real rows that are attacked: first those of people whom the generator saw."""
 
     is_seen: Array  # by person
-    twins: (
-        Array  # by person: a number that those with equal rare rows share, or in one block of time
-    )
+    # By person: a number that those with equal rare rows share, or those in one block of time.
+    twins: Array
 
     @classmethod
     def of(

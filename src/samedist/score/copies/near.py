@@ -10,23 +10,22 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from samedist.core.arrays import Array, as_slice, ceil_div, slices, spans
+from samedist.core.arrays import Array, as_slice, ceil_div, spans
 from samedist.core.cache import Cache
-from samedist.count.encoded import FAR, Encoded, Searched
-from samedist.count.gaps import CODES, gap_tables
+from samedist.count.encoded import FAR, Encoded, Searched, SketchIndex
+from samedist.count.gaps import gap_tables, gaps_between
 from samedist.count.sketches import Sketches
 from samedist.count.workspace import Workspace
 from samedist.score.copies import margins
 from samedist.score.copies.margins import Margins, NearShares, Thresholds
 from samedist.score.copies.real_rows import EVERY_COLUMN, RealRows
-from samedist.score.copies.sketching import index_of
+from samedist.score.copies.sketching import sketched
 
 # A smaller sample of the real rows would put the highest threshold too low.
 FEWEST_FOR_CHANCE = 1000
 # The real table has so many close rows, and of a candidate's at most so many are measured.
 REAL_CLOSE_ROWS = 24
 MOST_CLOSE_ROWS = 1000
-GAPS_AT_ONCE = 1 << 19
 QUERY_BYTES = 64
 # Each step of a search goes through all the real rows, which fewer queries would not repay.
 FEWEST_A_STEP = 4096
@@ -88,18 +87,17 @@ class NearSearch:
             bounds = self._people[self._rows].searchsorted(np.arange(len(units) + 1))
             starts = ops.place(bounds.astype(np.uint32))
         is_label = workspace.original.described.are("categorical")[columns]
-        self._host_gaps = gap_tables(ops.level_counts(real)[columns], is_label)
-        self._gaps = ops.place(self._host_gaps)
+        gaps = gap_tables(ops.level_counts(real)[columns], is_label)
+        self._gaps = ops.place(gaps)
         levels = ops.take(real, columns, np.zeros(len(self._rows), np.int64), self._rows)
         self._searched = Searched(levels, starts)
         self._thresholds = Cache()
-        self._sketches = None
+        self._index = None
         self._close = NO_ROWS
-        if index := index_of(table.on_host, columns, is_label, self._in_hash_order, self._people):
-            self._sketches = Sketches(*map(ops.place, index.sketches))
-            found, gaps = self._gaps_to(workspace, real, index.look_alikes[None])
-            self._close_under = np.sort(np.append(gaps, FAR))[: REAL_CLOSE_ROWS + 1][-1]
-            self._close = Rows(*(values[gaps < self._close_under] for values in found))
+        if found := sketched(table.on_host, columns, is_label, self._in_hash_order, self._people):
+            self._close, under = _closest(table.on_host, columns, gaps, found.look_alikes)
+            sketches = Sketches(*map(ops.place, found.sketches))
+            self._index = SketchIndex(sketches, real, columns, self._gaps, under)
 
     def measure(self, workspace: Workspace, encoded: Encoded, sizes: Array) -> Measured:
         """Measure the close rows and a sample of so many, but for those that equal a real row."""
@@ -115,37 +113,14 @@ class NearSearch:
 
     def _close_rows(self, workspace: Workspace, encoded: Encoded) -> Rows:
         """Find each candidate's closest rows, whatever order they are in."""
-        if not self._sketches:
+        if not self._index:
             return NO_ROWS
-        backend = workspace.backend
-        look_alikes = backend.rows.look_alikes(encoded, self._sketches, self._table.rows)
-        (candidates, rows), gaps = self._gaps_to(workspace, encoded, look_alikes)
-        hashes = backend.to_host(encoded.hashes[:, :])[candidates, rows] >> np.uint64(2)
-        kept = np.flatnonzero(gaps < self._close_under)
+        candidates, rows, gaps, hashes = workspace.backend.rows.close_rows(encoded, self._index)
+        kept = np.lexsort((rows, hashes, gaps, candidates))
         kept = kept[~self._table.has_rows(hashes[kept])]
-        kept = kept[np.lexsort((hashes[kept], gaps[kept], candidates[kept]))]
         ranks = np.arange(len(kept)) - candidates[kept].searchsorted(candidates[kept])
         kept = kept[ranks < MOST_CLOSE_ROWS]
         return Rows(candidates[kept], rows[kept])
-
-    def _gaps_to(
-        self, workspace: Workspace, encoded: Encoded, look_alikes: Array
-    ) -> tuple[Rows, Array]:
-        """Return the rows that have a look-alike [candidate, row], and their gaps to it."""
-        backend = workspace.backend
-        candidates, rows = np.divmod(np.flatnonzero(look_alikes >= 0), look_alikes.shape[1])
-        is_row = rows < encoded.shape.rows[candidates]
-        found = Rows(candidates[is_row], rows[is_row])
-        others = Rows(np.zeros_like(found.rows), look_alikes[found])
-        gaps = np.empty(len(found.rows), np.int64)
-        firsts = np.arange(len(self.columns), dtype=np.uint32)[:, None] * CODES
-        for some in slices(len(gaps), ceil_div(GAPS_AT_ONCE, len(self.columns))):
-            ours, theirs = (
-                backend.to_host(backend.rows.take(table, self.columns, i[some], row[some])[0, :, :])
-                for table, (i, row) in ((encoded, found), (self._real, others))
-            )
-            gaps[some] = self._host_gaps.take((firsts + ours) * CODES + theirs).sum(axis=0)
-        return found, gaps
 
     def _margins(
         self, workspace: Workspace, encoded: Encoded, sample: Rows, close: Rows, advance: Advance
@@ -202,6 +177,20 @@ class NearSearch:
         for some in spans(range(queries), max(1, min(size, ceil_div(queries, steps)))):
             yield as_slice(some)
             advance(len(some))
+
+
+def _closest(real: Encoded, columns: Array, gaps: Array, look_alikes: Array) -> tuple[Rows, int]:
+    """Return the real rows closest to their look-alikes, and the gap that they are under."""
+    rows = np.flatnonzero(look_alikes >= 0)
+    others = look_alikes[rows]
+    found = gaps_between(
+        gaps,
+        (real.levels[0, j, :].take(rows) for j in columns),
+        (real.levels[0, j, :].take(others) for j in columns),
+    )
+    under = int(np.sort(np.append(found, FAR))[: REAL_CLOSE_ROWS + 1][-1])
+    close = rows[found < under]
+    return Rows(np.zeros_like(close), close), under
 
 
 def _distinct(hashes: Array) -> tuple[Array, Array, Array]:

@@ -32,14 +32,14 @@ CROWDED_SHARE = 1 / 4
 SAMPLE_FACTOR = 32
 
 
-class Index(NamedTuple):
+class Sketched(NamedTuple):
     sketches: Sketches
     look_alikes: Array  # by real row: another person's that shares a sketch, or -1
 
 
-def index_of(
+def sketched(
     real: Encoded, columns: Array, is_label: Array, ordered: Array, people: Array
-) -> Index | None:
+) -> Sketched | None:
     """Index a table on the host, unless its rows are too alike.
 
     `ordered` has its rows by hash, so that their order in the file decides nothing.
@@ -61,7 +61,7 @@ def index_of(
 
     tables = map(table, steps, shifts)
     slots = np.array(list(tables)) if isinstance(real.levels, np.ndarray) else DiskList(tables)
-    return Index(Sketches(steps, shifts, slots), look_alikes)
+    return Sketched(Sketches(steps, shifts, slots), look_alikes)
 
 
 def _slots(hashed: Array, ordered: Array, people: Array, look_alikes: Array) -> Array:

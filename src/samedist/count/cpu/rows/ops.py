@@ -8,20 +8,21 @@ import numpy as np
 from samedist.core.arrays import Array
 from samedist.core.compiled import Workers
 from samedist.core.concurrency import THREADED_ROWS, run_all
-from samedist.count.cpu.encoding.storage import within_room, zeros
+from samedist.count.cpu.encoding.storage import levels_in, within_room, zeros
 from samedist.count.cpu.rows import equal_rows
-from samedist.count.cpu.rows.look_alikes import look_alikes
+from samedist.count.cpu.rows.close_rows import close_rows
 from samedist.count.cpu.rows.nearest import nearest
 from samedist.count.encoded import (
+    CloseRows,
     DistinctRows,
     Encoded,
     Matched,
     Neighbours,
     SampledRows,
     Searched,
+    SketchIndex,
 )
 from samedist.count.gaps import CODES
-from samedist.count.sketches import Sketches
 
 
 class CpuRowOps:
@@ -70,18 +71,14 @@ class CpuRowOps:
         return SampledRows(np.repeat(np.arange(len(sizes)), sizes), rows, hashes)
 
     def take(self, encoded: Encoded, columns: Array, candidates: Array, rows: Array) -> Any:
-        levels = encoded.levels
-        _, width, pitch = levels.shape
-        on_disk = not isinstance(levels, np.ndarray)
+        on_disk = not isinstance(encoded.levels, np.ndarray)
         out = zeros((1, len(columns), len(rows)), np.uint8, on_disk)
-        places = candidates * (width * pitch) + rows
-        for k, column in enumerate(columns.tolist()):
-            line = levels[0, column, :] if on_disk else levels.reshape(-1)[column * pitch :]
-            out[0, k, :] = line.take(places)
+        for k, line in enumerate(levels_in(encoded, columns, candidates, rows)):
+            out[0, k, :] = line
         return out
 
-    def look_alikes(self, encoded: Encoded, sketches: Sketches, real_rows: int) -> Array:
-        return look_alikes(encoded, sketches, real_rows, self._for_rows(encoded))
+    def close_rows(self, encoded: Encoded, index: SketchIndex) -> CloseRows:
+        return close_rows(encoded, index, self._for_rows(encoded))
 
     def nearest(
         self, queries: Any, among: Searched, gaps: Array, count: int, excluded: Array | None = None

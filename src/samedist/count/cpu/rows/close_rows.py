@@ -1,4 +1,4 @@
-"""Finds a real row that shares a row's sketch: the twin of kernels/look_alikes.cu."""
+"""Finds the rows that are close to a real row by its sketch: the twin of kernels/close_rows.cu."""
 
 from itertools import product
 
@@ -8,7 +8,9 @@ from samedist.core.arrays import Array, slices
 from samedist.core.compiled import Workers, compiled
 from samedist.core.concurrency import run_all
 from samedist.core.disk_list import DiskList
-from samedist.count.encoded import Encoded
+from samedist.count.cpu.encoding.storage import levels_in
+from samedist.count.encoded import CloseRows, Encoded, SketchIndex
+from samedist.count.gaps import gaps_between
 from samedist.count.sketches import (
     SKETCH_BITS,
     SKETCH_FACTOR,
@@ -21,7 +23,22 @@ from samedist.count.sketches import (
 TILE_ROWS = 1 << 14
 
 
-def look_alikes(encoded: Encoded, sketches: Sketches, real_rows: int, workers: Workers) -> Array:
+def close_rows(encoded: Encoded, index: SketchIndex, workers: Workers) -> CloseRows:
+    look_alikes = _look_alikes(encoded, index.sketches, int(index.real.shape.rows[0]), workers)
+    candidates, rows = np.divmod(np.flatnonzero(look_alikes >= 0), look_alikes.shape[1])
+    gaps = gaps_between(
+        index.gaps,
+        levels_in(encoded, index.columns, candidates, rows),
+        levels_in(index.real, index.columns, np.zeros_like(rows), look_alikes[candidates, rows]),
+    )
+    is_close = (gaps < index.close_under) & (rows < encoded.shape.rows[candidates])
+    candidates, rows = candidates[is_close], rows[is_close]
+    hashes = encoded.hashes[:, :][candidates, rows] >> np.uint64(2)
+    return CloseRows(candidates, rows, gaps[is_close], hashes)
+
+
+def _look_alikes(encoded: Encoded, sketches: Sketches, real_rows: int, workers: Workers) -> Array:
+    """Return [candidate, row]: the real row of its first sketch that has one, or -1."""
     found = np.full(encoded.levels.shape[::2], -1, np.int32)
     if isinstance(sketches.slots, DiskList):
         for k in reversed(range(len(sketches.slots))):
