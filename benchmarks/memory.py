@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from pyarrow import csv, parquet
 from benchmarks.process import megabytes, run_command
 from benchmarks.report import Row, print_targets, seconds
 
+LIMIT_BYTES = 100_000_000
 LIMIT = "100MB"
 
 
@@ -53,7 +55,7 @@ def write_parts(whole, folder, parts=10):
         parquet.write_table(whole.slice(part * rows, rows), folder / f"part-{part}.parquet")
 
 
-def large_tables(folder):
+def large_tables(folder, most):
     rows, columns = 500_000, 100
     for form, suffix, write in (
         ("Parquet files", ".parquet", parquet.write_table),
@@ -69,10 +71,10 @@ def large_tables(folder):
         work = f"two {form} of {rows:,} × {columns}, {megabytes(8 * rows * columns)} each"
         yield Row(
             work,
-            "",
+            megabytes(most),
             f"{megabytes(peak)}, {seconds(taken)}",
             f"{megabytes(unlimited)} at a limit of 16GB",
-            None,
+            peak <= most,
         )
         shutil.rmtree(place)
 
@@ -82,8 +84,6 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         csv.write_csv(table(10, 2, 0), folder / "tiny.csv")
-        floor = megabytes(run_command("compare", folder / "tiny.csv", folder / "tiny.csv")[1])
-        first = [Row("two tiny files: Python and the libraries", "", floor, "", None)]
-        print_targets(
-            row for rows in (first, many_files(folder), large_tables(folder)) for row in rows
-        )
+        floor = run_command("compare", folder / "tiny.csv", folder / "tiny.csv")[1]
+        first = [Row("two tiny files: Python and the libraries", "", megabytes(floor), "", None)]
+        print_targets(chain(first, many_files(folder), large_tables(folder, floor + LIMIT_BYTES)))

@@ -15,6 +15,7 @@ from pyarrow import csv as arrow_csv
 from samedist.core.disk_list import DiskList, waiting_on_disk
 from samedist.core.errors import InputError, counted
 from samedist.core.limits import MAX_LINE_BYTES
+from samedist.core.process_limits import address_limit
 from samedist.options.settings import Settings
 from samedist.read.columns.cells import ColumnError, Dialect
 from samedist.read.columns.numbers import read_numbers
@@ -234,6 +235,8 @@ def _open_reader(
             # In one column, `""` is the only way to write a row that is empty.
             quoted_strings_can_be_null=len(names) > 1,
         ),
+        # In glibc's heap, each block would leave a hole that is too small for the next.
+        memory_pool=None if address_limit() else pa.mimalloc_memory_pool(),
     )
 
 
