@@ -211,6 +211,11 @@ def test_large_whole_numbers_stay_distinct_as_labels():
         ("phone calls", [3, 1, 2], "numeric"),
         ("x", [f"{i}.5" for i in range(60)], "numeric"),
         ("x", [f"{1950 + i}-03-04" for i in range(60)], "datetime"),
+        # So many that a draw of rows is tried first.
+        ("x", np.arange(5000).astype("M8[D]").astype(str).tolist(), "datetime"),
+        ("x", [f"{i},000.5" for i in range(1, 1000)] + [f"{i}.25" for i in range(4000)], "numeric"),
+        ("x", [f"{i // 60}:{i % 60:02}:00" for i in range(5000)], "numeric"),
+        ("x", [f"seen {i} times" for i in range(5000)], "identifier"),
         ("x", ["10.0.0.1", "10.0.0.2"], "categorical"),
         ("x", ["May", "June"], "categorical"),
         ("x", [True, False], "categorical"),

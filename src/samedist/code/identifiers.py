@@ -247,7 +247,9 @@ def _keys(texts: Distinct, units: Units) -> Keys:
 
 def _first_rows(of_row: Array, count: int) -> Array:
     """Return the first row of each of so many values, from each row's."""
-    return np.unique(of_row, return_index=True)[1][:count]
+    firsts = np.full(count + 1, len(of_row))
+    np.minimum.at(firsts, of_row, np.arange(len(of_row)))
+    return firsts[:count]
 
 
 def _texts(cells: pa.ChunkedArray, missing: tuple[str, ...]) -> Distinct | None:

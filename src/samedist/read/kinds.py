@@ -1,5 +1,6 @@
 """Decides which of the original's columns are compared, and as what."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
 
@@ -47,6 +48,9 @@ NO_VALUES = "no values"
 ONLY_INFINITIES = "only infinities"
 
 _BOOLEAN = r"true|false|[01](?:\.0*)?"
+# Among many values, so many rows are tried first. They miss a majority once in 2**64 times.
+_MANY_VALUES = 4096
+_DRAWN = 64
 
 
 def type_column(
@@ -128,15 +132,23 @@ def _inferred_kind(cells: pa.ChunkedArray, dialect: Dialect) -> Kind | Literal["
     def are_all_or_many(flags: Array) -> bool:
         return bool(flags.all()) or (are_most(flags) and flags.sum() > MOST_QUANTITIES_AS_LABELS)
 
+    def flagged(test: Callable[[pa.Array], Array]) -> Array:
+        """Flag the values that pass, unless a draw of rows shows that they are not most."""
+        if len(values) > _MANY_VALUES:
+            drawn = np.random.default_rng(0).choice(len(values), _DRAWN, p=counts / counts.sum())
+            if not test(values.take(drawn)).any():
+                return np.zeros(len(values), bool)
+        return test(values)
+
     if matches(values, _BOOLEAN).all():
         return "categorical"
-    if not are_codes and are_most(numbers := look_like_numbers(values)):
+    if not are_codes and are_most(numbers := flagged(look_like_numbers)):
         are_classes = matches(values, r"[<>≤≥].*")[numbers].all()  # such as <1, 1-2 and >2
         return "categorical" if are_classes else "numeric"
     # The patterns below are slow to compile, and all but a date format of the user's need a digit.
     if dialect.date_formats or are_most(matches(values, r"(?s).*[0-9０-９].*")):
-        dates = look_like_dates(values, dialect)
-        durations = look_like_durations(values)
+        dates = flagged(lambda some: look_like_dates(some, dialect))
+        durations = flagged(look_like_durations)
         if (durations & ~dates).any() and are_all_or_many(durations):
             return "numeric"
         if are_most(dates):
