@@ -13,7 +13,7 @@ from benchmarks.process import megabytes, run_command
 from benchmarks.report import Row, print_targets, seconds
 
 LIMIT_BYTES = 100_000_000
-LIMIT = "100MB"
+LIMIT = f"{LIMIT_BYTES // 10**6}MB"
 
 
 def table(rows, columns, seed):

@@ -105,9 +105,7 @@ class Prose:
         texts = []
         owners = []
         for keys in self.columns:
-            people = np.full(len(keys.values) + 1, self.units.rows)
-            np.minimum.at(people, keys.of_row, self.units.of_row)
-            owners.append(people[:-1])
+            owners.append(_least_by_value(keys.of_row, len(keys.values), self.units.of_row))
             texts += keys.text.take(_first_rows(keys.of_row, len(keys.values))).chunks
         is_common = np.concatenate([keys.counts > STOCK_TEXT_PEOPLE for keys in self.columns])
         return RareRuns.of(pa.chunked_array(texts), np.concatenate(owners), is_common)
@@ -247,9 +245,14 @@ def _keys(texts: Distinct, units: Units) -> Keys:
 
 def _first_rows(of_row: Array, count: int) -> Array:
     """Return the first row of each of so many values, from each row's."""
-    firsts = np.full(count + 1, len(of_row))
-    np.minimum.at(firsts, of_row, np.arange(len(of_row)))
-    return firsts[:count]
+    return _least_by_value(of_row, count, np.arange(len(of_row)))
+
+
+def _least_by_value(of_row: Array, count: int, numbers: Array) -> Array:
+    """Return the least of each value's rows' numbers, which are under the count of rows."""
+    least = np.full(count + 1, len(of_row))
+    np.minimum.at(least, of_row, numbers)
+    return least[:count]
 
 
 def _texts(cells: pa.ChunkedArray, missing: tuple[str, ...]) -> Distinct | None:

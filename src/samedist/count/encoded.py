@@ -3,6 +3,7 @@
 Encoding keeps a few bytes of each value. `code.grids.levels` says what they mean.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -73,6 +74,16 @@ class Encoded:
         arrays = (self.rows, self.cells, self.levels, self.cell_hashes, self.hashes)
         shape = replace(self.shape, rows=self.shape.rows[some])
         return Encoded(shape, *(array[some] for array in arrays))
+
+    def levels_in(self, columns: Array, candidates: Array, rows: Array) -> Iterator[Array]:
+        """Yield some rows' levels, a column at a time. The codes must be on the host."""
+        levels = self.levels
+        _, width, pitch = levels.shape
+        on_disk = not isinstance(levels, np.ndarray)
+        places = candidates * (width * pitch) + rows
+        for column in columns.tolist():
+            line = levels[0, column, :] if on_disk else levels.reshape(-1)[column * pitch :]
+            yield line.take(places)
 
     def split(self, rows: Array, placed: Array | DeviceArray) -> "Encoded":
         """View tables that stand side by side as so many candidates, with these rows, for pairs."""

@@ -132,13 +132,14 @@ def _inferred_kind(cells: pa.ChunkedArray, dialect: Dialect) -> Kind | Literal["
     def are_all_or_many(flags: Array) -> bool:
         return bool(flags.all()) or (are_most(flags) and flags.sum() > MOST_QUANTITIES_AS_LABELS)
 
+    drawn = None
+    if len(values) > _MANY_VALUES:
+        shares = counts / counts.sum()
+        drawn = values.take(np.random.default_rng(0).choice(len(values), _DRAWN, p=shares))
+
     def flagged(test: Callable[[pa.Array], Array]) -> Array:
-        """Flag the values that pass, unless a draw of rows shows that they are not most."""
-        if len(values) > _MANY_VALUES:
-            drawn = np.random.default_rng(0).choice(len(values), _DRAWN, p=counts / counts.sum())
-            if not test(values.take(drawn)).any():
-                return np.zeros(len(values), bool)
-        return test(values)
+        """Flag the values that pass, unless the drawn rows show that they are not most."""
+        return test(values) if drawn is None or test(drawn).any() else np.zeros(len(values), bool)
 
     if matches(values, _BOOLEAN).all():
         return "categorical"

@@ -25,7 +25,7 @@ from samedist.count.gpu_selftest.replicates import KEY, REPLICATES
 from samedist.count.sketches import EMPTY_SLOT, Sketches, add_step
 
 ROOM = 1 << 30
-CLOSE_GAP = 16  # a column, which about half the look-alikes are within
+CLOSE_GAP = 16  # a column, so that some look-alikes are close and most are not
 EVERY_COLUMN = tuple(range(COLUMNS))
 
 

@@ -116,8 +116,8 @@ class NearSearch:
         if not self._index:
             return NO_ROWS
         candidates, rows, gaps, hashes = workspace.backend.rows.close_rows(encoded, self._index)
-        kept = np.lexsort((rows, hashes, gaps, candidates))
-        kept = kept[~self._table.has_rows(hashes[kept])]
+        kept = np.flatnonzero(~self._table.has_rows(hashes))
+        kept = kept[np.lexsort((rows[kept], hashes[kept], gaps[kept], candidates[kept]))]
         ranks = np.arange(len(kept)) - candidates[kept].searchsorted(candidates[kept])
         kept = kept[ranks < MOST_CLOSE_ROWS]
         return Rows(candidates[kept], rows[kept])
@@ -182,12 +182,9 @@ class NearSearch:
 def _closest(real: Encoded, columns: Array, gaps: Array, look_alikes: Array) -> tuple[Rows, int]:
     """Return the real rows closest to their look-alikes, and the gap that they are under."""
     rows = np.flatnonzero(look_alikes >= 0)
-    others = look_alikes[rows]
-    found = gaps_between(
-        gaps,
-        (real.levels[0, j, :].take(rows) for j in columns),
-        (real.levels[0, j, :].take(others) for j in columns),
-    )
+    table = np.zeros_like(rows)
+    ours, theirs = (real.levels_in(columns, table, some) for some in (rows, look_alikes[rows]))
+    found = gaps_between(gaps, ours, theirs)
     under = int(np.sort(np.append(found, FAR))[: REAL_CLOSE_ROWS + 1][-1])
     close = rows[found < under]
     return Rows(np.zeros_like(close), close), under

@@ -4,7 +4,6 @@ import math
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -63,18 +62,6 @@ class DiskArray:
 
 def zeros(shape: tuple[int, ...], dtype: DTypeLike, on_disk: bool) -> Any:
     return DiskArray(shape, dtype) if on_disk else np.zeros(shape, dtype)
-
-
-def levels_in(encoded: Encoded, columns: Array, candidates: Array, rows: Array) -> Iterator[Array]:
-    """Yield some rows' levels, a column at a time."""
-    levels = encoded.levels
-    _, width, pitch = levels.shape
-    on_disk = not isinstance(levels, np.ndarray)
-    places = candidates * (width * pitch) + rows
-    for column in columns.tolist():
-        yield (levels[0, column, :] if on_disk else levels.reshape(-1)[column * pitch :]).take(
-            places
-        )
 
 
 def within_room(workers: Workers, shape: BatchShape) -> Workers:

@@ -8,7 +8,6 @@ from samedist.core.arrays import Array, slices
 from samedist.core.compiled import Workers, compiled
 from samedist.core.concurrency import run_all
 from samedist.core.disk_list import DiskList
-from samedist.count.cpu.encoding.storage import levels_in
 from samedist.count.encoded import CloseRows, Encoded, SketchIndex
 from samedist.count.gaps import gaps_between
 from samedist.count.sketches import (
@@ -28,8 +27,8 @@ def close_rows(encoded: Encoded, index: SketchIndex, workers: Workers) -> CloseR
     candidates, rows = np.divmod(np.flatnonzero(look_alikes >= 0), look_alikes.shape[1])
     gaps = gaps_between(
         index.gaps,
-        levels_in(encoded, index.columns, candidates, rows),
-        levels_in(index.real, index.columns, np.zeros_like(rows), look_alikes[candidates, rows]),
+        encoded.levels_in(index.columns, candidates, rows),
+        index.real.levels_in(index.columns, np.zeros_like(rows), look_alikes[candidates, rows]),
     )
     is_close = (gaps < index.close_under) & (rows < encoded.shape.rows[candidates])
     candidates, rows = candidates[is_close], rows[is_close]

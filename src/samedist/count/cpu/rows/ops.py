@@ -8,7 +8,7 @@ import numpy as np
 from samedist.core.arrays import Array
 from samedist.core.compiled import Workers
 from samedist.core.concurrency import THREADED_ROWS, run_all
-from samedist.count.cpu.encoding.storage import levels_in, within_room, zeros
+from samedist.count.cpu.encoding.storage import within_room, zeros
 from samedist.count.cpu.rows import equal_rows
 from samedist.count.cpu.rows.close_rows import close_rows
 from samedist.count.cpu.rows.nearest import nearest
@@ -73,7 +73,7 @@ class CpuRowOps:
     def take(self, encoded: Encoded, columns: Array, candidates: Array, rows: Array) -> Any:
         on_disk = not isinstance(encoded.levels, np.ndarray)
         out = zeros((1, len(columns), len(rows)), np.uint8, on_disk)
-        for k, line in enumerate(levels_in(encoded, columns, candidates, rows)):
+        for k, line in enumerate(encoded.levels_in(columns, candidates, rows)):
             out[0, k, :] = line
         return out
 
